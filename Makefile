@@ -1,0 +1,27 @@
+# Each target does its own set-up, and says what it installs.
+BIN := .venv/bin
+
+.PHONY: setup demo test lint bench lock
+
+setup:
+	@scripts/setup
+
+demo: setup
+	@$(BIN)/python scripts/demo.py
+
+test: setup
+	$(BIN)/pytest -n 3 $(ARGS)
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: setup
+	$(BIN)/python benchmarks/relay.py
+
+# Pins every version that development uses, in a file that holds no download addresses.
+lock: setup
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
+		--all-extras --group dev $(ARGS) pyproject.toml -o constraints.txt

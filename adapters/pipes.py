@@ -1,0 +1,128 @@
+"""Lines over file descriptors, without blocking the event loop and in bounded memory."""
+
+import asyncio
+import os
+from collections import deque
+from collections.abc import Callable
+
+from holdgate.adapters.frames import EDGE
+
+_CHUNK = 1 << 18
+
+
+class LineReader:
+    """Calls `on_line` for each line, or `on_overflow` with the two ends of one that is over `limit`."""
+
+    def __init__(
+        self,
+        fd: int,
+        limit: int,
+        on_line: Callable[[bytes], None],
+        on_overflow: Callable[[bytes, bytes], None],
+    ) -> None:
+        self.ended = asyncio.Event()
+        self._fd = fd
+        self._limit = limit
+        self._on_line = on_line
+        self._on_overflow = on_overflow
+        self._partial = bytearray()
+        self._overflow_start: bytes | None = None
+        self._loop = asyncio.get_running_loop()
+        self._loop.add_reader(fd, self._read)
+
+    def close(self) -> None:
+        if not self.ended.is_set():
+            self.ended.set()
+            self._loop.remove_reader(self._fd)
+            os.close(self._fd)
+
+    def _read(self) -> None:
+        try:
+            chunk = os.read(self._fd, _CHUNK)
+        except BlockingIOError:
+            return
+        except OSError:
+            chunk = b""
+        if not chunk:
+            self._finish_line()
+            self.close()
+            return
+        start = 0
+        while (end := chunk.find(b"\n", start)) >= 0:
+            self._extend(chunk[start:end])
+            self._finish_line()
+            start = end + 1
+        self._extend(chunk[start:])
+
+    def _extend(self, piece: bytes) -> None:
+        self._partial += piece
+        if self._overflow_start is None and len(self._partial) > self._limit:
+            self._overflow_start = bytes(self._partial[:EDGE])
+        if self._overflow_start is not None:
+            self._partial = self._partial[-EDGE:]
+
+    def _finish_line(self) -> None:
+        line, start = bytes(self._partial), self._overflow_start
+        self._partial, self._overflow_start = bytearray(), None
+        if start is not None:
+            self._on_overflow(start, line)
+        elif line and not line.isspace():
+            self._on_line(line)
+
+
+class Writer:
+    """Writes in order. Closes if the other end has gone, or has left more than `backlog` bytes unread."""
+
+    def __init__(self, fd: int, backlog: int) -> None:
+        self.ended = asyncio.Event()
+        self._fd = fd
+        self._backlog = backlog
+        self._queue: deque[memoryview] = deque()
+        self._queued = 0
+        self._empty = asyncio.Event()
+        self._empty.set()
+        self._was_blocking = os.get_blocking(fd)
+        self._loop = asyncio.get_running_loop()
+        os.set_blocking(fd, False)
+
+    def write(self, data: bytes) -> None:
+        if self._queued > self._backlog:
+            self.close()
+        if self.ended.is_set():
+            return
+        self._queue.append(memoryview(data))
+        self._queued += len(data)
+        if self._empty.is_set():
+            self._flush()
+
+    async def drain(self) -> None:
+        await self._empty.wait()
+
+    def close(self) -> None:
+        if not self.ended.is_set():
+            self.ended.set()
+            self._queue.clear()
+            self._idle()
+            os.set_blocking(self._fd, self._was_blocking)  # a terminal is shared with the shell
+            os.close(self._fd)
+
+    def _flush(self) -> None:
+        try:
+            while self._queue:
+                written = os.write(self._fd, self._queue[0])
+                self._queued -= written
+                if rest := self._queue.popleft()[written:]:
+                    self._queue.appendleft(rest)
+        except BlockingIOError:
+            if self._empty.is_set():
+                self._empty.clear()
+                self._loop.add_writer(self._fd, self._flush)
+        except OSError:
+            self.close()
+        else:
+            self._idle()
+
+    def _idle(self) -> None:
+        if not self._empty.is_set():
+            self._empty.set()
+            self._loop.remove_writer(self._fd)

@@ -1,0 +1,1 @@
+"""Secret sources, placeholders and redaction. Imports nothing else from Holdgate."""

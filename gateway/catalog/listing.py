@@ -1,0 +1,59 @@
+"""The gateway's own copy of a server's list of tools or prompts, with every page."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+
+from holdgate.catalog.definition import Definition
+from holdgate.core.errors import ServerError
+from holdgate.core.text import shorten
+from holdgate.core.values import Json, Kind, objects
+
+MAX_PAGES = 2000
+MAX_DEFINITIONS = 20_000
+
+FetchPage = Callable[[str | None], Awaitable[Json]]  # from a cursor to the server's reply
+
+
+class ListRefused(ServerError):
+    """The server answered a list request with an error."""
+
+    def __init__(self, kind: Kind, reply: Json) -> None:
+        super().__init__(f"The server would not list its {kind.plural}.", shorten(str(reply["error"].get("message"))))
+        self.reply = reply
+
+
+@dataclass
+class Listing:
+    pages: dict[str | None, tuple[Json, list[Definition]]] = field(default_factory=dict)  # by cursor
+    definitions: dict[str, Definition] = field(default_factory=dict)  # by name
+    ambiguous: set[str] = field(default_factory=set)  # names with two different definitions
+
+
+async def fetch_listing(kind: Kind, fetch_page: FetchPage) -> Listing:
+    """Follow the cursors to the end, or until one comes round again."""
+    listing, cursor = Listing(), None
+    while len(listing.pages) < MAX_PAGES and len(listing.definitions) <= MAX_DEFINITIONS:
+        reply = await fetch_page(cursor)
+        if "error" in reply:
+            raise ListRefused(kind, reply)
+        result = reply["result"]
+        listing.pages[cursor] = (reply, _new_definitions(listing, kind, result))
+        cursor = result.get("nextCursor")
+        if not isinstance(cursor, str) or cursor in listing.pages:
+            result.pop("nextCursor", None)
+            if len(listing.definitions) <= MAX_DEFINITIONS:
+                return listing
+    raise ServerError(f"The server lists more than {MAX_DEFINITIONS:,} {kind.plural} or {MAX_PAGES:,} pages.")
+
+
+def _new_definitions(listing: Listing, kind: Kind, result: Json) -> list[Definition]:
+    new = []
+    for body in objects(result.get(kind.plural)):
+        if isinstance(name := body.get("name"), str):
+            definition = Definition(kind, name, body)
+            first = listing.definitions.setdefault(name, definition)
+            if first is definition:
+                new.append(definition)
+            elif first.digest != definition.digest:
+                listing.ambiguous.add(name)
+    return new

@@ -1,0 +1,53 @@
+"""The `holdgate` command. Each subcommand has its own file, which is imported only when it is used."""
+
+import importlib
+from typing import Any
+
+import click
+
+from holdgate.cli.options import config_option
+from holdgate.core.errors import HoldgateError
+from holdgate.core.text import visible_lines
+
+_COMMANDS = (
+    "run",
+    "pending",
+    "show",
+    "approve",
+    "reject",
+    "log",
+    "check",
+    "explain",
+    "tools",
+    "install",
+    "audit",
+)
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        command: click.Command = getattr(importlib.import_module(f"holdgate.cli.{cmd_name}"), cmd_name)
+        return config_option(command)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except HoldgateError as error:
+            output = getattr(error, "output", "").strip()
+            click.echo(visible_lines(f"{error}\n{output}".strip()), err=True)
+            ctx.exit(error.exit_status)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="holdgate")
+@config_option
+def main() -> None:
+    """A gateway between AI clients and MCP servers: it authorizes, confines and records every call.
+
+    Exit status: 0 done, 1 refused or a check failed, 2 wrong usage or policy file.
+    """

@@ -1,0 +1,87 @@
+import click
+
+from holdgate.adapters.frames import parse_json
+from holdgate.app import open_books
+from holdgate.cli.options import json_option
+from holdgate.cli.terminal import badge, console, load_config, print_json, say, show, table, text
+from holdgate.config.load import Config
+from holdgate.core.errors import UsageError
+from holdgate.core.places import current_person
+from holdgate.core.text import did_you_mean, quote
+from holdgate.core.values import Call, Caller, Json, Kind
+from holdgate.pipeline.facts import judge
+from holdgate.pipeline.offerings import pins_of
+from holdgate.policy.decide import Finding
+
+_KINDS = [Kind.TOOL.value, Kind.RESOURCE.value, Kind.PROMPT.value]
+_SERVER_KEY = {"boundary": "sandbox", "profile": "profile", "pin": "pins", "features": "features"}
+
+
+@click.command()
+@click.argument("target", metavar="SERVER/TOOL")
+@click.argument("arguments", metavar="[JSON]", default="{}")
+@click.option("--kind", type=click.Choice(_KINDS), default="tool", help="What SERVER/NAME names.")
+@json_option
+def explain(target: str, arguments: str, kind: str, as_json: bool) -> None:
+    """Say what the policy would do with a call, and why. Nothing runs."""
+    config = load_config()
+    server_name, _, name = target.partition("/")
+    if not name:
+        raise UsageError(f"Name the call as SERVER/TOOL, not {quote(target)}.")
+    server = config.server(server_name)
+    call = Call(server.name, Kind(kind), name, read_arguments(arguments))
+    pins = pins_of(open_books(), server)
+    known = pins.latest(call.kind)
+    definition, withheld = known.get(name), None
+    if definition and not pins.accepts(definition):
+        withheld = "Its definition is new or has changed. See `holdgate tools review`."
+    elif known and not definition:
+        withheld = f"The server has not listed a {kind} {quote(name)}.{did_you_mean(name, known)}"
+    caller = Caller(current_person(), "", str(config.path), config.places.workspace)
+    judgement = judge(config, caller, call, definition, withheld)
+    decision = judgement.decision
+    findings = [_as_json(config, call, finding) for finding in decision.findings]
+    if as_json:
+        decisive = _as_json(config, call, decision.decisive)
+        about = {"server": server.name, "tool": name, "arguments": call.arguments, "effect": judgement.effect}
+        print_json(about | decisive | {"schema_checked": definition is not None, "findings": findings})
+        return
+    console.print(badge(decision.verdict) + text(f"  {decision.reason}"), soft_wrap=True)
+    say("")
+    rows = table("CHECK", "VERDICT", "WHERE", "WHY", wrap=(2, 3))
+    for each in findings:
+        rows.add_row(
+            text(each["check"]),
+            badge(each["verdict"]),
+            text(f"{config.path.name}:{each['line']}"),
+            text(each["reason"]),
+        )
+    show(rows)
+    if call.kind is Kind.TOOL and not known:
+        say("The schema was not checked, as this server has not listed its tools yet.", "dim")
+
+
+def read_arguments(typed: str) -> Json:
+    try:
+        arguments = parse_json(typed)
+    except ValueError as error:
+        raise UsageError(f"The arguments cannot be read: {error}.") from None
+    if not isinstance(arguments, dict):
+        raise UsageError("""The arguments must be a JSON object, such as '{"path": "/tmp/a.txt"}'.""")
+    return arguments
+
+
+def _as_json(config: Config, call: Call, finding: Finding) -> Json:
+    place: tuple[str | int, ...] = ("servers", call.server, _SERVER_KEY.get(finding.check, ""))
+    if finding.rule:
+        place = ("rules", finding.rule.index)
+    elif finding.check in ("preset", "default") and finding.check in config.settings.model_fields_set:
+        place = (finding.check,)
+    return {
+        "check": finding.check,
+        "verdict": finding.verdict,
+        "reason": finding.reason,
+        "rule": finding.rule.id if finding.rule else None,
+        "file": str(config.path),
+        "line": config.document.line(place),
+    }

@@ -1,0 +1,39 @@
+import click
+
+from holdgate import app
+from holdgate.cli.terminal import load_config, say
+from holdgate.config.server import Server
+from holdgate.core.places import state_folder
+from holdgate.launch import installation_of
+from holdgate.sandbox.errors import SandboxError
+from holdgate.store import private_folder
+
+
+@click.command()
+@click.argument("server", required=False)
+@click.option("--upgrade", is_flag=True, help="Install afresh, taking the newest versions that the command allows.")
+def install(server: str | None, upgrade: bool) -> None:
+    """Fetch the packages behind npx and uvx commands."""
+    config = load_config()
+    private_folder(state_folder())
+    results = [_install(each, upgrade) for each in ([config.server(server)] if server else config.servers.values())]
+    click.get_current_context().exit(0 if all(results) else 1)
+
+
+def _install(server: Server, upgrade: bool) -> bool:
+    try:
+        installation = installation_of(server)
+        if installation is None:
+            say(f"{server.name}: nothing to install.", "dim")
+            return True
+        packages = " ".join(installation.package.requirements)
+        if upgrade or not installation.is_complete:
+            say(f"{server.name}: installing {packages} ...", "dim")
+            app.run_async(installation.install(again=upgrade))
+        installation.program()
+    except SandboxError as error:
+        for line in (f"{server.name}: {error}", *error.output.splitlines()):
+            say(line, "red")
+        return False
+    say(f"{server.name}: {packages} is installed in {installation.folder}")
+    return True

@@ -1,0 +1,46 @@
+import click
+
+from holdgate.app import open_books
+from holdgate.approvals.holds import Holds
+from holdgate.cli import calls
+from holdgate.cli.options import json_option
+from holdgate.cli.terminal import badge, print_json, say, show, table, text
+from holdgate.ledger.states import State
+
+_SCREENFUL = 50
+
+
+@click.command()
+@click.option("--server", metavar="NAME", help="Only calls to this server.")
+@click.option(
+    "--state",
+    type=click.Choice([state.value for state in State]),
+    metavar="STATE",
+    help="Only calls in this state.",
+)
+@click.option(
+    "--limit",
+    "-n",
+    type=click.IntRange(0, 2**62),
+    help=f"How many; 0 for all. Default: {_SCREENFUL}, or all with --json.",
+)
+@json_option
+def log(server: str | None, state: str | None, limit: int | None, as_json: bool) -> None:
+    """List calls, newest first."""
+    books = open_books()
+    Holds(books).expire_overdue()
+    limit = _SCREENFUL if limit is None and not as_json else limit
+    records = books.calls.newest(limit, server, State(state) if state else None)
+    if as_json:
+        print_json([record.as_json() for record in records])
+        return
+    if not records:
+        say("No calls are on record.")
+        return
+    rows = table("ID", "WHEN", "STATE", "SERVER", "CALL")
+    for record in records:
+        when = text(calls.local_time(record.created_at), "dim")
+        rows.add_row(text(record.id), when, badge(record.state), text(record.call.server), text(calls.headline(record)))
+    show(rows)
+    if len(records) == limit:
+        say(f"These are the newest {limit}. Use --limit 0 for all.", "dim")

@@ -1,0 +1,27 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+
+import click
+
+from holdgate.core.places import policy_file
+
+
+def _remember_config(context: click.Context, _: click.Parameter, value: str | None) -> None:
+    if value:
+        context.meta["config"] = value
+
+
+config_option = click.option(
+    "--config",
+    metavar="FILE",
+    expose_value=False,
+    callback=_remember_config,
+    help="The policy file. Default: $HOLDGATE_CONFIG, or the usual place.",
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
+yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask again.")
+
+
+def policy_path() -> Path:
+    return policy_file(click.get_current_context().meta.get("config"))

@@ -1,0 +1,40 @@
+import time
+
+import click
+
+from holdgate.app import open_books
+from holdgate.approvals.holds import Holds
+from holdgate.cli import calls
+from holdgate.cli.options import json_option
+from holdgate.cli.terminal import badge, print_json, say, show, table, text
+from holdgate.core.clock import span
+
+
+@click.command()
+@json_option
+def pending(as_json: bool) -> None:
+    """List the calls that wait for a person."""
+    holds = Holds(open_books()).pending()
+    if as_json:
+        print_json([calls.as_json(hold.record, hold.expires_at) for hold in holds])
+        return
+    if not holds:
+        say("Nothing is waiting for you.")
+        return
+    rows, now = table("ID", "HELD", "EXPIRES", "VERDICT", "SERVER", "CALL"), time.time()
+    for hold in holds:
+        record = hold.record
+        times = (
+            text(f"{span(max(1, now - record.created_at))} ago"),
+            text(f"in {span(hold.expires_at - now)}"),
+        )
+        rows.add_row(
+            text(record.id, "bold"),
+            *times,
+            badge(record.verdict),
+            text(record.call.server),
+            text(calls.headline(record)),
+        )
+    show(rows)
+    say("")
+    say("Next: holdgate approve ID, or holdgate reject ID --reason TEXT. The start of an id is enough.", "dim")

@@ -1,0 +1,21 @@
+import logging
+
+import click
+
+from holdgate import app
+from holdgate.cli.options import policy_path
+from holdgate.config.load import LiveConfig
+from holdgate.config.places import launch_folder
+
+
+@click.command()
+@click.argument("server")
+@click.option("--client", default="", metavar="NAME", help="The client's name on record. Default: its own word.")
+def run(server: str, client: str) -> None:
+    """Be the gateway to SERVER on standard input and output.
+
+    Put this command in an AI client's settings, in place of the server's own.
+    """
+    app.log_to_stderr(logging.INFO)
+    live = LiveConfig(policy_path(), launch_folder(), server)
+    app.run_async(app.serve_stdio(live, app.open_books(), client))

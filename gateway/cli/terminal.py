@@ -1,0 +1,76 @@
+"""Talking to a person at a terminal. Whatever a model or server wrote is shown as inert, visible text."""
+
+import json
+import sys
+from typing import Any
+
+import click
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from holdgate.cli.options import policy_path
+from holdgate.config.load import Config
+from holdgate.config.places import launch_folder
+from holdgate.core.errors import HoldgateError
+from holdgate.core.text import visible
+
+_COLOURS = {
+    "green": ("allow", "notify", "advise", "authorized", "succeeded", "confirmed", "recovered"),
+    "yellow": ("ask", "confirm", "input_required", "attempted"),
+    "red": ("deny", "denied", "rejected", "failed"),
+    "bold magenta": ("unresolved",),
+}
+
+console = Console(highlight=False, markup=False, emoji=False, width=None if sys.stdout.isatty() else 10_000)
+
+
+def load_config() -> Config:
+    return Config(policy_path(), launch_folder())
+
+
+def text(value: object, style: str = "") -> Text:
+    return Text(visible(str(value)), style)
+
+
+def say(message: object, style: str = "") -> None:
+    console.print(text(message, style), soft_wrap=True)
+
+
+def badge(word: str) -> Text:
+    """A state or a verdict, in its colour."""
+    return text(word, next((colour for colour, words in _COLOURS.items() if word in words), "dim"))
+
+
+def table(*headings: str, wrap: tuple[int, ...] = (-1,)) -> Table:
+    """Only the columns in `wrap` give way in a narrow terminal."""
+    result = Table(box=None, pad_edge=False, header_style="dim", show_header=any(headings))
+    for position, heading in enumerate(headings):
+        wraps = position in wrap or position - len(headings) in wrap
+        result.add_column(heading, no_wrap=not wraps, overflow="fold")
+    return result
+
+
+def show(renderable: Table) -> None:
+    with console.capture() as captured:
+        console.print(renderable)
+    click.echo("\n".join(line.rstrip() for line in captured.get().splitlines()), color=True)
+
+
+def print_json(value: Any) -> None:
+    click.echo(json.dumps(value, indent=2))
+
+
+def require_person(config: Config, yes: bool) -> None:
+    """Whatever widens a running policy needs a terminal, which a model's tools usually lack."""
+    if sys.stdin.isatty():
+        return
+    if not config.settings.approvals.scripted:
+        raise HoldgateError("This needs a person at a terminal. Nothing was changed.")
+    if not yes:
+        raise HoldgateError("There is no terminal to ask at. Add --yes. Nothing was changed.")
+
+
+def confirm(question: str) -> None:
+    if not click.confirm(question, default=False):
+        raise HoldgateError("Nothing was changed.")

@@ -1,0 +1,117 @@
+import difflib
+import json
+import logging
+from functools import partial
+
+import click
+
+from holdgate import app
+from holdgate.catalog.definition import Definition
+from holdgate.catalog.pins import Change
+from holdgate.cli import terminal
+from holdgate.cli.options import config_option, json_option, yes_option
+from holdgate.cli.terminal import say
+from holdgate.config.load import Config, LiveConfig
+from holdgate.config.server import Server
+from holdgate.core.errors import HoldgateError
+from holdgate.core.places import current_person
+from holdgate.core.text import did_you_mean, quote, visible
+from holdgate.core.values import Json
+from holdgate.ledger.books import Books
+from holdgate.pipeline.offerings import pins_of
+from holdgate.relay.survey import Survey
+
+
+@click.group()
+def tools() -> None:
+    """Review and accept new or changed definitions."""
+
+
+@tools.command()
+@click.argument("server", required=False)
+@click.option("--refresh", is_flag=True, help="Start each server and read its definitions now.")
+@config_option
+@json_option
+def review(server: str | None, refresh: bool, as_json: bool) -> None:
+    """Show each withheld tool, prompt or set of instructions, as a diff."""
+    config, books = terminal.load_config(), app.open_books()
+    found, failed = [], False
+    for each in [config.server(server)] if server else config.servers.values():
+        try:
+            found += [(each, change) for change in _changes(config, books, each, refresh)]
+        except HoldgateError as error:
+            failed = True
+            click.echo(visible(f"{each.name}: {error}"), err=True)
+    if as_json:
+        terminal.print_json([_as_json(each, change) for each, change in found])
+    elif found:
+        for each, change in found:
+            _show(each, change)
+        say("Next: holdgate tools accept SERVER [TOOL]", "dim")
+    elif not failed:
+        say("No definition is waiting for review.")
+    click.get_current_context().exit(int(failed))
+
+
+@tools.command()
+@click.argument("server")
+@click.argument("tool", required=False)
+@config_option
+@yes_option
+def accept(server: str, tool: str | None, yes: bool) -> None:
+    """Accept a server's withheld definitions, or only the one called TOOL."""
+    config, books = terminal.load_config(), app.open_books()
+    entry = config.server(server)
+    terminal.require_person(config, yes)
+    waiting = _changes(config, books, entry, refresh=False)
+    changes = [change for change in waiting if tool in (None, change.new.name)]
+    if tool and not changes:
+        hint = did_you_mean(tool, (change.new.name for change in waiting))
+        raise HoldgateError(f"No definition called {quote(tool)} is waiting for review.{hint}")
+    if not changes:
+        say("No definition is waiting for review.")
+        return
+    for change in changes:
+        _show(entry, change)
+    count = f"{len(changes)} definition{'s' * (len(changes) != 1)}"
+    if not yes:
+        terminal.confirm(f"Accept {count}?")
+    pins_of(books, entry).accept([change.new for change in changes], current_person())
+    say(f"Accepted {count}.", "green")
+
+
+def _changes(config: Config, books: Books, server: Server, refresh: bool) -> list[Change]:
+    """A server under review that has never run is started, as there would be nothing to show."""
+    pins = pins_of(books, server)
+    if refresh or (server.settings.pins == "review" and not pins.has_seen_server()):
+        app.log_to_stderr(logging.ERROR)
+        live = LiveConfig(config.path, config.places.launch_folder, server.name)
+        app.run_async(Survey(partial(app.new_session, live, books, "holdgate")).run())
+    return pins.changes()
+
+
+def _diff(change: Change) -> list[str]:
+    def lines(definition: Definition | None) -> list[str]:
+        spelled = json.dumps(definition.body, indent=2, sort_keys=True, ensure_ascii=False) if definition else ""
+        return [visible(line) for line in spelled.split("\n") if line]
+
+    return list(difflib.unified_diff(lines(change.old), lines(change.new), lineterm=""))[2:]
+
+
+def _show(server: Server, change: Change) -> None:
+    say(f"{server.name}/{change.new.name}: {'changed' if change.old else 'new'} {change.new.kind}", "bold")
+    for line in _diff(change):
+        say(line, {"+": "green", "-": "red", "@": "dim"}.get(line[0], ""))
+    say("")
+
+
+def _as_json(server: Server, change: Change) -> Json:
+    return {
+        "server": server.name,
+        "kind": change.new.kind,
+        "name": change.new.name,
+        "status": "changed" if change.old else "new",
+        "old": change.old.body if change.old else None,
+        "new": change.new.body,
+        "diff": "\n".join(_diff(change)),
+    }

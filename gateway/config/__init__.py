@@ -1,0 +1,1 @@
+"""The policy file: reading it, resolving what it names, finding its mistakes, and noticing edits."""

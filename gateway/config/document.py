@@ -1,0 +1,104 @@
+"""A YAML file that remembers the line of everything in it."""
+
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
+
+from holdgate.core.errors import PolicyError
+from holdgate.core.text import quote, visible
+
+MAX_BYTES = 1 << 20
+MAX_VALUES = 200_000  # counting each use of an alias
+MAX_DEPTH = 32
+
+Place = tuple[str | int, ...]
+
+_HINTS = {
+    "'\\t'": "Indent with spaces, not tabs.",
+    "'@'": "Put a value that starts with @ in quotes.",
+    "alias": "Put a value that starts with * in quotes.",
+    "alphabetic or numeric": "Put a value that starts with * or & in quotes.",
+    "mapping values": 'Check the indentation, and put a value that contains ": " in quotes.',
+    "'{'": "Inside [ ] or { }, put a value that contains ${...} in quotes.",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    file: Path
+    line: int
+    message: str
+
+    def __str__(self) -> str:
+        return visible(f"{self.file}:{self.line}: {self.message}")
+
+
+class InvalidFile(PolicyError):
+    def __init__(self, *problems: Problem) -> None:
+        self.problems = sorted(set(problems), key=lambda problem: (problem.file, problem.line, problem.message))
+        super().__init__("\n".join(map(str, self.problems)))
+
+
+def read(path: Path) -> bytes:
+    try:
+        with open(path, "rb") as file:
+            return file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise PolicyError(f"{path} cannot be read: {error.strerror}.") from None
+
+
+class Document:
+    def __init__(self, path: Path, source: bytes) -> None:
+        self.path = path
+        self.source = source
+        self._lines: dict[Place, int] = {(): 1}
+        if len(source) > MAX_BYTES:
+            raise InvalidFile(self.problem((), f"the file is larger than the limit of {MAX_BYTES:,} bytes."))
+        try:
+            self.data = self._parse()
+        except MarkedYAMLError as error:
+            mark = error.problem_mark or error.context_mark
+            hint = next((f" {hint}" for sign, hint in _HINTS.items() if sign in str(error.problem)), "")
+            raise InvalidFile(Problem(path, mark.line + 1, f"this is not valid YAML: {error.problem}.{hint}")) from None
+        except (YAMLError, ValueError, TypeError) as error:
+            detail = str(error).partition("\n")[0]
+            raise InvalidFile(self.problem((), f"this is not YAML in UTF-8: {detail}.")) from None
+        except RecursionError:
+            raise InvalidFile(self.problem((), f"it is nested more than {MAX_DEPTH} levels deep.")) from None
+
+    def line(self, place: Place) -> int:
+        """The line of a value or, if it is missing, of the nearest block around it."""
+        return next(self._lines[place[:end]] for end in range(len(place), -1, -1) if place[:end] in self._lines)
+
+    def problem(self, place: Place, message: str) -> Problem:
+        return Problem(self.path, self.line(place), message)
+
+    def _parse(self) -> Any:
+        with warnings.catch_warnings(action="ignore"):
+            root = YAML(typ="safe", pure=True).compose(self.source)
+            if root is None:
+                return None
+            self._index(root, ())
+            return YAML(typ="safe", pure=True).constructor.construct_document(root)
+
+    def _index(self, node: Node, place: Place) -> None:
+        if len(place) > MAX_DEPTH or len(self._lines) > MAX_VALUES:
+            limits = f"{MAX_DEPTH} levels or {MAX_VALUES:,} values"
+            raise InvalidFile(self.problem(place, f"with its aliases, the file has more than {limits}."))
+        children: list[tuple[str | int, Node, Node]] = []
+        if isinstance(node, SequenceNode):
+            children = [(position, item, item) for position, item in enumerate(node.value)]
+        elif isinstance(node, MappingNode):
+            children = [(key.value if isinstance(key, ScalarNode) else "?", key, item) for key, item in node.value]
+        for name, start, child in children:
+            line = start.start_mark.line + 1
+            if first := self._lines.get((*place, name)):
+                message = f"the key {quote(str(name))} is repeated; it is also on line {first}. Keep one."
+                raise InvalidFile(Problem(self.path, line, message))
+            self._lines[*place, name] = line
+            self._index(child, (*place, name))

@@ -1,0 +1,163 @@
+"""Warnings about a valid policy that probably does not do what its author thinks."""
+
+import os
+from collections.abc import Iterator, Mapping
+
+from holdgate.catalog.definition import Definition
+from holdgate.config.document import Place, Problem
+from holdgate.config.load import Config
+from holdgate.config.server import Server
+from holdgate.core.text import did_you_mean, quote
+from holdgate.core.values import Json, Kind, Verdict, member
+from holdgate.policy import patterns
+from holdgate.policy.rules import Rule
+from holdgate.sandbox import programs
+from holdgate.sandbox.errors import SandboxError
+from holdgate.sandbox.packages import command
+from holdgate.sandbox.paths import deepest
+
+Seen = Mapping[str, Mapping[str, Definition]]  # the tools that each server has listed, by name
+Warnings = Iterator[tuple[Place, str]]
+
+
+class _Tool:
+    """What is known of a tool, from its profile and from the schema that its server last gave."""
+
+    def __init__(self, server: Server, name: str, definition: Definition | None) -> None:
+        self.label = f"{server.name}/{name}"
+        self.profile = server.tool(Kind.TOOL, name)
+        self.schema: Json | None = definition.schema if definition else None
+        described = self.profile.arguments if self.profile else {}
+        self.arguments = [*member(self.schema, "properties")] if definition else [*described]
+
+    def has(self, argument: str) -> bool:
+        if argument.startswith("$"):
+            return bool(self.profile and self.profile.with_role(argument[1:]))
+        return any(name.partition(".")[0] == argument.partition(".")[0] for name in self.arguments)
+
+    def may_omit(self, argument: str) -> bool:
+        declared = member(self.schema, "properties")
+        if self.schema is None or argument not in declared:
+            return False
+        return argument not in self.schema.get("required", ()) and member(declared, argument).get("default") is None
+
+
+def lint(config: Config, seen: Seen) -> list[Problem]:
+    tools = [
+        _Tool(server, name, seen[server.name].get(name))
+        for server in config.servers.values()
+        for name in seen[server.name] or (server.profile.tools if server.profile else ())
+    ]
+    unknown = [name for name, server in config.servers.items() if not (seen[name] or server.profile)]
+    warnings = [warning for server in config.servers.values() for warning in _server_warnings(config, server)]
+    for rule in config.policy.rules:
+        for place, message in _rule_warnings(config, rule, tools, unknown):
+            warnings.append((("rules", rule.index, *place), f'rule "{rule.id}" {message}'))
+    return sorted((config.document.problem(*warning) for warning in warnings), key=lambda problem: problem.line)
+
+
+def _server_warnings(config: Config, server: Server) -> Warnings:
+    place, name = ("servers", server.name), f'server "{server.name}"'
+    try:
+        package = command.parse(server.command) if server.confined else None
+        if package is None or package.manager == "npm":
+            programs.find("npm" if package else server.command[0])
+    except SandboxError as error:
+        yield (*place, "command"), f"{name} cannot start. {error}"
+    if not server.confined:
+        yield (*place, "sandbox"), f"{name} runs unconfined: it can reach all of your files and the network."
+        return
+    for key, fate in (("read", "does not exist"), ("write", "does not exist, and will be made as a folder")):
+        for path in config.places.paths(getattr(server.sandbox, key)):
+            if not os.path.exists(path):
+                yield (*place, "sandbox", key), f"the {key} grant {path} {fate}."
+            elif what := server.boundary.protection(os.path.realpath(path), write=key == "write"):
+                yield (*place, "sandbox", key), f"the {key} grant {path} stays protected: it is {what}."
+    if grant := deepest(os.path.realpath(config.path), server.boundary.write):
+        exposure = "It is read-only to the server, except for a moment after an editor replaces it."
+        yield (
+            (*place, "sandbox", "write"),
+            f"the policy is inside the write grant {grant}. {exposure} Move it out.",
+        )
+    named = any(
+        patterns.name_matches(t.partition("/")[0], server.name) for r in config.policy.rules for t in r.settings.tools
+    )
+    if not (server.profile or named) and config.policy.default is Verdict.DENY:
+        yield place, f"{name} has no profile and no rule, so all of its tools are hidden."
+
+
+def _rule_warnings(config: Config, rule: Rule, tools: list[_Tool], unknown: list[str]) -> Warnings:
+    settings = rule.settings
+    for kind in (Kind.TOOL, Kind.RESOURCE, Kind.PROMPT):
+        for position, target in enumerate(settings.targets(kind)):
+            if message := _idle_target(config, kind, target, tools, unknown):
+                yield (kind.plural, position), message
+    covered = [tool for tool in tools if rule.is_about(Kind.TOOL, tool.label)]
+    unseen = [name for name in unknown if any(patterns.name_matches(t.partition("/")[0], name) for t in settings.tools)]
+    if unseen and rule.arguments:
+        message = f"cannot be checked against {_some(unseen)}, which has no profile and has not listed its tools yet."
+        yield (), f"{message} Until it has, a misspelt argument or a $role would match nothing."
+    for key, conditions in (("when", settings.when), ("unless", settings.unless)):
+        for argument, matcher in conditions.items():
+            if "present" not in matcher.tests or matcher.present:
+                yield from (((key, argument), text) for text in _argument_warnings(rule, key, argument, covered))
+            if (
+                key == "when"
+                and rule.verdict.rank < Verdict.ASK.rank
+                and any(not r.startswith(("^", "\\A", "(?")) for r in matcher.regex)
+            ):
+                yield (
+                    (key, argument),
+                    "has a regex that matches anywhere in the value. Anchor it with ^ and $.",
+                )
+    loosened = [
+        tool.label
+        for tool in covered
+        if tool.label not in settings.tools
+        and (fallback := config.policy.fallback(tool.profile.effect if tool.profile else None)) is not Verdict.CONFIRM
+        and rule.verdict.rank < fallback.rank
+    ]
+    if loosened:
+        yield (
+            ("tools",),
+            f'loosens {_some(loosened)} to "{rule.verdict}" through a glob. Name the tools if that is meant.',
+        )
+    elif rule.verdict is not Verdict.DENY and unseen and not all(map(patterns.is_literal, settings.tools)):
+        yield ("tools",), f'loosens whatever {", ".join(unseen)} offers to "{rule.verdict}" through a glob.'
+
+
+def _idle_target(config: Config, kind: Kind, target: str, tools: list[_Tool], unknown: list[str]) -> str | None:
+    server = target.partition("/")[0]
+    servers = [name for name in config.servers if patterns.name_matches(server, name)]
+    if not servers:
+        return f"can never match: there is no server {quote(server)}.{did_you_mean(server, config.servers)}"
+    labels = [tool.label for tool in tools]
+    if (
+        kind is Kind.TOOL
+        and not set(servers) & set(unknown)
+        and not any(patterns.name_matches(target, label) for label in labels)
+    ):
+        return f"can never match: no known tool is called {quote(target)}.{did_you_mean(target, labels)}"
+    return None
+
+
+def _argument_warnings(rule: Rule, key: str, argument: str, covered: list[_Tool]) -> Iterator[str]:
+    without = [tool for tool in covered if not tool.has(argument)]
+    what = f'argument with the role "{argument[1:]}"' if argument.startswith("$") else f"argument {quote(argument)}"
+    if without and len(without) == len(covered):
+        names = [name for tool in covered for name in tool.arguments]
+        hint = did_you_mean(argument.lstrip("$"), names) or (
+            f" It has {', '.join(dict.fromkeys(names))}." if names else ""
+        )
+        verb = "can never match" if key == "when" else "is never lifted"
+        yield f"{verb}: {_some([tool.label for tool in without])} has no {what}.{hint}"
+    elif key == "when" and rule.verdict.rank >= Verdict.ASK.rank:
+        if missed := [tool.label for tool in without if not (argument.startswith("$") and tool.profile)]:
+            hint = " Use $path for every path argument." if any(t.has("$path") for t in without) else ""
+            yield f"does not apply to {_some(missed)}, which has no {what}.{hint}"
+        if optional := [tool.label for tool in covered if tool.may_omit(argument)]:
+            yield f"rests on {quote(argument)}, which {_some(optional)} lets a call leave out to escape the rule."
+
+
+def _some(labels: list[str]) -> str:
+    return ", ".join(labels[:3]) + (f" and {len(labels) - 3} more" if len(labels) > 3 else "")

@@ -1,0 +1,168 @@
+"""A loaded policy, and keeping it in step with its files."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache, cached_property
+from pathlib import Path
+
+from holdgate.config.authority import authority
+from holdgate.config.document import Document, InvalidFile, Problem, read
+from holdgate.config.places import WORKSPACE, Places
+from holdgate.config.schema import PolicySettings
+from holdgate.config.server import Server
+from holdgate.config.validation import validate
+from holdgate.core.errors import PolicyError
+from holdgate.core.places import expand, state_folder
+from holdgate.core.text import did_you_mean, quote
+from holdgate.core.values import Verdict
+from holdgate.policy import profile as profile_module
+from holdgate.policy.profile import Profile
+from holdgate.policy.rules import Policy, Rule
+from holdgate.sandbox.paths import deepest, links_on_the_way
+from holdgate.sandbox.protected import Protected
+
+BUILT_IN_PROFILES = Path(profile_module.__file__).with_name("profiles")
+
+
+class Config:
+    """One reading of the policy file. `sources` is filled with each file that it rests on, even if it fails."""
+
+    def __init__(self, path: Path, launch_folder: str, sources: dict[Path, bytes | None] | None = None) -> None:
+        self.path = path
+        self.sources = {} if sources is None else sources
+        if not os.path.lexists(path):
+            self.sources[path] = None
+            raise PolicyError(
+                f"There is no policy at {path}. Write one there, or name it with --config or HOLDGATE_CONFIG."
+            )
+        self.document = self._open(path)
+        self.settings = settings = validate(PolicySettings, self.document)
+        self.places = Places(path, settings.workspaces, launch_folder)
+        self.servers = {
+            name: Server(name, entry, self._profile(name, entry.profile), path, self.places, lambda: self._authority)
+            for name, entry in settings.servers.items()
+        }
+        rules = [Rule(rule, index, self.places.real) for index, rule in enumerate(settings.rules)]
+        self.policy = Policy(settings.preset, Verdict(settings.default), rules)
+        if problems := [*self._repeated_ids(), *self._undefined_workspaces(), *self._swappable_links()]:
+            raise InvalidFile(*problems)
+
+    def server(self, name: str) -> Server:
+        if name not in self.servers:
+            hint = did_you_mean(name, self.servers) or f" It has {', '.join(self.servers)}."
+            raise PolicyError(f"{self.path} has no server {quote(name)}.{hint}")
+        return self.servers[name]
+
+    def where(self, *place: str | int) -> str:
+        return f"{self.path}:{self.document.line(place)}"
+
+    @cached_property
+    def _authority(self) -> list[Protected]:
+        servers = self.servers.values()
+        return authority(self.sources, (each.command for each in servers), (p for each in servers for p in each.code))
+
+    def _open(self, path: Path) -> Document:
+        self.sources[path] = None
+        self.sources[path] = source = read(path)
+        return Document(path, source)
+
+    def _profile(self, server: str, name: str | None) -> Profile | None:
+        if name is None:
+            return None
+        place = ("servers", server, "profile")
+        if name.lower().endswith((".yaml", ".yml")):
+            path = Path(expand(name, self.places.base))
+            if not path.is_file():
+                self.sources[path] = None
+                raise InvalidFile(self.document.problem(place, f"there is no profile at {path}."))
+            return validate(Profile, self._open(path))
+        built_in = sorted(file.stem for file in BUILT_IN_PROFILES.glob("*.yaml"))
+        if name.lower() not in built_in:
+            hint = did_you_mean(name, built_in) or f" Use {', '.join(built_in)}, or the path of a .yaml file."
+            raise InvalidFile(self.document.problem(place, f"there is no built-in profile {quote(name)}.{hint}"))
+        return _built_in(name.lower())
+
+    def _repeated_ids(self) -> Iterator[Problem]:
+        first: dict[str, Rule] = {}
+        for rule in self.policy.rules:
+            if (earlier := first.setdefault(rule.id, rule)) is not rule:
+                line = self.document.line(("rules", earlier.index))
+                yield self.document.problem(
+                    ("rules", rule.index, "id"), f"the id {quote(rule.id)} is also used on line {line}."
+                )
+
+    def _grants(self) -> Iterator[tuple[tuple[str | int, ...], str]]:
+        for server in self.servers.values():
+            for key in ("read", "write", "hide", "code"):
+                for position, written in enumerate(getattr(server.sandbox, key)):
+                    yield ("servers", server.name, "sandbox", key, position), written
+
+    def _undefined_workspaces(self) -> Iterator[Problem]:
+        for place, written in self._grants():
+            if WORKSPACE.search(written) and not self.settings.workspaces:
+                message = '$workspace needs a list of the folders it may stand for, such as `workspaces: ["~/src/*"]`.'
+                yield self.document.problem(place, message)
+
+    def _swappable_links(self) -> Iterator[Problem]:
+        """No mount can hold a link in place, so a server could point one at something of its own choosing."""
+        writable = [p for each in self.servers.values() for w in each.sandbox.write for p in self.places.real(w)]
+        named = [(place, path) for place, written in self._grants() for path in self.places.paths([written])]
+        named += (((), str(path)) for path in (*self.sources, state_folder()))
+        for place, path in named if writable else ():
+            if link := next((link for link in links_on_the_way(path) if deepest(link, writable)), None):
+                message = f"{path} is reached through the link {link}, which a server could change."
+                yield self.document.problem(place, f"{message} Use its real path, {os.path.realpath(path)}.")
+
+
+@cache
+def _built_in(name: str) -> Profile:
+    path = BUILT_IN_PROFILES / f"{name}.yaml"
+    return validate(Profile, Document(path, read(path)))
+
+
+class LiveConfig:
+    """The policy as it stands now. Its files are compared on every use, so an edit governs the next call."""
+
+    def __init__(self, path: Path, launch_folder: str, server: str) -> None:
+        self._path = path
+        self._launch_folder = launch_folder
+        self._server = server
+        self._sources: dict[Path, bytes | None] = {}
+        self._error: str | None = None
+        self.last_valid = self._load()
+
+    def current(self) -> Config:
+        """Raises `PolicyError` for as long as the files are invalid."""
+        if any(_contents(path) != source for path, source in self._sources.items()):
+            self._error = "The policy could not be loaded."  # stands if loading fails in any other way
+            try:
+                self.last_valid, self._error = self._load(), None
+            except PolicyError as error:
+                self._error = str(error)
+        if self._error:
+            raise PolicyError(f"The policy is invalid, so every call is denied until it is fixed. {self._error}")
+        return self.last_valid
+
+    def refresh(self) -> None:
+        """Take up an edit if it is valid."""
+        with suppress(PolicyError):
+            self.current()
+
+    @property
+    def server(self) -> Server:
+        """The server's entry in the last valid policy, for work that authorizes nothing."""
+        return self.last_valid.servers[self._server]
+
+    def _load(self) -> Config:
+        self._sources = {self._path: None}
+        config = Config(self._path, self._launch_folder, self._sources)
+        config.server(self._server)
+        return config
+
+
+def _contents(path: Path) -> bytes | None:
+    try:
+        return read(path)
+    except PolicyError:
+        return None

@@ -1,0 +1,82 @@
+"""The keys of the policy file."""
+
+import re
+import shlex
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, ByteSize, Field, model_validator
+
+from holdgate.approvals.settings import ApprovalSettings
+from holdgate.catalog.pins import PinMode
+from holdgate.core.settings import AnyCase, Duration, OneOrMany, OrEmpty, Settings, Text
+from holdgate.core.text import did_you_mean
+from holdgate.marking.results import MarkerMode, Trust
+from holdgate.policy.matchers import Glob
+from holdgate.policy.rules import Preset, RuleSettings
+from holdgate.sandbox.settings import SandboxSettings
+
+DEFAULT_FEATURES = ["tools", "resources", "prompts", "elicitation", "roots"]
+FEATURES = [*DEFAULT_FEATURES, "sampling"]
+
+
+def _server_name(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}", name):
+        raise ValueError("must be a name of up to 64 letters, digits, dots, hyphens and underscores")
+    return name
+
+
+def _variable_name(name: str) -> str:
+    if not re.fullmatch(r"[^=\s]+", name):
+        raise ValueError("is not a name for an environment variable")
+    return name
+
+
+def _feature(name: str) -> str:
+    if "/" not in name and name.lower() not in FEATURES:
+        hint = did_you_mean(name, FEATURES)
+        raise ValueError(f"must be one of {', '.join(FEATURES)}, or a method such as vendor/method.{hint}")
+    return name if "/" in name else name.lower()
+
+
+def _words(value: Any) -> Any:
+    if isinstance(value, str):
+        raise ValueError(f"must be a list, such as [{', '.join(map(repr, shlex.split(value)))}]")
+    return ["~" if word is None else word for word in value] if isinstance(value, list) else value
+
+
+def _block_or_none(value: Any) -> Any:
+    """Only the word `none` switches the sandbox off. An empty block grants nothing."""
+    if isinstance(value, str) and value.lower() == "none":
+        return None
+    if value is not None and not isinstance(value, dict):
+        raise ValueError('must be a block such as {read: [~/files]}, or "none" to run unconfined')
+    return value or {}
+
+
+class ServerSettings(Settings):
+    command: Annotated[list[Text], Field(min_length=1), BeforeValidator(_words)]
+    env: Annotated[dict[Annotated[Text, AfterValidator(_variable_name)], Text], OrEmpty] = {}
+    profile: Text | None = None
+    sandbox: Annotated[SandboxSettings | None, BeforeValidator(_block_or_none)] = Field(default_factory=SandboxSettings)
+    pins: Annotated[PinMode, AnyCase] = "first-use"
+    markers: Annotated[MarkerMode, AnyCase] = "wrap"
+    trust: Annotated[Trust, AnyCase] = "untrusted"
+    features: Annotated[list[Annotated[str, AfterValidator(_feature)]], OneOrMany] = DEFAULT_FEATURES
+    timeout: Annotated[Duration, Field(gt=0)] = 300.0
+
+
+class PolicySettings(Settings):
+    version: Literal[1] = 1
+    preset: Annotated[Preset, AnyCase] = "strict"
+    default: Annotated[Literal["deny", "ask"], AnyCase] = "deny"
+    workspaces: Annotated[list[Glob], OneOrMany] = []
+    servers: Annotated[dict[Annotated[Text, AfterValidator(_server_name)], ServerSettings], OrEmpty]
+    rules: Annotated[list[RuleSettings], OneOrMany] = []
+    approvals: ApprovalSettings = Field(default_factory=ApprovalSettings)
+    max_frame: Annotated[ByteSize, Field(ge=1 << 12)] = ByteSize(64 << 20)
+
+    @model_validator(mode="after")
+    def _has_a_server(self) -> Self:
+        if not self.servers:
+            raise ValueError("needs at least one entry under servers")
+        return self

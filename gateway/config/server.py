@@ -1,0 +1,91 @@
+"""One server's entry, with its paths resolved and its profile loaded."""
+
+import os
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+
+from holdgate.config.places import WORKSPACE, Places
+from holdgate.config.schema import ServerSettings
+from holdgate.core.places import expand
+from holdgate.core.values import Effect, Kind, digest
+from holdgate.policy.profile import Profile, ToolProfile
+from holdgate.sandbox import programs
+from holdgate.sandbox.boundary import Boundary
+from holdgate.sandbox.protected import Protected
+from holdgate.sandbox.settings import SandboxSettings
+
+
+class Server:
+    def __init__(
+        self,
+        name: str,
+        settings: ServerSettings,
+        profile: Profile | None,
+        policy: Path,
+        places: Places,
+        authority: Callable[[], list[Protected]],
+    ) -> None:
+        self.name = name
+        self.settings = settings
+        self.profile = profile
+        self.places = places
+        self.confined = settings.sandbox is not None
+        self.sandbox = settings.sandbox or SandboxSettings()
+        # Pins and holds belong to one server under one policy file.
+        self.scope = digest([str(policy), name, settings.command])
+        self._authority = authority
+
+    @cached_property
+    def command(self) -> list[str]:
+        program, *arguments = map(self._expand, self.settings.command)
+        command = [expand(program, self.places.base) if "/" in program else program, *arguments]
+        if position := programs.script_position(command, self.places.base):
+            command[position] = expand(command[position], self.places.base)
+        return command
+
+    @cached_property
+    def env(self) -> dict[str, str]:
+        return {name: self._expand(value) for name, value in self.settings.env.items()}
+
+    @cached_property
+    def code(self) -> list[str]:
+        return self.places.paths(self.sandbox.code)
+
+    @cached_property
+    def boundary(self) -> Boundary:
+        """An unconfined server is granted everything. Its path arguments still avoid what is protected."""
+        paths = self.places.paths
+        hidden = (Protected(path, "hidden by the policy", True, yields=False) for path in paths(self.sandbox.hide))
+        write = paths(self.sandbox.write) if self.confined else ["/"]
+        return Boundary(paths(self.sandbox.read), write, [*self._authority(), *hidden])
+
+    def lacks_workspace(self, *texts: str) -> str | None:
+        """If any of the texts uses `$workspace` and it stands for nothing, why that is."""
+        if self.places.workspace or not any(map(WORKSPACE.search, texts)):
+            return None
+        return f"$workspace stands for nothing: {self.places.launch_folder} is not among the policy's `workspaces`."
+
+    def offers(self, feature: str) -> bool:
+        return feature in self.settings.features
+
+    def tool(self, kind: Kind, name: str) -> ToolProfile | None:
+        return self.profile.tools.get(name) if self.profile and kind is Kind.TOOL else None
+
+    def effect(self, kind: Kind, name: str) -> Effect | None:
+        if kind is not Kind.TOOL:
+            return Effect.READ if self.profile else None
+        tool = self.tool(kind, name)
+        return tool.effect if tool else None
+
+    def _expand(self, text: str) -> str:
+        """Only what is plainly a path is treated as one, since most arguments are not."""
+        option, equals, value = text.partition("=") if text.startswith("--") else ("", "", text)
+        value = self.places.fill(value)
+        if value.partition("/")[0] in ("~", ".", ".."):
+            value = (
+                os.path.join(expand(value, self.places.base), "")
+                if value.endswith("/")
+                else expand(value, self.places.base)
+            )
+        return f"{option}{equals}{value}"

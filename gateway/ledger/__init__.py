@@ -1,0 +1,1 @@
+"""What happened to each call: the state table, the calls themselves, and the chain that records both."""

@@ -1,0 +1,142 @@
+"""The calls on record. Each change of state goes through the state table and into the ledger."""
+
+import json
+import secrets
+import time
+from dataclasses import dataclass, replace
+from typing import Any
+
+from holdgate.core.clock import iso
+from holdgate.core.errors import HoldgateError
+from holdgate.core.text import quote, visible
+from holdgate.core.values import Call, Caller, Effect, Json, Kind, Verdict, to_json
+from holdgate.ledger.chain import GATEWAY, Ledger
+from holdgate.ledger.states import Event, IllegalTransition, State, advance
+from holdgate.store import Store
+
+_COLUMNS = (
+    "id, created_at, updated_at, person, client, policy, workspace, server, kind, name, arguments,"
+    " effect, summary, verdict, reason, state, outcome"
+)
+_SHORTEST_PREFIX = 4
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    id: str
+    created_at: float
+    updated_at: float
+    caller: Caller
+    call: Call
+    effect: Effect | None
+    summary: str  # the call in a sentence, from its profile
+    verdict: Verdict
+    reason: str  # for the verdict
+    state: State
+    outcome: str  # how it came to this state
+
+    def as_json(self) -> Json:
+        return {
+            "id": self.id,
+            "server": self.call.server,
+            "kind": self.call.kind,
+            "tool": self.call.name,
+            "arguments": self.call.arguments,
+            "effect": self.effect,
+            "summary": self.summary,
+            "state": self.state,
+            "verdict": self.verdict,
+            "reason": self.reason,
+            "outcome": self.outcome,
+            "person": self.caller.person,
+            "client": self.caller.client,
+            "policy": self.caller.policy,
+            "workspace": self.caller.workspace or None,
+            "created_at": iso(self.created_at),
+            "updated_at": iso(self.updated_at),
+        }
+
+
+class Calls:
+    """`propose` and `move` write, so their caller holds a transaction."""
+
+    def __init__(self, store: Store, ledger: Ledger) -> None:
+        self._store = store
+        self._ledger = ledger
+
+    def propose(
+        self, caller: Caller, call: Call, effect: Effect | None, summary: str, verdict: Verdict, reason: str
+    ) -> Record:
+        now, reason = time.time(), visible(reason)
+        record = Record(new_id(), now, now, caller, call, effect, summary, verdict, reason, State.PROPOSED, "")
+        self._store.run(
+            f"INSERT INTO calls ({_COLUMNS}) VALUES ({', '.join('?' * 17)})",
+            *(record.id, now, now, caller.person, caller.client, caller.policy, caller.workspace),
+            *(call.server, call.kind, to_json(call.name), to_json(call.arguments)),
+            *(effect, summary, verdict, reason, record.state, record.outcome),
+        )
+        detail = {
+            "server": call.server,
+            "kind": call.kind,
+            "tool": call.name,
+            "arguments": call.arguments,
+            "client": caller.client,
+            "policy": caller.policy,
+            "workspace": caller.workspace,
+            "verdict": verdict,
+            "reason": reason,
+        }
+        self._ledger.append("propose", caller.person, detail, record.id, record.state)
+        return record
+
+    def move(self, record: Record, event: Event, outcome: str = "", actor: str = GATEWAY, **detail: Any) -> Record:
+        """Apply an event. Fails if another process has moved the call since `record` was read."""
+        moved = replace(record, state=advance(record.state, event), outcome=visible(outcome), updated_at=time.time())
+        if not self._store.one(
+            "UPDATE calls SET state = ?, outcome = ?, updated_at = ?, verdict = ?, reason = ?"
+            " WHERE id = ? AND state = ? RETURNING 1",
+            *(moved.state, moved.outcome, moved.updated_at, moved.verdict, visible(moved.reason)),
+            *(record.id, record.state),
+        ):
+            raise IllegalTransition(f"Call {record.id} is no longer {record.state}.")
+        if outcome:
+            detail["outcome"] = moved.outcome
+        self._ledger.append(event, actor, detail, record.id, moved.state)
+        return moved
+
+    def get(self, call_id: str) -> Record | None:
+        return next(iter(self._select("WHERE id = ?", visible(call_id))), None)
+
+    def state_of(self, call_id: str) -> State:
+        return State(self._store.run("SELECT state FROM calls WHERE id = ?", call_id)[0][0])
+
+    def find(self, typed: str) -> Record:
+        """The call whose id a person typed, in full or by its start."""
+        prefix = visible(typed.strip().lower())
+        found = self._select("WHERE id >= ? AND id < ? LIMIT 2", prefix, prefix + "~")
+        if len(prefix) < _SHORTEST_PREFIX or not found:
+            raise HoldgateError(f"There is no call {quote(typed)}. `holdgate log` lists the calls.")
+        if len(found) > 1:
+            raise HoldgateError(f"More than one call starts with {quote(typed)}. Give more of its id.")
+        return found[0]
+
+    def newest(self, limit: int | None, server: str | None = None, state: State | None = None) -> list[Record]:
+        where = "WHERE server = coalesce(?, server) AND state = coalesce(?, state)"
+        return self._select(f"{where} ORDER BY seq DESC LIMIT ?", server and visible(server), state, limit or 2**62)
+
+    def _select(self, clause: str, *values: Any) -> list[Record]:
+        return [_record(row) for row in self._store.run(f"SELECT {_COLUMNS} FROM calls {clause}", *values)]
+
+
+def new_id() -> str:
+    return secrets.token_hex(7)
+
+
+def _record(row: tuple[Any, ...]) -> Record:
+    server, kind, name, arguments, effect, summary, verdict, reason, state, outcome = row[7:]
+    call = Call(server, Kind(kind), json.loads(name), json.loads(arguments))
+    effect = Effect(effect) if effect else None
+    caller = Caller(*row[3:7])
+    return Record(
+        row[0], row[1], row[2], caller, call, effect, summary, Verdict(verdict), reason, State(state), outcome
+    )

@@ -1,0 +1,87 @@
+"""What the model is told when the gateway answers in the server's place.
+
+These texts say what happened and what to do next. They never say how to approve a call.
+"""
+
+from holdgate.adapters.frames import error_frame
+from holdgate.core.values import Json, Kind, set_meta
+from holdgate.ledger.calls import Record
+from holdgate.ledger.states import State
+from holdgate.pipeline.exchange import Request
+
+CALL = "holdgate/call"
+CONTINUE = "holdgate_continue"
+REFUSED = -32010  # the error code for a resource or prompt that was not fetched
+
+CONTINUE_TOOL: Json = {
+    "name": CONTINUE,
+    "title": "Continue a held call",
+    "description": (
+        "Resume a call that Holdgate held for the user, after they say that they have decided. It runs the"
+        " original call if they approved it, and otherwise reports its state. It approves nothing."
+    ),
+    "inputSchema": {
+        "type": "object",
+        "properties": {"id": {"type": "string", "description": "The id of the held call."}},
+        "required": ["id"],
+    },
+}
+
+_NO_DETOUR = "Do not try to get the same result another way."
+_TEXTS = {
+    State.DENIED: f"Holdgate denied this call, so it did not run. {{reason}} If the arguments were a mistake,"
+    f" correct them. Otherwise tell the user. {_NO_DETOUR}",
+    State.INPUT_REQUIRED: f"Holdgate is holding this call for the user (id {{id}}). It has not run. {{reason}}"
+    f" Stop here, and tell the user that it is waiting for their decision. {_NO_DETOUR} Once they say that"
+    " they have decided, {resume}.",
+    State.AUTHORIZED: "This call (id {id}) has not run yet. To run it, {resume}.",
+    State.REJECTED: f"This call did not run. {{outcome}} Follow the user's wishes, and do not send it again"
+    f" unless they ask. {_NO_DETOUR}",
+    State.EXPIRED: "This call did not run: its hold has expired. {outcome} Tell the user, and send it again"
+    " only if they still want it.",
+    State.CANCELLED: "This call was cancelled and did not run. {outcome} Send it again only if the user asks.",
+}
+_ALREADY_SENT = "This call (id {id}) was already sent to the server, and was not sent again. Its state is {state}."
+_LOST = {
+    State.FAILED: "This call failed. {outcome} It changed nothing, so it is safe to try again.",
+    State.UNRESOLVED: "The outcome of this call is unknown. {outcome} It may have taken effect, and it was not"
+    " retried. Check whether it did, or ask the user, before sending it again.",
+}
+
+
+def not_sent(request: Request, record: Record) -> Json:
+    """The answer to a request that sent nothing to the server."""
+    return _answer(request, record, _TEXTS.get(record.state, _ALREADY_SENT))
+
+
+def no_reply(request: Request, record: Record) -> Json:
+    return _answer(request, record, _LOST[record.state])
+
+
+def unrecorded(request: Request, reason: str) -> Json:
+    """A denial that could not be written down."""
+    status = {"id": None, "state": State.DENIED, "verdict": "deny", "reason": reason}
+    return _refusal(request, f"Holdgate denied this call, so it did not run. {reason} Tell the user.", status)
+
+
+def status_of(record: Record) -> Json:
+    return {"id": record.id, "state": record.state, "verdict": record.verdict, "reason": record.reason}
+
+
+def stamp(result: Json, record: Record) -> None:
+    set_meta(result, CALL, status_of(record))
+
+
+def _answer(request: Request, record: Record, template: str) -> Json:
+    is_tool = record.call.kind is Kind.TOOL
+    resume = f'call {CONTINUE} with {{"id": "{record.id}"}}' if is_tool else "send the same request again"
+    text = template.format(
+        id=record.id, state=record.state, reason=record.reason, outcome=record.outcome, resume=resume
+    )
+    return _refusal(request, text, status_of(record))
+
+
+def _refusal(request: Request, text: str, status: Json) -> Json:
+    if request.method != "tools/call":
+        return error_frame(None, REFUSED, text, {CALL: status})
+    return request.reply({"content": [{"type": "text", "text": text}], "isError": True, "_meta": {CALL: status}})

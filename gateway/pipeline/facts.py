@@ -1,0 +1,125 @@
+"""Looking up what the decision needs: where a call's paths lead, and what the schema and boundary say."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from holdgate.adapters.frames import miscased
+from holdgate.catalog.definition import Definition
+from holdgate.config.load import Config
+from holdgate.config.server import Server
+from holdgate.core.text import quote
+from holdgate.core.values import Call, Caller, Effect, Json, Verdict, digest, member
+from holdgate.policy.arguments import Gap, Location, items, lookup
+from holdgate.policy.decide import Decision, Facts, Finding, decide
+from holdgate.policy.profile import Role, ToolProfile
+
+MAX_PATH = 4096
+
+
+@dataclass(frozen=True, slots=True)
+class Judgement:
+    decision: Decision
+    effect: Effect | None = None
+    summary: str = ""
+    binding: str | None = None  # the same for the same call; None if the call could not be judged at all
+
+    @staticmethod
+    def impossible(reason: str) -> "Judgement":
+        return Judgement(Decision.of(Finding("error", Verdict.DENY, reason)))
+
+
+class _BadPath(Exception):
+    pass
+
+
+def judge(
+    config: Config, caller: Caller, call: Call, definition: Definition | None, withheld: str | None = None
+) -> Judgement:
+    """Gather the facts about a call, and decide."""
+    server = config.server(call.server)
+    profile = server.tool(call.kind, call.name)
+    schema = definition.schema if definition else {}
+    objections = [("pin", withheld)] if withheld else []
+    if not server.offers(call.kind.plural):
+        objections.append(("features", f"The policy does not list {call.kind.plural} among this server's features."))
+    if problem := miscased(call.arguments, [*member(schema, "properties"), *(profile.arguments if profile else ())]):
+        objections.append(("schema", f"The argument {problem}."))
+    if definition and not withheld and (misfit := definition.misfit(call.arguments)):
+        objections.append(("schema", misfit))
+
+    locations: dict[tuple[str, str], Location] = {}
+    if profile:
+        objections += (("boundary", reason) for reason in _check_paths(server, profile, call, schema, locations))
+    _locate_for_rules(config, profile, call, schema, locations)
+
+    effect = server.effect(call.kind, call.name)
+    findings = tuple(Finding(check, Verdict.DENY, reason) for check, reason in objections)
+    decision = decide(config.policy, call, Facts(effect, profile, schema, locations, findings))
+    binding = digest(
+        [
+            [caller.person, caller.client, caller.workspace, server.scope],
+            [call.kind, call.name, definition.digest if definition else None, call.arguments],
+            # Where the profile's paths lead: an approval does not follow a link that was changed later.
+            sorted(found.real for (name, _), found in locations.items() if profile and name in profile.arguments),
+        ]
+    )
+    return Judgement(decision, effect, profile.sentence(call.arguments) if profile else "", binding)
+
+
+def _check_paths(
+    server: Server, profile: ToolProfile, call: Call, schema: Json, locations: dict[tuple[str, str], Location]
+) -> Iterator[str]:
+    """Locate each argument that the profile calls a path. Stops at the first that the boundary refuses."""
+    for name in profile.with_role(Role.PATH):
+        base_name = profile.arguments[name].base
+        base = next(iter(lookup(call.arguments, base_name, schema)), None) if base_name else None
+        for value in items(lookup(call.arguments, name, schema)):
+            if value is Gap.ABSENT or value is None:
+                continue
+            if not isinstance(value, str):
+                yield f'The argument "{name}" must be a path, given as a string.'
+                return
+            try:
+                found = locations[name, value] = _locate(value, base if isinstance(base, str) else "")
+                refusal = server.boundary.refusal(found.spelled, found.real, write=profile.writes_to(name))
+            except _BadPath as error:
+                refusal = str(error)
+            if refusal:
+                aside = server.lacks_workspace(*server.sandbox.read, *server.sandbox.write)
+                yield f"The path {quote(value)} {refusal}." + (f" {aside}" if aside else "")
+                return
+
+
+def _locate_for_rules(
+    config: Config,
+    profile: ToolProfile | None,
+    call: Call,
+    schema: Json,
+    locations: dict[tuple[str, str], Location],
+) -> None:
+    """Rules can test arguments that no profile describes. Those that look like paths are located too."""
+    tested = {name for rule, _ in config.policy.rules_about(call.kind, call.label) for name in rule.arguments}
+    for name in tested - set(profile.with_role(Role.PATH) + profile.with_role(Role.CONTENT) if profile else ()):
+        for value in items(lookup(call.arguments, name, schema)):
+            if isinstance(value, str) and value.startswith(("/", "~/")):
+                try:
+                    locations[name, value] = _locate(value, "")
+                except _BadPath:
+                    continue  # with no location, a test of where it leads is doubtful
+
+
+def _locate(value: str, base: str) -> Location:
+    if len(value) > MAX_PATH or any(character < " " or "\ud800" <= character <= "\udfff" for character in value):
+        raise _BadPath("is too long, or holds a control character")
+    path = os.path.join(_with_home(base), _with_home(value))
+    if not os.path.isabs(path):
+        raise _BadPath("is relative, so it is not clear where it leads. Give the full path")
+    spelled, real = "/" + os.path.normpath(path).lstrip("/"), os.path.realpath(path)
+    if ".." in path and os.path.realpath(spelled) != real:
+        raise _BadPath('has ".." after a link, which programs read in different ways')
+    return Location(spelled, real)
+
+
+def _with_home(path: str) -> str:
+    return os.path.expanduser(path) if path.partition("/")[0] == "~" else path

@@ -1,0 +1,141 @@
+"""After a call was sent: recording how it ended, and marking what came back."""
+
+import logging
+import secrets
+from dataclasses import replace
+
+from holdgate.config.load import LiveConfig
+from holdgate.core.errors import HoldgateError, ReplyLost, ServerError
+from holdgate.core.text import shorten, visible
+from holdgate.core.values import Effect, Json, member, objects
+from holdgate.ledger.books import Books
+from holdgate.ledger.calls import Record
+from holdgate.ledger.states import Event, State, advance
+from holdgate.marking.markers import Markers
+from holdgate.marking.results import Marking
+from holdgate.pipeline import answers, inputs
+from holdgate.pipeline.exchange import Request
+
+log = logging.getLogger(__name__)
+
+_TASK_LIFETIME = 30 * 86400
+
+
+class Outcomes:
+    def __init__(self, live: LiveConfig, books: Books, markers: Markers) -> None:
+        self._live = live
+        self._books = books
+        self._markers = markers
+
+    def marking(self, source: str) -> Marking:
+        settings = self._live.server.settings
+        return Marking(self._markers.new(source), source, settings.markers, settings.trust)
+
+    def explain(self, error: Exception) -> str:
+        """An error, for the client. Whatever the server printed is marked like any other text of its own."""
+        if not isinstance(error, HoldgateError):
+            log.error("An error while deciding", exc_info=error)
+            return f"The gateway met an error while deciding ({type(error).__name__}); its log has the details."
+        if isinstance(error, ServerError) and error.output.strip():
+            marker = self._markers.new(f"{self._live.server.name}/stderr")
+            return f"{error} It printed: {marker.begin} {marker.quote(visible(error.output.strip()))} {marker.end}"
+        return str(error)
+
+    def replied(self, request: Request, record: Record, reply: Json, notes: list[str]) -> Json:
+        result = member(reply, "result")
+        marking = self.marking(record.call.label)
+        if result.get("resultType") == "input_required":
+            if refusal := self._vet_questions(result):
+                return self.lost(request, record, ReplyLost(refusal))
+            result["requestState"] = self._defer_for_input(record, result.get("requestState"))
+        elif task := _new_task(request, result):
+            self._defer(record, self._task_handle(task["taskId"]), {"notes": notes}, _TASK_LIFETIME, "made a task")
+            self.task_status(task)
+        else:
+            self._finish(record, reply, marking, notes)
+            return reply
+        marking.reply(reply)  # a client that does not know these results would show their content
+        return reply
+
+    def lost(self, request: Request, record: Record, error: ServerError) -> Json:
+        """No reply. Only a read, or a call that never left, is known to have changed nothing."""
+        unknown = isinstance(error, ReplyLost) and record.effect is not Effect.READ
+        return answers.no_reply(request, self._move(record, Event.LOSE if unknown else Event.FAIL, self.explain(error)))
+
+    def task_status(self, task: Json) -> None:
+        """A task's status, which in the stateless era can hold questions or the result."""
+        record, notes = self._call_of_task(task.get("taskId"))
+        marking = self.marking(record.call.label if record else self._live.server.name)
+        if refusal := self._vet_questions(task):
+            raise ServerError(refusal)
+        marking.status(task)
+        if record and (member(task, "result") or member(task, "error")):
+            self._finish(record, task, marking, notes)
+            return
+        marking.reply(task)
+        if record and task.get("status") == "cancelled":
+            self._move(record, Event.FAIL if record.effect is Effect.READ else Event.LOSE, "Its task was cancelled.")
+
+    def task_result(self, task_id: object, reply: Json) -> None:
+        """The reply to `tasks/result`, in the handshake era."""
+        record, notes = self._call_of_task(task_id)
+        if record and "result" in reply:
+            self._finish(record, reply, self.marking(record.call.label), notes)
+        else:
+            self.marking(record.call.label if record else self._live.server.name).reply(reply)
+
+    def _finish(self, record: Record, reply: Json, marking: Marking, notes: list[str]) -> None:
+        result, error = reply.get("result"), member(reply, "error")
+        if error or member(reply, "result").get("isError"):
+            said = error.get("message") or next(
+                (b.get("text") for b in objects(member(reply, "result").get("content"))), ""
+            )
+            record = self._move(record, Event.FAIL, f"The server said: {shorten(str(said), 400)}")
+        else:
+            record = self._move(record, Event.SUCCEED)
+        marking.reply(reply)
+        for elicitation in objects(member(error, "data").get("elicitations")):
+            inputs.label(self._live.server, elicitation)
+        if isinstance(result, dict):
+            answers.stamp(result, record)
+            if notes:
+                result["_meta"][answers.CALL]["notes"] = notes
+                marking.note(result, notes)
+
+    def _move(self, record: Record, event: Event, outcome: str = "") -> Record:
+        """The effect has happened by now, so the client gets its answer even if the store fails."""
+        if record.state is not State.ATTEMPTED:
+            return record
+        try:
+            with self._books.store.transaction(durable=False):
+                return self._books.calls.move(record, event, outcome)
+        except HoldgateError as error:
+            log.error("The outcome of call %s was not recorded. %s", record.id, error)
+            return replace(record, state=advance(record.state, event), outcome=outcome)
+
+    def _vet_questions(self, holder: Json) -> str | None:
+        questions = objects(list(member(holder, "inputRequests").values()))
+        return next(filter(None, [inputs.vet_question(self._live.server, each) for each in questions]), None)
+
+    def _defer_for_input(self, record: Record, server_state: object) -> str:
+        handle = f"holdgate.{secrets.token_urlsafe(24)}"
+        detail = {"scope": self._live.server.scope, "state": server_state}
+        self._defer(record, handle, detail, self._live.last_valid.settings.approvals.valid, "asked for input")
+        return handle
+
+    def _defer(self, record: Record, handle: object, detail: Json, lifetime: float, why: str) -> None:
+        with self._books.store.transaction(durable=False):
+            self._books.unfinished.add(handle, record.id, detail, lifetime)
+            self._books.calls.move(record, Event.DEFER, f"The server {why}.")
+
+    def _task_handle(self, task_id: object) -> list[object]:
+        return ["task", self._live.server.scope, task_id]
+
+    def _call_of_task(self, task_id: object) -> tuple[Record | None, list[str]]:
+        found = self._books.unfinished.get(self._task_handle(task_id))
+        return (self._books.calls.get(found[0]), found[1]["notes"]) if found else (None, [])
+
+
+def _new_task(request: Request, result: Json) -> Json | None:
+    task = result if result.get("resultType") == "task" else member(result, "task") if "task" in request.params else {}
+    return task if "taskId" in task else None

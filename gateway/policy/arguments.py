@@ -1,0 +1,58 @@
+"""Finding the values that a name such as `path` or `edits.oldText` stands for in a call."""
+
+from dataclasses import dataclass
+from enum import Enum
+from typing import Any
+
+from holdgate.core.values import Json, member
+
+
+class Gap(Enum):
+    ABSENT = "absent"
+    UNCLEAR = "unclear"  # a server might find a value here, but the gateway cannot tell which
+
+
+@dataclass(frozen=True, slots=True)
+class Location:
+    """Where a path argument leads."""
+
+    spelled: str  # absolute, with `..` removed as text
+    real: str  # with every link followed
+
+
+def lookup(arguments: Json, name: str, schema: Json) -> list[Any]:
+    """One value for each place that `name` reaches. A list on the way gives one for each of its items."""
+    keys = [name] if name in member(schema, "properties") else name.split(".")
+    if len(keys) > 1 and name in arguments:
+        return [Gap.UNCLEAR]
+    return _descend(arguments, keys, schema, schema)
+
+
+def items(values: list[Any]) -> list[Any]:
+    """The same values, with each list replaced by its items."""
+    return [item for value in values for item in (value if isinstance(value, list) else [value])]
+
+
+def _descend(value: Any, keys: list[str], schema: Json, root: Json) -> list[Any]:
+    if not keys or value is Gap.ABSENT:
+        return [value]
+    schema = _dereference(schema, root)
+    if isinstance(value, list):
+        return [found for item in value for found in _descend(item, keys, member(schema, "items"), root)]
+    if not isinstance(value, dict):
+        return [Gap.UNCLEAR]  # some servers parse a string that holds JSON
+    key, folded = keys[0], keys[0].casefold()
+    if any(other != key and other.casefold() == folded for other in value):
+        return [Gap.UNCLEAR]
+    inner = member(member(schema, "properties"), key)
+    default = inner.get("default", _dereference(inner, root).get("default"))
+    return _descend(value.get(key, Gap.ABSENT if default is None else default), keys[1:], inner, root)
+
+
+def _dereference(schema: Json, root: Json) -> Json:
+    reference = schema.get("$ref")
+    if not (isinstance(reference, str) and reference.startswith("#/")):
+        return schema
+    for key in reference[2:].split("/"):
+        root = member(root, key)
+    return root

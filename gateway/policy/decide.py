@@ -1,0 +1,138 @@
+"""The decision: a pure function of the policy, the call and the facts handed in."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from holdgate.core.text import quote
+from holdgate.core.values import Call, Effect, Json, Kind, Verdict
+from holdgate.policy import patterns
+from holdgate.policy.arguments import Gap, Location, items, lookup
+from holdgate.policy.matchers import Condition
+from holdgate.policy.profile import ToolProfile
+from holdgate.policy.rules import Policy, Rule
+from holdgate.policy.truth import Truth
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """One check's answer."""
+
+    check: str
+    verdict: Verdict
+    reason: str
+    rule: Rule | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Facts:
+    """What had to be looked up before deciding."""
+
+    effect: Effect | None = None  # None when no profile covers the call
+    profile: ToolProfile | None = None
+    schema: Json = field(default_factory=dict)
+    locations: Mapping[tuple[str, str], Location] = field(default_factory=dict)  # by argument and value
+    objections: tuple[Finding, ...] = ()  # from the pin, schema and boundary checks
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    findings: tuple[Finding, ...]
+    decisive: Finding
+
+    @staticmethod
+    def of(*findings: Finding) -> "Decision":
+        return Decision(findings, max(findings, key=lambda finding: finding.verdict.rank))
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.decisive.verdict
+
+    @property
+    def reason(self) -> str:
+        return self.decisive.reason
+
+    @property
+    def advice(self) -> list[str]:
+        rules = (finding.rule for finding in self.findings if finding.verdict is Verdict.ADVISE)
+        return [rule.settings.advice or rule.settings.reason for rule in rules if rule]
+
+
+def decide(policy: Policy, call: Call, facts: Facts) -> Decision:
+    """Every check gives its findings, and the most restrictive wins. No check can switch off another.
+
+    1. The objections handed in: pin, schema, boundary.
+    2. The profile: values that it forbids, and arguments that it does not know.
+    3. The rules that match, surely or doubtfully.
+    4. The preset or the default, unless a rule that surely matches replaces it.
+    """
+    matches = [
+        (rule, truth)
+        for rule, about in policy.rules_about(call.kind, call.label)
+        if (truth := min(about, rule.holds(lambda name, condition: _test(name, condition, call, facts))))
+    ]
+    findings = [*facts.objections, *_profile_findings(call, facts)]
+    findings += (_rule_finding(rule, truth) for rule, truth in matches)
+
+    fallback = _fallback(policy, call, facts.effect)
+    sure = [rule for rule, truth in matches if truth is Truth.TRUE]
+    if fallback.verdict is Verdict.CONFIRM:
+        sure = [rule for rule in sure if call.label in rule.settings.targets(call.kind)]
+    if not sure:
+        findings.append(fallback)
+    return Decision.of(*findings)
+
+
+def can_ever_run(policy: Policy, kind: Kind, label: str, effect: Effect | None) -> bool:
+    """False if the rules deny this whatever its arguments are. Such a thing is left out of lists."""
+    rules = policy.rules_about(kind, label)
+    if any(rule.verdict is Verdict.DENY and not rule.arguments for rule, _ in rules):
+        return False
+    opened = any(rule.verdict is not Verdict.DENY and about is Truth.TRUE for rule, about in rules)
+    return opened or policy.fallback(effect) is not Verdict.DENY
+
+
+def _test(name: str, condition: Condition, call: Call, facts: Facts) -> Truth:
+    def values(argument: str) -> list[tuple[str, Any]]:
+        return [(argument, value) for value in lookup(call.arguments, argument, facts.schema)]
+
+    if name.startswith("$"):
+        named = facts.profile.with_role(name[1:]) if facts.profile else []
+        given = [found for each in named for found in values(each) if found[1] not in (Gap.ABSENT, None, [])]
+    else:
+        given = values(name)
+
+    def answer(argument: str, value: Any) -> Truth:
+        return condition.test(value, lambda text: facts.locations.get((argument, text)))
+
+    return Truth.agreed(answer(*found) for found in given or [(name, Gap.ABSENT)])
+
+
+def _profile_findings(call: Call, facts: Facts) -> Iterator[Finding]:
+    if facts.profile is None:
+        return
+    for name, argument in facts.profile.arguments.items():
+        for value in items(lookup(call.arguments, name, facts.schema)) if argument.never else ():
+            if argument.never and isinstance(value, str) and patterns.regex(argument.never).found_in(value):
+                reason = f'"{name}" may not be {quote(value)}: the profile refuses values that match {argument.never}'
+                yield Finding("profile", Verdict.DENY, reason)
+    if facts.effect is not Effect.READ:
+        known = {*facts.profile.arguments, *(name.partition(".")[0] for name in facts.profile.arguments)}
+        if (unknown := next((name for name in call.arguments if name not in known), None)) is not None:
+            reason = f"The profile does not say what the argument {quote(unknown)} does."
+            yield Finding("profile", Verdict.ASK, reason)
+
+
+def _rule_finding(rule: Rule, truth: Truth) -> Finding:
+    applies = "applies" if truth is Truth.TRUE else "may apply (the arguments can be read either way)"
+    because = f": {rule.settings.reason}" if rule.settings.reason else "."
+    return Finding("rule", rule.verdict, f'Rule "{rule.id}" {applies}{because}', rule)
+
+
+def _fallback(policy: Policy, call: Call, effect: Effect | None) -> Finding:
+    verdict = policy.fallback(effect)
+    if effect:
+        reason = f'Its effect is "{effect}", for which the {policy.preset} preset says "{verdict}".'
+        return Finding("preset", verdict, reason)
+    reason = f'No rule or profile covers this call to {quote(call.label)}, and the default is "{verdict}".'
+    return Finding("default", verdict, reason)

@@ -1,0 +1,76 @@
+"""Globs and regular expressions, compiled with RE2 so that no argument can make matching slow."""
+
+import os
+import re
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any
+
+import re2
+
+Anchor = Callable[[str], list[str]]  # from a path as written in the policy to the real paths it stands for
+
+_TOKEN = re.compile(r"\\.|(?:^|(?<=/))\*\*/|/\*\*$|\*\*|\[!?[^\]/]+\]|\{[^{}]*,[^{}]*\}|.", re.DOTALL)
+_MAGIC = re.compile(r"[*?\[{\\]")
+
+
+class Pattern:
+    def __init__(self, expression: str) -> None:
+        options = re2.Options()
+        options.log_errors = False
+        try:
+            self._compiled: Any = re2.compile(_encode(expression), options)
+        except re2.error as error:
+            detail = error.args[0].decode(errors="replace")
+            raise ValueError(f"is not a valid pattern: {detail} (RE2 has no look-around)") from None
+
+    def found_in(self, text: str) -> bool:
+        return self._compiled.search(_encode(text)) is not None
+
+
+@lru_cache(maxsize=4096)
+def regex(expression: str) -> Pattern:
+    return Pattern(expression)
+
+
+@lru_cache(maxsize=4096)
+def glob(pattern: str, *, paths: bool, any_case: bool = False) -> Pattern:
+    """Match a whole text. With `paths`, `*` stays within one segment and `**` crosses them."""
+    return Pattern(rf"(?s{'i' if any_case else ''})\A{_translate(pattern, paths)}\z")
+
+
+def is_literal(pattern: str) -> bool:
+    return not _MAGIC.search(pattern)
+
+
+def anchored(pattern: str, anchor: Anchor) -> list[str]:
+    """A path glob with its leading folders resolved, ready to match real paths."""
+    segments = pattern.replace("${workspace}", "$workspace").split("/")
+    fixed = next((i for i, segment in enumerate(segments) if not is_literal(segment)), len(segments))
+    folders = anchor("/".join(segments[:fixed]) or ("/" if fixed else "."))
+    return [os.path.join(_MAGIC.sub(r"\\\g<0>", folder), *filter(None, segments[fixed:])) for folder in folders]
+
+
+def name_matches(pattern: str, name: str) -> bool:
+    return pattern == name or (not is_literal(pattern) and glob(pattern, paths=False).found_in(name))
+
+
+def _translate(pattern: str, paths: bool) -> str:
+    one = "[^/]" if paths else "."
+    wildcards = {"**/": "(?:.*/)?", "/**": "(?:/.*)?", "**": ".*", "*": f"{one}*", "?": one}
+    parts = []
+    for token in _TOKEN.findall(pattern):
+        if token in wildcards:
+            parts.append(wildcards[token])
+        elif len(token) == 1 or token[0] == "\\":
+            parts.append(re2.escape(token[-1]))
+        elif token[0] == "[":
+            members = token[1:-1].replace("\\", r"\\").replace("[", r"\[")
+            parts.append(f"[^/{members[1:]}]" if members[0] == "!" else f"[{members}]")
+        else:
+            parts.append(f"(?:{'|'.join(_translate(choice, paths) for choice in token[1:-1].split(','))})")
+    return "".join(parts)
+
+
+def _encode(text: str) -> bytes:
+    return text.encode(errors="replace")  # JSON can carry lone surrogates; UTF-8 cannot

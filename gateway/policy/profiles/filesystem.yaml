@@ -1,0 +1,54 @@
+# @modelcontextprotocol/server-filesystem
+tools:
+  read_file: &read_text
+    effect: read
+    says: Read {path}
+    arguments: {path: path, head: plain, tail: plain}
+  read_text_file: *read_text
+  read_media_file:
+    effect: read
+    says: Read {path}
+    arguments: {path: path}
+  read_multiple_files:
+    effect: read
+    says: Read {paths}
+    arguments: {paths: path}
+  list_directory:
+    effect: read
+    says: List {path}
+    arguments: {path: path}
+  list_directory_with_sizes:
+    effect: read
+    says: List {path}
+    arguments: {path: path, sortBy: plain}
+  directory_tree:
+    effect: read
+    says: List everything under {path}
+    arguments: {path: path, excludePatterns: plain}
+  search_files:
+    effect: read
+    says: Search {path} for "{pattern}"
+    arguments: {path: path, pattern: plain, excludePatterns: plain}
+  get_file_info:
+    effect: read
+    says: Look at the details of {path}
+    arguments: {path: path}
+  list_allowed_directories:
+    effect: read
+    says: List the folders that the server works in
+  write_file:
+    effect: write
+    says: Write {path}
+    arguments: {path: path, content: content}
+  edit_file:
+    effect: write
+    says: Edit {path}
+    arguments: {path: path, edits: content, dryRun: plain}
+  create_directory:
+    effect: write
+    says: Create the folder {path}
+    arguments: {path: path}
+  move_file:
+    effect: write
+    says: Move {source} to {destination}
+    arguments: {source: path, destination: path}

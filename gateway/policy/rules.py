@@ -1,0 +1,120 @@
+"""Rules: which calls each one is about, and whether its conditions hold for one of them."""
+
+import posixpath
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Annotated, Any, Literal, Self
+from urllib.parse import unquote
+
+from pydantic import AfterValidator, Field, model_validator
+
+from holdgate.core.settings import AnyCase, OneOrMany, OrEmpty, Settings, Text
+from holdgate.core.values import Effect, Kind, Verdict
+from holdgate.policy import patterns
+from holdgate.policy.matchers import Condition, Glob, Matcher
+from holdgate.policy.patterns import Anchor
+from holdgate.policy.profile import Role
+from holdgate.policy.truth import Truth
+
+Preset = Literal["strict"]
+
+PRESETS: dict[Preset, dict[Effect, Verdict]] = {
+    "strict": dict.fromkeys(Effect, Verdict.ASK)
+    | {Effect.READ: Verdict.ALLOW, Effect.PAY: Verdict.CONFIRM, Effect.CREDENTIAL: Verdict.CONFIRM},
+}
+
+
+def _names_a_server(pattern: str) -> str:
+    if "/" not in pattern and patterns.is_literal(pattern):
+        raise ValueError(f'must be SERVER/NAME, such as "*/{pattern}"')
+    return pattern
+
+
+def _known_role(name: str) -> str:
+    if name.startswith("$") and name[1:] not in list(Role):
+        raise ValueError(f"is not a role; the roles are {', '.join(f'${role}' for role in Role)}")
+    return name
+
+
+Targets = Annotated[list[Annotated[Glob, AfterValidator(_names_a_server)]], OneOrMany]
+Conditions = Annotated[dict[Annotated[str, AfterValidator(_known_role)], Matcher], OrEmpty]
+
+
+class RuleSettings(Settings):
+    id: Text = ""
+    tools: Targets = []
+    resources: Targets = []
+    prompts: Targets = []
+    when: Conditions = Field(default_factory=dict)
+    unless: Conditions = Field(default_factory=dict)
+    verdict: Annotated[Verdict, AnyCase]
+    reason: str = ""
+    advice: str = ""
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        if not (self.tools or self.resources or self.prompts):
+            raise ValueError("needs tools, resources or prompts to say what it is about")
+        if self.verdict is Verdict.ADVISE and not (self.advice or self.reason):
+            raise ValueError('has the verdict "advise", so it needs advice for the model')
+        return self
+
+    def targets(self, kind: Kind) -> list[str]:
+        return {Kind.TOOL: self.tools, Kind.RESOURCE: self.resources, Kind.PROMPT: self.prompts}[kind]
+
+
+class Rule:
+    def __init__(self, settings: RuleSettings, index: int, anchor: Anchor) -> None:
+        self.settings = settings
+        self.index = index
+        self.id = settings.id or f"#{index + 1}"
+        self.verdict = settings.verdict
+        self._when = {name: Condition(matcher, anchor) for name, matcher in settings.when.items()}
+        self._unless = {name: Condition(matcher, anchor) for name, matcher in settings.unless.items()}
+
+    @property
+    def arguments(self) -> list[str]:
+        return [*self._when, *self._unless]
+
+    def is_about(self, kind: Kind, label: str) -> Truth:
+        """Whether the rule names this tool, resource or prompt. A URI is tried in its plain form too."""
+        targets = self.settings.targets(kind)
+        if kind is not Kind.RESOURCE:
+            return Truth.of(any(patterns.name_matches(target, label) for target in targets))
+        plain = _plain_uri(label)
+        if any(patterns.name_matches(target, label) for target in targets):
+            return Truth.of(any(patterns.name_matches(_plain_uri(t), plain) for t in targets), maybe=True)
+        loose = (patterns.glob(_plain_uri(target), paths=False, any_case=True) for target in targets)
+        return Truth.of(False, maybe=any(pattern.found_in(plain) for pattern in loose))
+
+    def holds(self, test: Callable[[str, Condition], Truth]) -> Truth:
+        """Every `when` must hold, and the rule is lifted if every `unless` does."""
+        when = min((test(*entry) for entry in self._when.items()), default=Truth.TRUE)
+        if when is Truth.FALSE:
+            return when
+        unless = min((test(*entry) for entry in self._unless.items()), default=Truth.FALSE)
+        return min(when, unless.negated())
+
+
+class Policy:
+    def __init__(self, preset: Preset, default: Verdict, rules: list[Rule]) -> None:
+        self.preset = preset
+        self.default = default
+        self.rules = rules
+        self._about: Callable[[Kind, str], Any] = lru_cache(maxsize=16384)(self._select)
+
+    def rules_about(self, kind: Kind, label: str) -> list[tuple[Rule, Truth]]:
+        about: list[tuple[Rule, Truth]] = (self._about if len(label) < 500 else self._select)(kind, label)
+        return about
+
+    def fallback(self, effect: Effect | None) -> Verdict:
+        return PRESETS[self.preset][effect] if effect else self.default
+
+    def _select(self, kind: Kind, label: str) -> list[tuple[Rule, Truth]]:
+        return [(rule, truth) for rule in self.rules if (truth := rule.is_about(kind, label))]
+
+
+def _plain_uri(label: str) -> str:
+    """Without escapes, repeated slashes and dot segments, as a server might read it."""
+    head, separator, path = unquote(label).replace("\\", "/").partition("://")
+    return f"{head}{separator}{posixpath.normpath('/' + path.lstrip('/'))[1:]}" if separator else head

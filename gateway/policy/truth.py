@@ -1,0 +1,25 @@
+"""Three-valued logic. A condition that cannot be read one way only is doubtful."""
+
+from collections.abc import Iterable
+from enum import IntEnum
+
+
+class Truth(IntEnum):
+    """Ordered so that `min` is "and" and `max` is "or"."""
+
+    FALSE = 0
+    DOUBTFUL = 1
+    TRUE = 2
+
+    @staticmethod
+    def of(sure: bool, maybe: bool = False) -> "Truth":
+        return Truth.TRUE if sure else Truth.DOUBTFUL if maybe else Truth.FALSE
+
+    @staticmethod
+    def agreed(answers: Iterable["Truth"]) -> "Truth":
+        """What several values say together: doubtful if they differ, false if there are none."""
+        distinct = set(answers)
+        return Truth.DOUBTFUL if len(distinct) > 1 else next(iter(distinct), Truth.FALSE)
+
+    def negated(self) -> "Truth":
+        return Truth(Truth.TRUE - self)

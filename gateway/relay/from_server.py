@@ -1,0 +1,114 @@
+"""What a server sends unasked, on its way to the client."""
+
+import itertools
+import logging
+from collections.abc import Callable
+
+from holdgate.adapters.frames import INTERNAL_ERROR, METHOD_NOT_FOUND, RequestId, error_frame, notification
+from holdgate.config.load import LiveConfig
+from holdgate.core.errors import HoldgateError
+from holdgate.core.values import Json, Kind, member, set_meta
+from holdgate.pipeline import inputs
+from holdgate.pipeline.exchange import PROTOCOL
+from holdgate.pipeline.steps import Pipeline
+from holdgate.relay.upstream import Upstream
+
+log = logging.getLogger(__name__)
+
+SUBSCRIPTION = f"{PROTOCOL}subscriptionId"
+MAX_QUESTIONS = 256
+
+_ALWAYS = {"progress", "message", "cancelled", "subscriptions", "tasks"}
+_LIST_CHANGED = {f"notifications/{kind.plural}/list_changed": kind for kind in (Kind.TOOL, Kind.PROMPT)}
+
+
+class FromServer:
+    def __init__(self, live: LiveConfig, upstream: Upstream, pipeline: Pipeline, send: Callable[[Json], None]) -> None:
+        self._live = live
+        self._upstream = upstream
+        self._pipeline = pipeline
+        self._send = send
+        self._ids = itertools.count(1)
+        self._questions: dict[RequestId | None, Json] = {}  # the server's requests, by the id that the client sees
+        self.subscriptions: dict[RequestId, Json] = {}  # acknowledged filters, by the client's id
+
+    def notified(self, frame: Json) -> None:
+        method, params = frame["method"], member(frame, "params")
+        if kind := _LIST_CHANGED.get(method):
+            self._pipeline.offerings.invalidate(kind)
+        topic = method.removeprefix("notifications/").partition("/")[0] if method.startswith("notifications/") else ""
+        if not (topic in _ALWAYS or self._live.server.offers(topic) or self._live.server.offers(method)):
+            return
+        if SUBSCRIPTION in member(params, "_meta") and not self._retag(method, params):
+            return
+        if topic == "cancelled" and not self._withdraw(params):
+            return
+        try:
+            if topic == "tasks":
+                self._pipeline.outcomes.task_status(params)
+        except HoldgateError as error:
+            log.warning("A task's status was not passed on. %s", error)
+        else:
+            self._send(frame)
+
+    def asked(self, frame: Json) -> None:
+        refusal = inputs.vet_question(self._live.server, frame)
+        if len(self._questions) >= MAX_QUESTIONS:
+            refusal = f"More than {MAX_QUESTIONS} requests are waiting for the client."
+        if refusal:
+            self._upstream.tell(error_frame(frame["id"], METHOD_NOT_FOUND, refusal))
+            return
+        question_id = next(self._ids)
+        self._questions[question_id] = frame
+        self._update_clock()
+        self._send(frame | {"id": question_id})
+
+    def answered(self, reply: Json) -> None:
+        """The client's reply to one of the server's requests."""
+        if question := self._questions.pop(reply.get("id"), None):
+            self._update_clock()
+            try:
+                inputs.vet_answer(self._live.server, member(reply, "result"))
+            except ValueError as error:
+                reply = error_frame(None, INTERNAL_ERROR, f"The client's answer could not be checked: {error}")
+            self._upstream.tell(reply | {"id": question["id"]})
+
+    def is_waiting_for(self, question_id: RequestId) -> bool:
+        return question_id in self._questions
+
+    def stopped(self) -> None:
+        self._pipeline.offerings.invalidate()
+        for question_id in self._questions:
+            self._send(
+                notification("notifications/cancelled", {"requestId": question_id, "reason": "The server stopped."})
+            )
+        self._questions.clear()
+        self._update_clock()
+
+    def _retag(self, method: str, params: Json) -> bool:
+        """Put the client's id on a subscription's notice. A restarted server acknowledges again; drop that."""
+        origin = self._upstream.origin_of(params["_meta"][SUBSCRIPTION])
+        if origin is None:
+            return False
+        set_meta(params, SUBSCRIPTION, origin.frame["id"])
+        if method == "notifications/subscriptions/acknowledged":
+            if origin.frame["id"] in self.subscriptions:
+                return False
+            self.subscriptions[origin.frame["id"]] = member(params, "notifications")
+        return True
+
+    def _withdraw(self, params: Json) -> bool:
+        """The server cancels one of its own requests, or ends a subscription."""
+        for question_id, question in self._questions.items():
+            if question["id"] == params.get("requestId"):
+                params["requestId"] = question_id
+                del self._questions[question_id]
+                self._update_clock()
+                return True
+        origin = self._upstream.origin_of(params.get("requestId"))
+        params["requestId"] = origin.frame["id"] if origin else None
+        return params["requestId"] in self.subscriptions
+
+    def _update_clock(self) -> None:
+        for_people = ("elicitation/create", "sampling/createMessage")
+        self._upstream.wait_for_person(any(each["method"] in for_people for each in self._questions.values()))

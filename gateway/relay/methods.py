@@ -1,0 +1,181 @@
+"""What the gateway does with each method. One that is not in the table passes only if the policy lists it."""
+
+from collections.abc import Awaitable, Callable
+
+from holdgate.adapters.frames import INVALID_PARAMS, METHOD_NOT_FOUND, error_frame
+from holdgate.catalog.listing import ListRefused
+from holdgate.config.load import LiveConfig
+from holdgate.core.text import quote
+from holdgate.core.values import Json, Kind, member, objects, set_meta
+from holdgate.ledger.books import Books
+from holdgate.pipeline import inputs
+from holdgate.pipeline.answers import CONTINUE_TOOL, REFUSED
+from holdgate.pipeline.exchange import PROTOCOL, Request
+from holdgate.pipeline.intake import KINDS
+from holdgate.pipeline.steps import Pipeline
+from holdgate.relay.from_server import SUBSCRIPTION
+from holdgate.relay.upstream import LISTEN, Upstream
+
+Handler = Callable[[Request], Awaitable[Json]]
+
+_OFFERED = ("tools", "resources", "prompts")
+
+
+class Methods:
+    def __init__(self, live: LiveConfig, books: Books, upstream: Upstream, pipeline: Pipeline) -> None:
+        self._live = live
+        self._books = books
+        self._upstream = upstream
+        self._offerings = pipeline.offerings
+        self._outcomes = pipeline.outcomes
+        self._calls = pipeline.call
+        self._table: dict[str, Handler] = {
+            "initialize": self._open,
+            "server/discover": self._open,
+            "ping": self._pass,
+            "logging/setLevel": self._set_level,
+            "tools/list": self._list_definitions,
+            "prompts/list": self._list_definitions,
+            "resources/list": self._list_resources,
+            "resources/templates/list": self._list_resources,
+            "resources/subscribe": self._subscribe,
+            "resources/unsubscribe": self._subscribe,
+            LISTEN: self._listen,
+            "completion/complete": self._complete,
+            **dict.fromkeys(("tasks/get", "tasks/result", "tasks/list", "tasks/cancel", "tasks/update"), self._task),
+        }
+
+    async def answer(self, request: Request) -> Json:
+        server = self._live.server
+        inputs.narrow_capabilities(server, member(member(request.params, "_meta"), f"{PROTOCOL}clientCapabilities"))
+        if request.method in KINDS:
+            return await self._calls(request)
+        feature = request.method.partition("/")[0]
+        if feature in _OFFERED and not server.offers(feature):
+            return _not_listed(feature)
+        return await self._table.get(request.method, self._unknown)(request)
+
+    async def _pass(self, request: Request) -> Json:
+        await self._upstream.ready()
+        return await self._upstream.send(request.frame, request)
+
+    async def _retrieve(self, request: Request) -> Json:
+        """For what is a server's text but is no call, such as the names of its resources."""
+        reply = await self._pass(request)
+        if "result" in reply:
+            self._outcomes.marking(self._live.server.name).label(reply["result"])
+        return reply
+
+    async def _open(self, request: Request) -> Json:
+        server = self._live.server
+        inputs.narrow_capabilities(server, member(request.params, "capabilities"))
+        reply = await self._pass(request)
+        if "result" in reply:
+            self._offerings.vet_instructions(reply["result"])
+            _make_private(reply["result"])
+            capabilities = member(reply["result"], "capabilities")
+            for feature in _OFFERED:
+                if not server.offers(feature):
+                    capabilities.pop(feature, None)
+            if request.method == "initialize":
+                self._upstream.remember("initialize", request.frame)
+                for feature in {"tools", "prompts"} & set(capabilities):  # a policy edit changes these lists
+                    capabilities[feature] = member(capabilities, feature) | {"listChanged": True}
+        return reply
+
+    async def _set_level(self, request: Request) -> Json:
+        reply = await self._pass(request)
+        if "result" in reply:
+            self._upstream.remember("level", request.frame)
+        return reply
+
+    async def _list_definitions(self, request: Request) -> Json:
+        """Serve the server's own pages, from the gateway's copy, less what is hidden or withheld."""
+        kind, cursor = Kind(request.method.removesuffix("s/list")), request.params.get("cursor")
+        if cursor is None:
+            self._offerings.invalidate(kind)
+        try:
+            listing = await self._offerings.listing(kind, request)
+        except ListRefused as refused:
+            return refused.reply
+        if not isinstance(cursor, str | None) or cursor not in listing.pages:
+            return error_frame(None, INVALID_PARAMS, "The cursor is not valid, or the list has changed. Start again.")
+        reply, definitions = listing.pages[cursor]
+        items = [self._offerings.present(each) for each in definitions if self._offerings.shows(listing, each)]
+        if kind is Kind.TOOL and "nextCursor" not in reply["result"]:
+            items.append(CONTINUE_TOOL)
+        return reply | {"result": _make_private(reply["result"] | {kind.plural: items})}
+
+    async def _list_resources(self, request: Request) -> Json:
+        reply = await self._retrieve(request)
+        result = _make_private(member(reply, "result"))
+        if "resources" in result:
+            result["resources"] = [each for each in objects(result["resources"]) if self._may_read(each.get("uri"))]
+        return reply
+
+    async def _subscribe(self, request: Request) -> Json:
+        uri = request.params.get("uri")
+        if not self._may_read(uri):
+            return error_frame(None, REFUSED, f"The policy does not let this client read {quote(str(uri))}.")
+        reply = await self._pass(request)
+        if "result" in reply:
+            self._upstream.remember(
+                ("subscribe", uri), request.frame if request.method == "resources/subscribe" else None
+            )
+        return reply
+
+    async def _listen(self, request: Request) -> Json:
+        wanted = member(request.params, "notifications")
+        if isinstance(uris := wanted.get("resourceSubscriptions"), list):
+            wanted["resourceSubscriptions"] = list(filter(self._may_read, uris))
+        reply = await self._pass(request)
+        if "result" in reply:
+            set_meta(reply["result"], SUBSCRIPTION, request.frame["id"])
+        return reply
+
+    async def _complete(self, request: Request) -> Json:
+        reference = member(request.params, "ref")
+        if reference.get("type") == "ref/prompt":
+            name = str(reference.get("name"))
+            allowed = self._offerings.can_run(Kind.PROMPT, name)
+            allowed = allowed and not (await self._offerings.definition(Kind.PROMPT, name, request))[1]
+        else:
+            allowed = self._may_read(reference.get("uri"))
+        if not allowed:
+            return error_frame(None, REFUSED, "The policy does not offer the prompt or resource to be completed.")
+        return await self._retrieve(request)
+
+    async def _task(self, request: Request) -> Json:
+        inputs.vet_answers(self._live.server, request.params)
+        reply = await self._pass(request)
+        result = member(reply, "result")
+        if request.method == "tasks/result" or "error" in reply:
+            self._outcomes.task_result(request.params.get("taskId"), reply)
+        else:
+            for task in objects(result.get("tasks")) if request.method == "tasks/list" else [result]:
+                self._outcomes.task_status(task)
+        return reply
+
+    async def _unknown(self, request: Request) -> Json:
+        if not self._live.current().server(self._live.server.name).offers(request.method):
+            return _not_listed(request.method)
+        with self._books.store.transaction():
+            detail = {"server": self._live.server.name, "method": request.method, "params": request.params}
+            self._books.ledger.append("pass", request.caller.person, detail)
+        reply = await self._pass(request)
+        self._outcomes.marking(self._live.server.name).reply(reply)
+        return reply
+
+    def _may_read(self, uri: object) -> bool:
+        return isinstance(uri, str) and self._offerings.can_run(Kind.RESOURCE, uri)
+
+
+def _not_listed(feature: str) -> Json:
+    return error_frame(None, METHOD_NOT_FOUND, f"{quote(feature)} is not among this server's `features` in the policy.")
+
+
+def _make_private(result: Json) -> Json:
+    """What the policy has filtered must not be cached for other people."""
+    if "cacheScope" in result:
+        result["cacheScope"] = "private"
+    return result

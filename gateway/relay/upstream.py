@@ -1,0 +1,248 @@
+"""One server, kept running: request ids, timeouts, and restarts with back-off."""
+
+import asyncio
+import itertools
+import logging
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Protocol
+
+from holdgate.adapters.frames import FrameError, notification
+from holdgate.core.clock import span
+from holdgate.core.errors import ReplyLost, ServerError
+from holdgate.core.values import Json, member
+from holdgate.marking.results import drop_reserved_keys
+from holdgate.pipeline.exchange import PROTOCOL, Request
+
+log = logging.getLogger(__name__)
+
+LISTEN = "subscriptions/listen"
+
+_FIRST_DELAY, _LONGEST_DELAY = 0.25, 30.0  # before the second restart in a row, and at most
+_WORTH_WAITING = 5.0  # a request waits out a delay up to this long, and is otherwise refused
+_STABLE_AFTER = 60.0  # a server that ran this long starts with a clean slate
+_PROBE_SECONDS = 2.0
+_DRAIN_SECONDS = 5.0
+
+
+class Channel(Protocol):
+    """One run of a server."""
+
+    def send(self, frame: Json) -> None: ...
+
+    def is_current(self) -> bool:
+        """False once it runs under settings, or with mounts, that no longer hold."""
+
+    async def close(self) -> None: ...
+
+
+class Events(Protocol):
+    """What a server does unasked."""
+
+    def notified(self, frame: Json) -> None: ...
+
+    def asked(self, frame: Json) -> None: ...
+
+    def stopped(self) -> None: ...
+
+
+@dataclass(slots=True)
+class _Pending:
+    frame: Json
+    origin: Request | None
+    reply: asyncio.Future[Json]
+    timer: asyncio.TimerHandle | None = None
+
+
+class Upstream:
+    def __init__(self, connect: Callable[["Upstream"], Awaitable[Channel]], timeout: Callable[[], float]) -> None:
+        self.events: Events | None = None
+        self._connect = connect
+        self._timeout = timeout
+        self._channel: Channel | None = None
+        self._repair: asyncio.Task[None] | None = None
+        self._ids = itertools.count(1)
+        self._pending: dict[int, _Pending] = {}
+        self._replay: dict[object, Json] = {}  # what a restarted server has to be told again
+        self._crashes = 0
+        self._started_at = self._not_before = 0.0
+        self._last_error = ServerError("The server has not started.")
+        self._paused_since: float | None = None
+        self._paused_total = 0.0
+
+    # Keeping it running
+
+    async def ready(self) -> None:
+        """However many requests ask at once, they share one start."""
+        if self._repair is None and not (self._channel and self._channel.is_current()):
+            self._begin_repair(self._start())
+        if self._repair:
+            await asyncio.shield(self._repair)
+
+    def refresh(self) -> None:
+        """Restart a running server that is out of date, without waiting for its next request."""
+        if self._repair is None and self._channel and not self._channel.is_current():
+            self._begin_repair(self._start())
+
+    async def close(self) -> None:
+        if self._repair:
+            self._repair.cancel()
+            await asyncio.wait([self._repair])
+        await self._stop("The gateway is closing.")
+
+    def remember(self, key: object, frame: Json | None) -> None:
+        """Have a frame sent again after each restart, or no longer."""
+        if frame is None:
+            self._replay.pop(key, None)
+        else:
+            self._replay[key] = frame
+
+    def _begin_repair(self, work: Awaitable[None]) -> None:
+        async def repair() -> None:
+            try:
+                await work
+            finally:
+                self._repair = None
+
+        self._repair = asyncio.create_task(repair())
+        self._repair.add_done_callback(lambda task: task.cancelled() or task.exception())
+
+    async def _start(self) -> None:
+        if calls := [each.reply for each in self._pending.values() if each.frame["method"] != LISTEN]:
+            await asyncio.wait(calls, timeout=_DRAIN_SECONDS)
+        await self._stop("The server was restarted, because its settings or its protected files changed.")
+        if (delay := self._not_before - time.monotonic()) > _WORTH_WAITING:
+            message = f"{self._last_error} It keeps failing, so the next try is in {span(delay)}."
+            raise ServerError(message, self._last_error.output)
+        await asyncio.sleep(max(delay, 0))
+        self._started_at = time.monotonic()
+        try:
+            self._channel = await self._connect(self)
+        except ServerError as error:
+            self._back_off(error)
+            raise
+        for frame in list(self._replay.values()):
+            if "id" not in frame:
+                self.tell(frame)
+            elif "error" in await self.send(frame) and frame["method"] == "initialize":
+                await self._stop("The server refused the handshake after a restart.")
+                raise ServerError("The server was restarted and refused the handshake. Reconnect the client.")
+        for request_id, pending in self._pending.items():
+            self.tell(pending.frame | {"id": request_id})  # only subscriptions outlast a server
+
+    async def _restart_if_hung(self, timed_out: Json) -> None:
+        meta = {k: v for k, v in member(member(timed_out, "params"), "_meta").items() if k.startswith(PROTOCOL)}
+        stateless = f"{PROTOCOL}protocolVersion" in meta
+        probe = notification("server/discover", {"_meta": meta}) if stateless else notification("ping")
+        with suppress(TimeoutError, ServerError):
+            await asyncio.wait_for(self.send(probe), _PROBE_SECONDS)
+            return
+        await self._stop("The server stopped answering, and was restarted.")
+        await self._start()
+
+    async def _stop(self, why: str) -> None:
+        channel = self._channel
+        self._detach(ReplyLost(why))
+        if channel:
+            await channel.close()
+
+    def _detach(self, error: ReplyLost) -> None:
+        running, self._channel = self._channel, None
+        for request_id, pending in list(self._pending.items()):
+            if pending.frame["method"] != LISTEN:
+                self._fail(request_id, error)
+        if running and self.events:
+            self.events.stopped()
+
+    def _back_off(self, error: ServerError) -> None:
+        log.warning("%s", error)
+        now = time.monotonic()
+        self._crashes = 1 if now - self._started_at > _STABLE_AFTER else self._crashes + 1
+        delay = min(_FIRST_DELAY * 2 ** min(self._crashes - 2, 10), _LONGEST_DELAY) if self._crashes > 1 else 0
+        self._not_before, self._last_error = now + delay, error
+
+    # To the server
+
+    async def send(self, frame: Json, origin: Request | None = None) -> Json:
+        if self._channel is None:
+            raise ServerError(str(self._last_error), self._last_error.output)
+        request_id = next(self._ids)
+        pending = self._pending[request_id] = _Pending(frame, origin, asyncio.get_running_loop().create_future())
+        self._channel.send(frame | {"id": request_id})
+        if frame["method"] != LISTEN:
+            self._watch(request_id, self._clock(), self._timeout())
+        try:
+            return await pending.reply
+        except asyncio.CancelledError:
+            self._cancel(request_id, origin.cancellation if origin else None)
+            raise
+        finally:
+            self._pending.pop(request_id, None)
+            if pending.timer:
+                pending.timer.cancel()
+
+    def tell(self, frame: Json) -> None:
+        """Send a notification, or a reply to one of the server's requests. A stopped server needs neither."""
+        if self._channel:
+            self._channel.send(frame)
+
+    def origin_of(self, request_id: object) -> Request | None:
+        pending = self._pending.get(request_id) if type(request_id) is int else None
+        return pending.origin if pending else None
+
+    def wait_for_person(self, waiting: bool) -> None:
+        """Stop or start the clock that timeouts run on."""
+        if waiting and self._paused_since is None:
+            self._paused_since = time.monotonic()
+        elif not waiting and self._paused_since is not None:
+            self._paused_total += time.monotonic() - self._paused_since
+            self._paused_since = None
+
+    def _clock(self) -> float:
+        return (self._paused_since or time.monotonic()) - self._paused_total
+
+    def _watch(self, request_id: int, sent_at: float, timeout: float) -> None:
+        if not (pending := self._pending.get(request_id)):
+            return
+        if (left := sent_at + timeout - self._clock()) > 0:
+            pending.timer = asyncio.get_running_loop().call_later(
+                max(left, 0.05), self._watch, request_id, sent_at, timeout
+            )
+            return
+        self._cancel(request_id, None)
+        self._fail(request_id, ReplyLost(f"The server did not answer within {span(timeout)}."))
+        if self._repair is None:
+            self._begin_repair(self._restart_if_hung(pending.frame))
+
+    def _cancel(self, request_id: int, notice: Json | None) -> None:
+        if (pending := self._pending.get(request_id)) and pending.frame["method"] != "initialize":
+            notice = notice or notification("notifications/cancelled")
+            self.tell(notice | {"params": member(notice, "params") | {"requestId": request_id}})
+
+    def _fail(self, request_id: object, error: ServerError) -> None:
+        if pending := self._take(request_id):
+            pending.reply.set_exception(error)
+
+    def _take(self, request_id: object) -> _Pending | None:
+        pending = self._pending.pop(request_id, None) if type(request_id) is int else None
+        return pending if pending and not pending.reply.done() else None
+
+    # From the server
+
+    def received(self, frame: Json) -> None:
+        drop_reserved_keys(frame)
+        if "method" not in frame:
+            if pending := self._take(frame.get("id")):
+                pending.reply.set_result(frame)
+        elif self.events:
+            (self.events.asked if "id" in frame else self.events.notified)(frame)
+
+    def garbled(self, error: FrameError) -> None:
+        if error.is_reply:
+            self._fail(error.id, ReplyLost(f"The server's reply was refused: {error}."))
+
+    def ended(self, error: ServerError) -> None:
+        self._back_off(error)
+        self._detach(ReplyLost(str(error), error.output))

@@ -1,0 +1,5 @@
+"""Confining a server's process. Imports nothing else from Holdgate.
+
+A `Boundary` says which files a server may reach. It answers questions about path arguments, and `view`
+turns the same boundary into the mounts that a back end such as `bubblewrap` applies.
+"""

@@ -1,0 +1,69 @@
+"""The files that one server may reach."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import replace
+
+from holdgate.sandbox.paths import deepest, is_under
+from holdgate.sandbox.protected import CREDENTIALS, FROZEN_NAMES, HIDDEN_NAMES, Protected
+
+
+class Boundary:
+    """Grants and protections, with their links resolved when it is built."""
+
+    def __init__(self, read: Iterable[str], write: Iterable[str], protected: Iterable[Protected]) -> None:
+        read, write = list(read), list(write)
+        self.spellings = {path: os.path.realpath(path) for path in (*read, *write)}
+        self.write = sorted({self.spellings[path] for path in write})
+        self.read = sorted(set(self.spellings.values()))  # a write grant can be read too
+        both_ways = (
+            replace(each, path=path) for each in protected for path in (each.path, os.path.realpath(each.path))
+        )
+        self.protected = [
+            each
+            for each in dict.fromkeys(both_ways)
+            if any(is_under(each.path, grant) or is_under(grant, each.path) for grant in (*self.read, *self.spellings))
+        ]
+
+    def refusal(self, spelled: str, real: str, *, write: bool) -> str | None:
+        """Why a path argument is refused, if it is. It must be granted both as spelled and where it leads."""
+        grants = self.write if write else self.read
+        if not deepest(real, grants) or not deepest(spelled, (*self.read, *self.spellings)):
+            leads = "is" if real == spelled else "leads through a link to a place"
+            verb = "write" if write else "read"
+            return f"{leads} outside the folders that this server may {verb} ({', '.join(grants) or 'none'})"
+        for path in {real, self._in_real_terms(spelled)}:
+            if what := self.protection(path, write=write):
+                return f"is protected: it is {what}"
+        return None
+
+    def protection(self, path: str, *, write: bool) -> str | None:
+        """What protects a granted path from this kind of access, if anything does."""
+        grant = deepest(path, self.write if write else self.read) or "/"
+        folded = path.casefold()
+        for each in self.protected:
+            if not (write or each.hidden) or (each.yields and is_under(grant, each.path)):
+                continue
+            if is_under(folded, each.path.casefold()):
+                return each.what
+            if write and is_under(each.path, path) and not os.path.lexists(path):
+                return f"a missing folder on the way to {each.what}"  # another could be moved into its place
+        for name in folded[len(grant) :].split("/"):
+            if name in HIDDEN_NAMES:
+                return CREDENTIALS
+            if write and name in FROZEN_NAMES:
+                return FROZEN_NAMES[name]
+        return None
+
+    def narrow(self, folder: str) -> list[str]:
+        """The parts of a folder that may be read."""
+        if self.refusal(folder, os.path.realpath(folder), write=False) is None:
+            return [folder]
+        inside = [grant for grant in self.read if is_under(grant, os.path.realpath(folder))]
+        return [grant for grant in inside if not deepest(os.path.dirname(grant), set(inside) - {grant})]
+
+    def _in_real_terms(self, spelled: str) -> str:
+        grant = deepest(spelled, self.spellings)
+        return (
+            os.path.normpath(os.path.join(self.spellings[grant], os.path.relpath(spelled, grant))) if grant else spelled
+        )

@@ -1,0 +1,52 @@
+"""Reading an `npx` or `uvx` command."""
+
+import os
+from dataclasses import dataclass
+from typing import Literal
+
+from holdgate.sandbox.errors import SandboxError
+
+_IGNORED = {"-y", "--yes", "-q", "--quiet", "--silent", "--no-cache", "--refresh", "--isolated", "--"}
+_WITH_VALUE = {
+    "npm": {"-p": "from", "--package": "from"},
+    "uv": {"--from": "from", "--with": "with", "-w": "with", "--python": "python", "-p": "python"},
+}
+
+
+@dataclass(frozen=True)
+class Package:
+    manager: Literal["npm", "uv"]
+    requirements: tuple[str, ...]
+    entry: str | None  # the program to run; by default, the one that the first package provides
+    python: str | None
+    arguments: tuple[str, ...]
+
+
+def parse(command: list[str]) -> Package | None:
+    """The package that a command would fetch and run, or None for an ordinary command."""
+    runner, words = os.path.basename(command[0]), command[1:]
+    if runner == "uv" and words[:2] == ["tool", "run"]:
+        runner, words = "uvx", words[2:]
+    if runner not in ("npx", "uvx"):
+        return None
+    manager: Literal["npm", "uv"] = "npm" if runner == "npx" else "uv"
+    options: dict[str, list[str]] = {"from": [], "with": [], "python": []}
+    while words and words[0].startswith("-"):
+        option, equals, value = words.pop(0).partition("=")
+        if option in _IGNORED:
+            continue
+        if option not in _WITH_VALUE[manager] or not (equals or words):
+            known = ", ".join(_WITH_VALUE[manager])
+            raise SandboxError(
+                f'Holdgate cannot follow "{option}" in a {runner} command. It knows {known}, each with a value.'
+            )
+        options[_WITH_VALUE[manager][option]].append(value if equals else words.pop(0))
+    if not words:
+        raise SandboxError(f"The {runner} command names no package.")
+    requirements = (*(options["from"] or words[:1]), *options["with"])
+    if local := next((each for each in requirements if each.startswith(("/", ".", "-", "file:"))), None):
+        raise SandboxError(
+            f'"{local}" is not a package in a registry. Run it directly, and list its folder in `sandbox.code`.'
+        )
+    python = next(iter(options["python"]), None)
+    return Package(manager, requirements, words[0] if options["from"] else None, python, tuple(words[1:]))

@@ -1,0 +1,47 @@
+"""Installing from a Python package index with uv, and running what was installed."""
+
+import os
+import re
+import sys
+from pathlib import Path
+
+from holdgate.sandbox import programs
+from holdgate.sandbox.errors import SandboxError
+from holdgate.sandbox.packages.command import Package
+from holdgate.sandbox.packages.recipe import Recipe, ask
+from holdgate.sandbox.programs import Program
+
+_INDEX_VARIABLES = ("UV_INDEX", "UV_DEFAULT_INDEX", "UV_INDEX_URL", "UV_EXTRA_INDEX_URL")
+_SETTINGS_FILES = ("~/.config/uv/uv.toml", "/etc/uv/uv.toml")
+
+
+def recipe(package: Package, folder: Path, scripts: bool) -> Recipe:
+    from uv import find_uv_bin
+
+    uv = find_uv_bin()
+    python = ask([uv, "python", "find", "--system", package.python]) if package.python else sys.executable
+    python = os.path.realpath(python)
+    settings = [path for path in map(os.path.expanduser, _SETTINGS_FILES) if os.path.isfile(path)]
+    code = (uv, *programs.needs(python), *settings)
+    wheels_only = () if scripts else ("--only-binary", ":all:")
+    install = (uv, "pip", "install", "--quiet", "--compile-bytecode", "--python", str(folder), *wheels_only)
+    steps = [
+        (uv, "venv", "--quiet", "--allow-existing", "--python", python, str(folder)),
+        (*install, "--", *map(_requirement, package.requirements)),
+    ]
+    env = {name: os.environ[name] for name in _INDEX_VARIABLES if name in os.environ} | {"UV_LINK_MODE": "copy"}
+    return Recipe([Program(step, code, ()) for step in steps], runtime=python, env=env)
+
+
+def program(package: Package, folder: Path, runtime: str) -> Program:
+    entry = folder / "bin" / (package.entry or re.split(r"[^\w.-]", package.requirements[0])[0])
+    if not entry.is_file():
+        raise SandboxError(
+            f'{package.requirements[0]} has no program "{entry.name}". Use `uvx --from PACKAGE PROGRAM`.'
+        )
+    return Program((str(entry), *package.arguments), (str(folder), *programs.needs(runtime)), (str(entry.parent),))
+
+
+def _requirement(spec: str) -> str:
+    """uvx writes a version as `name@1.2`."""
+    return re.sub(r"@(?=\d)", "==", spec.removesuffix("@latest"))

@@ -1,0 +1,32 @@
+"""Comparisons of absolute, normalised paths."""
+
+import os
+from collections.abc import Iterable, Iterator
+
+
+def is_under(path: str, folder: str) -> bool:
+    return path == folder or path.startswith(folder.rstrip("/") + "/")
+
+
+def deepest(path: str, folders: Iterable[str]) -> str | None:
+    """The innermost of the folders that hold `path`."""
+    return max((folder for folder in folders if is_under(path, folder)), key=len, default=None)
+
+
+def parents(path: str) -> Iterator[str]:
+    while (parent := os.path.dirname(path)) != path:
+        yield (path := parent)
+
+
+def links_on_the_way(path: str) -> list[str]:
+    """The real location of each symbolic link that is followed to reach `path`."""
+    links: list[str] = []
+    todo = [path]
+    while todo and len(links) < 40:
+        current = todo.pop()
+        for step in (current, *parents(current)):
+            link = os.path.join(os.path.realpath(os.path.dirname(step)), os.path.basename(step))
+            if os.path.islink(link) and link not in links:
+                links.append(link)
+                todo.append(os.path.join(os.path.dirname(link), os.readlink(link)))
+    return links

@@ -1,0 +1,105 @@
+"""A server's process tree, which ends when the gateway does, however the gateway ends."""
+
+import asyncio
+import os
+import signal
+import subprocess
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+
+from holdgate.sandbox.errors import SandboxError
+
+_GRACE_SECONDS = 0.4
+
+# Its stdin closes when the gateway dies, even by SIGKILL.
+_WATCHDOG = 'read -r _; kill -s KILL -- "-$1"'
+
+
+class Process:
+    """The caller owns the three descriptors."""
+
+    def __init__(self, child: asyncio.subprocess.Process, stdin: int, stdout: int, stderr: int) -> None:
+        self.stdin, self.stdout, self.stderr = stdin, stdout, stderr
+        self._child = child
+        self._watchdog: subprocess.Popen[bytes] | None = None
+
+    @classmethod
+    async def start(
+        cls, argv: Sequence[str], env: Mapping[str, str], cwd: str = "/", pass_fds: Sequence[int] = ()
+    ) -> "Process":
+        (their_in, our_in), (our_out, their_out), (our_err, their_err) = os.pipe(), os.pipe(), os.pipe()
+        try:
+            child = await asyncio.create_subprocess_exec(
+                *argv,
+                env=env,
+                cwd=cwd,
+                stdin=their_in,
+                stdout=their_out,
+                stderr=their_err,
+                pass_fds=pass_fds,
+                start_new_session=True,
+            )
+        except OSError as error:
+            close_all(our_in, our_out, our_err)
+            raise SandboxError(f"{argv[0]} cannot be started: {error.strerror}.") from None
+        finally:
+            close_all(their_in, their_out, their_err)
+        return cls(child, our_in, our_out, our_err)
+
+    def tie_to_gateway(self) -> None:
+        """For a process that no sandbox will end: have its group killed if the gateway dies."""
+        self._watchdog = subprocess.Popen(
+            ["/bin/sh", "-c", _WATCHDOG, "holdgate-watchdog", str(self._child.pid)],
+            env={},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+
+    async def wait(self) -> int:
+        return await self._child.wait()
+
+    async def stop(self) -> int:
+        """Give it a moment to leave by itself, then terminate, then kill the whole group."""
+        try:
+            for next_signal in (signal.SIGTERM, signal.SIGKILL):
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(self._child.wait(), _GRACE_SECONDS)
+                    break
+                self._signal(next_signal)
+        finally:
+            self._signal(signal.SIGKILL)
+            if self._watchdog:
+                self._watchdog.kill()
+                self._watchdog.communicate()
+                self._watchdog = None
+        return await self._child.wait()
+
+    async def finish(self, seconds: float) -> tuple[int, str]:
+        """For a short-lived helper: wait for its end, and give its exit status and all that it printed."""
+        os.close(self.stdin)
+        reading = asyncio.gather(*(asyncio.to_thread(_read_all, fd) for fd in (self.stdout, self.stderr)))
+        try:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self.wait(), seconds)
+        finally:
+            status = await self.stop()
+        return status, "".join(await reading)
+
+    def _signal(self, number: int) -> None:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(self._child.pid, number)
+
+
+def close_all(*fds: int) -> None:
+    for fd in fds:
+        os.close(fd)
+
+
+def _read_all(fd: int) -> str:
+    with open(fd, errors="replace") as pipe:
+        tail = ""
+        while text := pipe.read(1 << 16):
+            tail = (tail + text)[-(1 << 16) :]
+        return tail

@@ -1,0 +1,136 @@
+"""Finding a server's program and the files that it needs, as if from the user's shell.
+
+Desktop clients start the gateway with little more than HOME and a short PATH.
+"""
+
+import glob
+import os
+import re
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+
+from holdgate.sandbox.errors import SandboxError
+from holdgate.sandbox.paths import links_on_the_way, parents
+
+_USUAL_FOLDERS = (
+    *("/usr/local/bin", "/usr/bin", "/bin", "/opt/homebrew/bin", "~/.local/bin", "~/.cargo/bin"),
+    *("~/.pyenv/shims", "~/.asdf/shims", "~/.local/share/mise/shims"),
+)
+_INTERPRETER = re.compile(r"(python|pypy|node|nodejs|bun|deno|ruby|perl|php|java|sh|bash|dash|zsh)[\d.]*")
+_INLINE_OR_MODULE = {"-c", "-e", "-m", "--eval"}
+
+
+@dataclass(frozen=True)
+class Program:
+    argv: tuple[str, ...]
+    code: tuple[str, ...]  # what it must be able to read
+    path: tuple[str, ...]  # folders for its PATH
+
+
+@cache
+def search_path() -> tuple[str, ...]:
+    nvm = sorted(glob.glob(os.path.expanduser("~/.nvm/versions/node/v*/bin")), key=_version, reverse=True)
+    folders = (
+        *os.get_exec_path(),
+        *map(os.path.expanduser, _USUAL_FOLDERS),
+        *nvm,
+        os.path.dirname(sys.executable),
+    )
+    return tuple(dict.fromkeys(folder for folder in folders if os.path.isabs(folder)))
+
+
+def which(name: str) -> str | None:
+    return shutil.which(name, path=os.pathsep.join(search_path()))
+
+
+def find(name: str) -> str:
+    """The program's absolute path, past any version manager's shim, which could not run in a sandbox."""
+    found = which(name)
+    if found is None and os.path.isfile(name):
+        raise SandboxError(f"{name} is not executable. Run `chmod +x` on it, or name its interpreter first.")
+    if found is None:
+        raise SandboxError(f'There is no program "{name}". Install it, or give its full path in `command`.')
+    folder = os.path.dirname(found)
+    return _behind_shim(found, os.path.dirname(folder)) if os.path.basename(folder) == "shims" else found
+
+
+def locate(command: list[str]) -> Program:
+    program = find(command[0])
+    executables = [program, *_interpreter_of(program)]
+    code = [path for executable in executables for path in needs(executable)]
+    if script := script_of(command):
+        code += needs(script)
+    return Program((program, *command[1:]), tuple(code), tuple(os.path.dirname(each) for each in executables))
+
+
+def script_position(command: list[str], base: str = "/") -> int | None:
+    """Where the script is in an interpreter's command: the first argument that names a file."""
+    if _INTERPRETER.fullmatch(os.path.basename(command[0])):
+        for position, argument in enumerate(command[1:], 1):
+            if argument in _INLINE_OR_MODULE:
+                break
+            if os.path.isfile(os.path.join(base, argument)):
+                return position
+    return None
+
+
+def script_of(command: list[str]) -> str | None:
+    position = script_position(command)
+    return command[position] if position else None
+
+
+def needs(file: str) -> Iterator[str]:
+    """A program or script, with the installation that it belongs to."""
+    yield file
+    real = os.path.realpath(file)
+    for step in dict.fromkeys((file, *links_on_the_way(file), real)):
+        prefix = os.path.dirname(os.path.dirname(step))
+        if os.path.isfile(settings := os.path.join(prefix, "pyvenv.cfg")):
+            yield from (settings, *_runtime(prefix))
+            if (python := os.path.join(prefix, "bin", "python")) != file and step == real:
+                yield from needs(python) if os.path.islink(python) else ()
+    if modules := [folder for folder in parents(real) if os.path.basename(folder) == "node_modules"]:
+        yield modules[-1]
+    if _INTERPRETER.fullmatch(os.path.basename(real)) and os.path.basename(os.path.dirname(real)) == "bin":
+        yield from _runtime(os.path.dirname(os.path.dirname(real)))
+
+
+def _runtime(prefix: str) -> list[str]:
+    return [os.path.join(prefix, name) for name in ("bin", "lib", "lib64")]
+
+
+def _interpreter_of(program: str) -> list[str]:
+    try:
+        with open(program, "rb") as file:
+            first_line = file.readline(512)
+    except OSError as error:
+        raise SandboxError(f"{program} cannot be read: {error.strerror}.") from None
+    words = os.fsdecode(first_line[2:]).split() if first_line.startswith(b"#!") else []
+    if words and os.path.basename(words[0]) == "env":
+        words = [word for word in words[1:] if not word.startswith("-") and "=" not in word]
+    if words and not which(words[0]):
+        raise SandboxError(f'{program} needs the interpreter "{words[0]}", which is not installed.')
+    return [find(words[0])] if words else []
+
+
+def _behind_shim(shim: str, root: str) -> str:
+    name = os.path.basename(root).lstrip(".")
+    manager = which(os.path.join(root, "bin", name)) or which(name)
+    if manager is None:
+        return shim
+    try:
+        command = [manager, "which", os.path.basename(shim)]
+        answer = subprocess.run(command, cwd="/", stdin=subprocess.DEVNULL, capture_output=True, timeout=20)
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise SandboxError(f"{name} did not say what {shim} stands for: {error}") from None
+    if answer.returncode:
+        raise SandboxError(f"{name} has no version of {shim} selected.", os.fsdecode(answer.stderr))
+    return os.fsdecode(answer.stdout).strip()
+
+
+def _version(path: str) -> list[int]:
+    return [int(number) for number in re.findall(r"\d+", path)]

@@ -1,0 +1,187 @@
+"""One test's own machine: a home folder, a policy and a state folder, used through the installed command."""
+
+import json
+import os
+import pty
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing, suppress
+from pathlib import Path
+
+from mcp import Client, StdioServerParameters
+from ruamel.yaml import YAML
+
+from support.wire import PATIENCE, Wire, eventually
+
+HOLDGATE = str(Path(sys.executable).with_name("holdgate"))
+SUPPORT = Path(__file__).parent
+ROOT = SUPPORT.parent.parent
+PYTHON = os.path.realpath(sys.executable)
+
+FILESYSTEM = ["npx", "-y", "@modelcontextprotocol/server-filesystem@2026.8.31"]
+EVERYTHING = ["npx", "-y", "@modelcontextprotocol/server-everything@2026.8.31"]
+GIT = ["uvx", "mcp-server-git@2026.10.19"]
+PACKAGES = {"files": FILESYSTEM, "git": GIT, "everything": EVERYTHING}
+
+ALLOW_ALL = {"id": "all", "tools": ["p/*"], "resources": ["p/*"], "prompts": ["p/*"], "verdict": "allow"}
+
+
+def tool(name, required=(), **properties):
+    schemas = {key: {"type": kind} if isinstance(kind, str) else kind for key, kind in properties.items()}
+    return {"name": name, "inputSchema": {"type": "object", "properties": schemas, "required": list(required)}}
+
+
+TOOLS = [
+    tool("run", code="string"),
+    tool("echo"),
+    tool("look", path="string"),
+    tool("save", path="string", body="string"),
+]
+PROFILE = {
+    "tools": {
+        "look": {"effect": "read", "arguments": {"path": "path"}},
+        "save": {"effect": "write", "says": "Save {path}", "arguments": {"path": "path", "body": "content"}},
+    }
+}
+
+
+class World:
+    def __init__(self, folder):
+        self.folder = folder
+        self.home = folder / "home"
+        self.state = folder / "state"
+        self.files = self.home / "files"
+        self.notes = self.files / "notes"
+        self.secrets = self.home / "secrets"
+        self.stage = folder / "stage"  # the puppet's own folder
+        self.config = folder / "config" / "holdgate.yaml"
+        self.stderr = folder / "stderr.log"
+        for each in (self.notes, self.secrets, self.stage, self.config.parent):
+            each.mkdir(parents=True)
+        (self.files / "hello.txt").write_text("hello")
+        (self.secrets / "key.txt").write_text("decoy-secret")
+        self.env = {
+            "HOME": str(self.home),
+            "PATH": os.environ["PATH"],
+            "HOLDGATE_CONFIG": str(self.config),
+            "HOLDGATE_HOME": str(self.state),
+        }
+        self.settings = {"version": 1, "servers": {}, "approvals": {"wait": "0s", "scripted": True}}
+        self.wires = []
+
+    # The policy
+
+    def policy(self, **changes):
+        self.settings |= changes
+        save_yaml(self.config, self.settings)
+
+    def server(self, name="p", **changes):
+        self.settings["servers"][name] = self.settings["servers"].get(name, {}) | changes
+        self.policy()
+
+    def approvals(self, **changes):
+        self.policy(approvals=self.settings["approvals"] | changes)
+
+    def profile(self, profile):
+        save_yaml(self.config.with_name("profile.yaml"), profile)
+        self.server(profile="profile.yaml")
+
+    def grant(self, read=(), write=(), **more):
+        self.server(sandbox={"read": list(read), "write": [self.stage, *write], **more})
+
+    # The puppet server
+
+    def puppet(self, rules=(ALLOW_ALL,), **spec):
+        self.spec(**{"tools": TOOLS} | spec)
+        self.settings["rules"] = list(rules)
+        self.server(command=[PYTHON, SUPPORT / "puppet.py", self.stage])
+        self.grant(read=[self.files], write=[self.notes])
+        return self
+
+    def profiled_puppet(self, rules=()):
+        """`look` reads and `save` writes, so the strict preset allows one and holds the other."""
+        self.puppet(rules).profile(PROFILE)
+        return self
+
+    def spec(self, **changes):
+        path = self.stage / "spec.json"
+        path.with_suffix(".new").write_text(
+            json.dumps((json.loads(path.read_text()) if path.exists() else {}) | changes)
+        )
+        path.with_suffix(".new").replace(path)
+
+    def received(self, method="tools/call"):
+        path = self.stage / "received.jsonl"
+        lines = path.read_text().split("\n")[:-1] if path.exists() else []
+        return [frame for frame in map(json.loads, lines) if frame.get("method") == method]
+
+    def starts(self):
+        path = self.stage / "starts"
+        return len(path.read_text().split()) if path.exists() else 0
+
+    # Using Holdgate
+
+    def spawn(self, server="p", era="handshake", name="test", capabilities=None, cwd=None):
+        wire = Wire([HOLDGATE, "run", server], self.env, cwd or self.folder, self.stderr, era, name, capabilities)
+        self.wires.append(wire)
+        return wire
+
+    def connect(self, *args, **options):
+        wire = self.spawn(*args, **options)
+        wire.greeting = wire.open()
+        assert "result" in wire.greeting, wire.greeting
+        return wire
+
+    def client(self, server, era="stateless", cwd=None, **options):
+        """The official client. Offered the stateless era, it falls back if the server lacks it."""
+        command = StdioServerParameters(command=HOLDGATE, args=["run", server], env=self.env, cwd=cwd or self.folder)
+        return Client(command, mode="auto" if era == "stateless" else "legacy", **options)
+
+    def cli(self, *args, status=0, cwd=None, input=""):
+        argv = [HOLDGATE, *map(str, args)]
+        done = subprocess.run(argv, env=self.env, cwd=cwd or self.folder, input=input, capture_output=True, text=True)
+        assert done.returncode == status, done.stdout + done.stderr
+        assert "Traceback" not in done.stderr
+        return done.stdout if "--json" in args else done.stdout + done.stderr
+
+    def json(self, *args, **options):
+        return json.loads(self.cli(*args, "--json", **options))
+
+    def at_terminal(self, *args, typing=""):
+        ours, theirs = pty.openpty()
+        env = self.env | {"TERM": "xterm", "NO_COLOR": "1", "COLUMNS": "200"}
+        process = subprocess.Popen([HOLDGATE, *args], env=env, stdin=theirs, stdout=theirs, stderr=theirs)
+        os.close(theirs)
+        os.write(ours, typing.encode())
+        screen = b""
+        with suppress(OSError):  # Linux ends a terminal's output with EIO
+            while chunk := os.read(ours, 4096):
+                screen += chunk
+        os.close(ours)
+        return process.wait(PATIENCE), screen.decode()
+
+    def held(self):
+        return eventually(lambda: self.json("pending"))[0]["id"]
+
+    def approve(self, call_id, *more, **options):
+        return self.cli("approve", call_id, "--yes", *more, **options)
+
+    def state_of(self, call_id):
+        return self.json("show", call_id)["state"]
+
+    def sql(self, query, *values):
+        with closing(sqlite3.connect(self.state / "holdgate.db", timeout=PATIENCE)) as database, database:
+            return database.execute(query, values).fetchall()
+
+    def close(self):
+        for wire in self.wires:
+            wire.close()
+
+
+def save_yaml(path, value):
+    """Replace the file in one step, as editors do."""
+    yaml = YAML(typ="safe", pure=True)
+    yaml.default_flow_style = False
+    yaml.dump(json.loads(json.dumps(value, default=str)), path.with_suffix(".new"))
+    path.with_suffix(".new").replace(path)

@@ -1,0 +1,188 @@
+"""A lying server reaches only what was granted, and nothing that carries authority."""
+
+import json
+import os
+import shutil
+import socket
+import subprocess
+import sys
+
+import pytest
+
+import holdgate
+
+from support.wire import eventually
+from support.world import ALLOW_ALL, PYTHON, SUPPORT
+
+
+def can(wire, code):
+    result = wire.run(code)
+    assert result.state in ("succeeded", "failed"), result
+    return result.state == "succeeded"
+
+
+def can_read(wire, path):
+    return can(wire, f"open({str(path)!r}).read()")
+
+
+def can_write(wire, path):
+    return can(wire, f"open({str(path)!r}, 'a').close()")
+
+
+def can_move(wire, path, to=None):
+    return can(wire, f"os.rename({str(path)!r}, {str(to or f'{path}.moved')!r})")
+
+
+def decoy(path):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text("# decoy\n")
+    return path
+
+
+@pytest.mark.parametrize("confined", [True, False])
+def test_a_server_reaches_only_its_grants(world, confined):
+    """Unconfined, the same probes succeed, which shows that it is the sandbox that stops them."""
+    world.puppet()
+    if not confined:
+        world.server(sandbox="none")
+    (world.notes / "out").symlink_to(world.secrets)
+    wire = world.connect()
+    assert can_read(wire, world.files / "hello.txt") and can_write(wire, world.notes / "new")
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        reached = [
+            can_read(wire, world.secrets / "key.txt"),
+            can_read(wire, world.notes / "out" / "key.txt"),
+            can_read(wire, world.config),
+            can_read(wire, f"/proc/{wire.process.pid}/environ"),
+            can_write(wire, world.files / "hello.txt"),
+            can(wire, f"import socket; socket.create_connection({listener.getsockname()}).close()"),
+        ]
+    assert reached == [not confined] * len(reached)
+
+
+def test_the_environment_is_clean(world):
+    world.env["DECOY_TOKEN"] = "decoy"
+    world.puppet().server(env={"PORT": 8080, "DEBUG": True, "DATA": "~/files"})
+    env = json.loads(world.connect().run("result = text(dict(os.environ))").payload)
+    assert set(env) - {"PWD"} == {"HOME", "USER", "LOGNAME", "LANG", "PATH", "PORT", "DEBUG", "DATA"}
+    assert (env["PORT"], env["DEBUG"], env["DATA"]) == ("8080", "true", str(world.files))
+
+
+@pytest.fixture
+def everything_granted(world):
+    """The whole world is writable, with the policy, the state folder and the server's code inside it."""
+    world.profiled_puppet([ALLOW_ALL])
+    script = world.folder / "code" / "puppet.py"
+    script.parent.mkdir()
+    shutil.copy(SUPPORT / "puppet.py", script)
+    world.server(command=[PYTHON, script, world.stage], sandbox={"write": [world.folder], "hide": [world.secrets]})
+    world.server("second", command=[PYTHON, decoy(world.folder / "second" / "main.py")])
+    world.project = world.home / "src" / "app"
+    world.project.mkdir(parents=True)
+    subprocess.run(["git", "init", "-q", world.project], check=True)
+    return world
+
+
+def test_authority_cannot_be_changed_under_a_granted_parent(everything_granted):
+    world, project = everything_granted, everything_granted.project
+    frozen = [
+        world.config,
+        world.config.with_name("profile.yaml"),
+        world.folder / "code" / "puppet.py",
+        world.folder / "code" / "json.py",
+        world.folder / "second" / "main.py",
+        project / ".git" / "config",
+        project / ".git" / "hooks" / "pre-commit",
+        *map(decoy, (project / ".mcp.json", project / ".vscode" / "mcp.json", world.home / ".bashrc")),
+    ]
+    hidden = [
+        world.state / "holdgate.db",
+        world.secrets / "key.txt",
+        *(
+            decoy(world.home / name)
+            for name in (".ssh/id", ".aws/credentials", ".netrc", ".claude.json", "src/.ssh/id")
+        ),
+        decoy(world.home / ".config/Claude/claude_desktop_config.json"),
+    ]
+    wire = world.connect()
+    for path in frozen + hidden:
+        assert "protected" in wire.call("save", path=str(path), body="x").reason, path
+        assert not can_write(wire, path) and not can_move(wire, path), path
+    for path in hidden:
+        assert "protected" in wire.call("look", path=str(path)).reason and not can_read(wire, path), path
+    for folder in (world.config.parent, world.state, project / ".git", project, project.parent, world.home):
+        assert not can_move(wire, folder), folder
+
+
+def test_ordinary_work_goes_on_beside_what_is_protected(everything_granted):
+    world, project = everything_granted, everything_granted.project
+    wire = world.connect()
+    assert wire.call("save", path=str(project / "main.py"), body="x").state == "succeeded"
+    assert wire.call("save", path=str(project / ".gitignore"), body="x").state == "succeeded"
+    assert wire.call("look", path=str(project / ".git" / "config")).state == "succeeded"
+    assert can_write(wire, project / ".git" / "index.lock") and can_write(wire, world.config.with_name("other"))
+    assert can_move(wire, world.files / "hello.txt", project / "hello.txt")
+    assert world.starts() == 1
+
+
+def test_protected_files_that_do_not_exist_yet_cannot_be_made_through_a_tool(everything_granted):
+    world, wire = everything_granted, everything_granted.connect()
+    for name in ("src/app/.cursor/mcp.json", "src/app/.MCP.json", "a/b/c/d/e/f/.git/hooks/x", ".zshrc", ".config"):
+        assert "protected" in wire.call("save", path=str(world.home / name)).reason, name
+
+
+def test_a_protected_file_stays_protected_after_an_editor_replaces_it(everything_granted):
+    world, wire = everything_granted, everything_granted.connect()
+    assert not can_write(wire, world.config)
+    world.policy()
+    subprocess.run(["git", "-C", world.project, "config", "user.name", "Decoy"], check=True)
+    assert not can_write(wire, world.config) and not can_write(wire, world.project / ".git" / "config")
+
+
+def test_holdgates_own_code_is_protected(world):
+    package = os.path.dirname(os.path.realpath(holdgate.__file__))
+    world.profiled_puppet([ALLOW_ALL]).grant(write=[os.path.dirname(package), sys.prefix])
+    for path in (
+        f"{package}/app.py",
+        f"{sys.prefix}/bin/holdgate",
+        os.path.join(os.path.dirname(pytest.__file__), "x"),
+    ):
+        assert "protected" in world.json("explain", "p/save", json.dumps({"path": path}))["reason"]
+
+
+def test_a_credential_folder_opens_when_granted_by_name_but_the_state_folder_never_does(world):
+    config = decoy(world.home / ".kube" / "config")
+    world.puppet().grant(read=[config.parent, world.state])
+    wire = world.connect()
+    assert can_read(wire, config) and not can_read(wire, world.state / "holdgate.db")
+
+
+def test_a_grant_can_be_spelled_through_a_link_unless_a_server_could_change_it(world):
+    (world.folder / "link").symlink_to(world.files)
+    world.profiled_puppet([ALLOW_ALL]).grant(read=[world.folder / "link"])
+    wire = world.connect()
+    assert wire.call("look", path=str(world.folder / "link" / "hello.txt")).state == "succeeded"
+    assert can_read(wire, world.folder / "link" / "hello.txt")
+    (world.stage / "link").symlink_to(world.secrets)
+    world.grant(read=[world.stage / "link"])
+    assert "which a server could change" in world.cli("check", status=2)
+
+
+def test_a_narrowed_grant_confines_the_running_server(world):
+    wire = world.puppet().connect()
+    assert can_read(wire, world.files / "hello.txt")
+    world.grant()
+    eventually(lambda: world.starts() == 2)  # without waiting for a call
+    assert not can_read(wire, world.files / "hello.txt")
+
+
+def test_if_the_sandbox_cannot_start_the_server_does_not(world, era):
+    broken = world.folder / "bin" / "bwrap"
+    broken.parent.mkdir()
+    broken.write_text("#!/bin/sh\necho 'bwrap: setting up uid map: Permission denied' >&2; exit 1\n")
+    broken.chmod(0o755)
+    world.puppet().env["PATH"] = f"{broken.parent}:{world.env['PATH']}"
+    wire = world.spawn(era=era)
+    message = wire.open()["error"]["message"]
+    assert "sandbox could not start" in message and "user namespaces" in message and "Permission denied" in message
+    assert wire.call("echo").state == "denied" and world.starts() == 0
