@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from holdgate.adapters.frames import EDGE
 
-_CHUNK = 1 << 18
+_CHUNK = 1 << 16  # what a pipe holds
 
 
 class LineReader:

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 from holdgate import launch
 from holdgate.adapters.stdio import StdioPeer
-from holdgate.config.load import LiveConfig
+from holdgate.config.live import LiveConfig
 from holdgate.core.errors import HoldgateError
 from holdgate.core.places import current_person, state_folder
 from holdgate.core.text import visible, visible_lines

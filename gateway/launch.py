@@ -10,7 +10,7 @@ from dataclasses import replace
 from holdgate.adapters.frames import FrameError
 from holdgate.adapters.pipes import LineReader
 from holdgate.adapters.stdio import StdioPeer
-from holdgate.config.load import LiveConfig
+from holdgate.config.live import LiveConfig
 from holdgate.config.server import Server
 from holdgate.core.errors import ServerError
 from holdgate.core.places import state_folder

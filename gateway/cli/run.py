@@ -4,7 +4,7 @@ import click
 
 from holdgate import app
 from holdgate.cli.options import policy_path
-from holdgate.config.load import LiveConfig
+from holdgate.config.live import LiveConfig
 from holdgate.config.places import launch_folder
 
 

@@ -11,7 +11,8 @@ from holdgate.catalog.pins import Change
 from holdgate.cli import terminal
 from holdgate.cli.options import config_option, json_option, yes_option
 from holdgate.cli.terminal import say
-from holdgate.config.load import Config, LiveConfig
+from holdgate.config.live import LiveConfig
+from holdgate.config.load import Config
 from holdgate.config.server import Server
 from holdgate.core.errors import HoldgateError
 from holdgate.core.places import current_person

@@ -99,7 +99,7 @@ def _rule_warnings(config: Config, rule: Rule, tools: list[_Tool], unknown: list
         yield (), f"{message} Until it has, a misspelt argument or a $role would match nothing."
     for key, conditions in (("when", settings.when), ("unless", settings.unless)):
         for argument, matcher in conditions.items():
-            if "present" not in matcher.tests or matcher.present:
+            if matcher.present:
                 yield from (((key, argument), text) for text in _argument_warnings(rule, key, argument, covered))
             if (
                 key == "when"

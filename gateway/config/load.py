@@ -1,8 +1,7 @@
-"""A loaded policy, and keeping it in step with its files."""
+"""One reading of the policy file, with its profiles."""
 
 import os
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import cache, cached_property
 from pathlib import Path
 
@@ -26,7 +25,7 @@ BUILT_IN_PROFILES = Path(profile_module.__file__).with_name("profiles")
 
 
 class Config:
-    """One reading of the policy file. `sources` is filled with each file that it rests on, even if it fails."""
+    """`sources` is filled with each file that the policy rests on, even if loading fails."""
 
     def __init__(self, path: Path, launch_folder: str, sources: dict[Path, bytes | None] | None = None) -> None:
         self.path = path
@@ -119,50 +118,3 @@ class Config:
 def _built_in(name: str) -> Profile:
     path = BUILT_IN_PROFILES / f"{name}.yaml"
     return validate(Profile, Document(path, read(path)))
-
-
-class LiveConfig:
-    """The policy as it stands now. Its files are compared on every use, so an edit governs the next call."""
-
-    def __init__(self, path: Path, launch_folder: str, server: str) -> None:
-        self._path = path
-        self._launch_folder = launch_folder
-        self._server = server
-        self._sources: dict[Path, bytes | None] = {}
-        self._error: str | None = None
-        self.last_valid = self._load()
-
-    def current(self) -> Config:
-        """Raises `PolicyError` for as long as the files are invalid."""
-        if any(_contents(path) != source for path, source in self._sources.items()):
-            self._error = "The policy could not be loaded."  # stands if loading fails in any other way
-            try:
-                self.last_valid, self._error = self._load(), None
-            except PolicyError as error:
-                self._error = str(error)
-        if self._error:
-            raise PolicyError(f"The policy is invalid, so every call is denied until it is fixed. {self._error}")
-        return self.last_valid
-
-    def refresh(self) -> None:
-        """Take up an edit if it is valid."""
-        with suppress(PolicyError):
-            self.current()
-
-    @property
-    def server(self) -> Server:
-        """The server's entry in the last valid policy, for work that authorizes nothing."""
-        return self.last_valid.servers[self._server]
-
-    def _load(self) -> Config:
-        self._sources = {self._path: None}
-        config = Config(self._path, self._launch_folder, self._sources)
-        config.server(self._server)
-        return config
-
-
-def _contents(path: Path) -> bytes | None:
-    try:
-        return read(path)
-    except PolicyError:
-        return None

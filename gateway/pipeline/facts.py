@@ -1,6 +1,7 @@
 """Looking up what the decision needs: where a call's paths lead, and what the schema and boundary say."""
 
 import os
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -15,6 +16,8 @@ from holdgate.policy.decide import Decision, Facts, Finding, decide
 from holdgate.policy.profile import Role, ToolProfile
 
 MAX_PATH = 4096
+
+_CONTROL = re.compile(r"[\x00-\x1f\ud800-\udfff]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,7 +103,9 @@ def _locate_for_rules(
 ) -> None:
     """Rules can test arguments that no profile describes. Those that look like paths are located too."""
     tested = {name for rule, _ in config.policy.rules_about(call.kind, call.label) for name in rule.arguments}
-    for name in tested - set(profile.with_role(Role.PATH) + profile.with_role(Role.CONTENT) if profile else ()):
+    for name in {name for name in tested if name[:1] != "$"} - set(
+        profile.with_role(Role.PATH) + profile.with_role(Role.CONTENT) if profile else ()
+    ):
         for value in items(lookup(call.arguments, name, schema)):
             if isinstance(value, str) and value.startswith(("/", "~/")):
                 try:
@@ -110,7 +115,7 @@ def _locate_for_rules(
 
 
 def _locate(value: str, base: str) -> Location:
-    if len(value) > MAX_PATH or any(character < " " or "\ud800" <= character <= "\udfff" for character in value):
+    if len(value) > MAX_PATH or _CONTROL.search(value):
         raise _BadPath("is too long, or holds a control character")
     path = os.path.join(_with_home(base), _with_home(value))
     if not os.path.isabs(path):

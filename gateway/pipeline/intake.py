@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from holdgate.config.load import LiveConfig
+from holdgate.config.live import LiveConfig
 from holdgate.config.server import Server
 from holdgate.core.errors import HoldgateError
 from holdgate.core.text import quote

@@ -6,7 +6,8 @@ from holdgate.catalog.definition import Definition
 from holdgate.catalog.hints import vet_hints
 from holdgate.catalog.listing import Listing, fetch_listing
 from holdgate.catalog.pins import Pins
-from holdgate.config.load import Config, LiveConfig
+from holdgate.config.live import LiveConfig
+from holdgate.config.load import Config
 from holdgate.config.server import Server
 from holdgate.core.text import did_you_mean, quote
 from holdgate.core.values import Json, Kind

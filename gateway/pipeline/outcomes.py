@@ -4,7 +4,7 @@ import logging
 import secrets
 from dataclasses import replace
 
-from holdgate.config.load import LiveConfig
+from holdgate.config.live import LiveConfig
 from holdgate.core.errors import HoldgateError, ReplyLost, ServerError
 from holdgate.core.text import shorten, visible
 from holdgate.core.values import Effect, Json, member, objects

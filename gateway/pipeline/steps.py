@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from holdgate.approvals.holds import Holds
 from holdgate.approvals.waiting import Waiter
-from holdgate.config.load import LiveConfig
+from holdgate.config.live import LiveConfig
 from holdgate.core.errors import HoldgateError, ReplyLost, ServerError
 from holdgate.core.values import Call, Json, Kind, Verdict
 from holdgate.ledger.books import Books

@@ -1,7 +1,9 @@
 """Finding the values that a name such as `path` or `edits.oldText` stands for in a call."""
 
+import unicodedata
 from dataclasses import dataclass
 from enum import Enum
+from functools import cached_property
 from typing import Any
 
 from holdgate.core.values import Json, member
@@ -12,12 +14,29 @@ class Gap(Enum):
     UNCLEAR = "unclear"  # a server might find a value here, but the gateway cannot tell which
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Location:
     """Where a path argument leads."""
 
     spelled: str  # absolute, with `..` removed as text
     real: str  # with every link followed
+
+    @cached_property
+    def folded(self) -> set[str]:
+        return {fold(self.spelled), fold(self.real)}
+
+
+@dataclass(frozen=True, slots=True)
+class Value:
+    """An argument, ready to be tested."""
+
+    whole: Any
+    items: list[tuple[Any, Location | None]]  # a list's items, or the value itself; each with where it leads
+
+
+def fold(path: str) -> str:
+    """Some file systems ignore case, and some servers treat composed and decomposed accents alike."""
+    return unicodedata.normalize("NFC", path).casefold()
 
 
 def lookup(arguments: Json, name: str, schema: Json) -> list[Any]:

@@ -7,7 +7,7 @@ from typing import Any
 from holdgate.core.text import quote
 from holdgate.core.values import Call, Effect, Json, Kind, Verdict
 from holdgate.policy import patterns
-from holdgate.policy.arguments import Gap, Location, items, lookup
+from holdgate.policy.arguments import Gap, Location, Value, items, lookup
 from holdgate.policy.matchers import Condition
 from holdgate.policy.profile import ToolProfile
 from holdgate.policy.rules import Policy, Rule
@@ -66,11 +66,9 @@ def decide(policy: Policy, call: Call, facts: Facts) -> Decision:
     3. The rules that match, surely or doubtfully.
     4. The preset or the default, unless a rule that surely matches replaces it.
     """
-    matches = [
-        (rule, truth)
-        for rule, about in policy.rules_about(call.kind, call.label)
-        if (truth := min(about, rule.holds(lambda name, condition: _test(name, condition, call, facts))))
-    ]
+    subject = _Subject(call, facts)
+    about = policy.rules_about(call.kind, call.label)
+    matches = [(rule, truth) for rule, named in about if (truth := min(named, rule.holds(subject.test)))]
     findings = [*facts.objections, *_profile_findings(call, facts)]
     findings += (_rule_finding(rule, truth) for rule, truth in matches)
 
@@ -92,20 +90,30 @@ def can_ever_run(policy: Policy, kind: Kind, label: str, effect: Effect | None) 
     return opened or policy.fallback(effect) is not Verdict.DENY
 
 
-def _test(name: str, condition: Condition, call: Call, facts: Facts) -> Truth:
-    def values(argument: str) -> list[tuple[str, Any]]:
-        return [(argument, value) for value in lookup(call.arguments, argument, facts.schema)]
+class _Subject:
+    """A call as rules see it. Each name is looked up once, however many rules test it."""
 
-    if name.startswith("$"):
-        named = facts.profile.with_role(name[1:]) if facts.profile else []
-        given = [found for each in named for found in values(each) if found[1] not in (Gap.ABSENT, None, [])]
-    else:
-        given = values(name)
+    def __init__(self, call: Call, facts: Facts) -> None:
+        self._call = call
+        self._facts = facts
+        self._values: dict[str, list[Value]] = {}
 
-    def answer(argument: str, value: Any) -> Truth:
-        return condition.test(value, lambda text: facts.locations.get((argument, text)))
+    def test(self, name: str, condition: Condition) -> Truth:
+        if name not in self._values:
+            self._values[name] = self._with_role(name[1:]) if name.startswith("$") else self._named(name)
+        return Truth.agreed([condition.test(value) for value in self._values[name]])
 
-    return Truth.agreed(answer(*found) for found in given or [(name, Gap.ABSENT)])
+    def _with_role(self, role: str) -> list[Value]:
+        names = self._facts.profile.with_role(role) if self._facts.profile else []
+        given = [value for name in names for value in self._named(name) if value.whole not in (Gap.ABSENT, None, [])]
+        return given or [Value(Gap.ABSENT, [])]
+
+    def _named(self, name: str) -> list[Value]:
+        def located(item: Any) -> tuple[Any, Location | None]:
+            return item, self._facts.locations.get((name, item)) if isinstance(item, str) else None
+
+        found = lookup(self._call.arguments, name, self._facts.schema)
+        return [Value(whole, [located(item) for item in items([whole])]) for whole in found]
 
 
 def _profile_findings(call: Call, facts: Facts) -> Iterator[Finding]:
@@ -132,7 +140,7 @@ def _rule_finding(rule: Rule, truth: Truth) -> Finding:
 def _fallback(policy: Policy, call: Call, effect: Effect | None) -> Finding:
     verdict = policy.fallback(effect)
     if effect:
-        reason = f'Its effect is "{effect}", for which the {policy.preset} preset says "{verdict}".'
+        reason = f'The {policy.preset} preset says "{verdict}" for the effect "{effect}".'
         return Finding("preset", verdict, reason)
     reason = f'No rule or profile covers this call to {quote(call.label)}, and the default is "{verdict}".'
     return Finding("default", verdict, reason)

@@ -2,9 +2,7 @@
 
 import ipaddress
 import re
-import unicodedata
-from collections.abc import Callable, Iterator
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator
 from typing import Annotated, Any, Self
 from urllib.parse import unquote
 
@@ -12,11 +10,9 @@ from pydantic import AfterValidator, Field, JsonValue, StrictBool, StrictFloat, 
 
 from holdgate.core.settings import OneOrMany, Settings
 from holdgate.policy import patterns
-from holdgate.policy.arguments import Gap, Location, items
+from holdgate.policy.arguments import Gap, Location, Value, fold
 from holdgate.policy.patterns import Anchor
 from holdgate.policy.truth import Truth
-
-Locate = Callable[[str], Location | None]
 
 # A URL, an address or a bare host. Anything that parsers disagree on, such as `user@` or `\`, fails to match.
 _HOST = re.compile(
@@ -63,79 +59,77 @@ class Matcher(Settings):
 
     @model_validator(mode="after")
     def _tests_something(self) -> Self:
-        if not self.tests:
+        if not self.model_fields_set:
             raise ValueError("needs one of equals, in, glob, regex, under, host, min, max or present")
         return self
 
-    @cached_property
-    def tests(self) -> frozenset[str]:
-        return frozenset(self.model_fields_set)
+
+Test = Callable[[Any, Location | None], Truth]
+Fits = Callable[[str], bool]
 
 
 class Condition:
-    """A matcher whose paths have been resolved, ready to test values."""
+    """A matcher with its paths resolved and its patterns compiled."""
 
     def __init__(self, matcher: Matcher, anchor: Anchor) -> None:
-        self._matcher = matcher
-        self._folders = [folder for written in matcher.under for folder in anchor(written)]
-        self._path_globs = [found for written in matcher.glob for found in _path_globs(written, anchor)]
+        self._present = matcher.present
+        self._whole_list = isinstance(matcher.equals, list)
+        self._tests = list(_tests(matcher, anchor))
 
-    def test(self, value: Any, locate: Locate) -> Truth:
-        matcher = self._matcher
-        if value is Gap.UNCLEAR:
+    def test(self, value: Value) -> Truth:
+        if value.whole is Gap.UNCLEAR:
             return Truth.DOUBTFUL
-        if value is Gap.ABSENT or not matcher.present:
-            return Truth.of(value is Gap.ABSENT and not matcher.present, maybe=value is None)
-        if matcher.tests == {"present"}:
-            return Truth.of(value is not None, maybe=True)
-        values = [value] if isinstance(matcher.equals, list) else items([value])
-        return Truth.agreed(min(self._answers(item, locate)) for item in values)
-
-    def _answers(self, value: Any, locate: Locate) -> Iterator[Truth]:
-        matcher, tests = self._matcher, self._matcher.tests
-        location = locate(value) if isinstance(value, str) else None
-        if "equals" in tests:
-            yield _equals(value, matcher.equals, location)
-        if "one_of" in tests:
-            yield _one_of(value, matcher.one_of, location)
-        if "min" in tests or "max" in tests:
-            yield Truth.of(matcher.min <= value <= matcher.max) if _is_number(value) else Truth.DOUBTFUL
-        if not isinstance(value, str):
-            if tests & {"glob", "regex", "under", "host"}:
-                yield Truth.DOUBTFUL
-            return
-        if matcher.under:
-            yield _where(location, self._is_under) if location else Truth.DOUBTFUL
-        if matcher.glob:
-            yield _where(location, self._fits_glob) if location else _text_glob(value, matcher.glob)
-        if matcher.regex:
-            yield _where(location, self._fits_regex) if location else Truth.of(self._fits_regex(value))
-        if matcher.host:
-            yield _host(value, matcher.host)
-
-    def _is_under(self, path: str, loosely: bool = False) -> bool:
-        folders = map(_fold, self._folders) if loosely else self._folders
-        return any(f"{path}/".startswith(f"{folder.rstrip('/')}/") for folder in folders)
-
-    def _fits_glob(self, path: str, loosely: bool = False) -> bool:
-        globs = map(_fold, self._path_globs) if loosely else self._path_globs
-        return any(patterns.glob(glob, paths=True).found_in(path) for glob in globs)
-
-    def _fits_regex(self, text: str, loosely: bool = False) -> bool:
-        flags = "(?i)" if loosely else ""
-        return any(patterns.regex(flags + expression).found_in(text) for expression in self._matcher.regex)
+        if value.whole is Gap.ABSENT or not self._present:
+            return Truth.of(value.whole is Gap.ABSENT and not self._present, maybe=value.whole is None)
+        if not self._tests:
+            return Truth.of(value.whole is not None, maybe=True)
+        items = [(value.whole, None)] if self._whole_list else value.items
+        return Truth.agreed([min([test(*item) for test in self._tests]) for item in items])
 
 
-def _where(location: Location, fits: Callable[[str, bool], bool]) -> Truth:
+def _tests(matcher: Matcher, anchor: Anchor) -> Iterator[Test]:
+    given = matcher.model_fields_set
+    if "equals" in given:
+        yield lambda value, location: _one_of(value, [matcher.equals], location)
+    if "one_of" in given:
+        yield lambda value, location: _one_of(value, matcher.one_of, location)
+    if given & {"min", "max"}:
+        yield lambda value, _: Truth.of(matcher.min <= value <= matcher.max) if _is_number(value) else Truth.DOUBTFUL
+    if matcher.under:
+        folders = [folder for written in matcher.under for folder in anchor(written)]
+        yield _on_text(lambda _: Truth.DOUBTFUL, _under(folders), _under(map(fold, folders)))
+    if matcher.glob:
+        globs = [found for written in matcher.glob for found in _path_globs(written, anchor)]
+        exact, loose = ([patterns.glob(spell(each), paths=True) for each in globs] for spell in (str, fold))
+        yield _on_text(lambda text: _text_glob(text, matcher.glob), _any_of(exact), _any_of(loose))
+    if matcher.regex:
+        found, alike = (_any_of([patterns.regex(flag + each) for each in matcher.regex]) for flag in ("", "(?i)"))
+        yield _on_text(lambda text: Truth.of(found(text)), found, alike)
+    if matcher.host:
+        yield lambda value, _: _host(value, matcher.host) if isinstance(value, str) else Truth.DOUBTFUL
+
+
+def _on_text(as_text: Callable[[str], Truth], as_path: Fits, as_folded_path: Fits) -> Test:
+    def test(value: Any, location: Location | None) -> Truth:
+        if location:
+            return _where(location, as_path, as_folded_path)
+        return as_text(value) if isinstance(value, str) else Truth.DOUBTFUL
+
+    return test
+
+
+def _where(location: Location, fits: Fits, fits_folded: Fits) -> Truth:
     """True by where a path really leads; doubtful if only its spelling, or a look-alike of it, fits."""
-    if fits(location.real, False):
-        return Truth.TRUE
-    return Truth.of(False, any(fits(_fold(path), True) for path in {location.real, location.spelled}))
+    return Truth.TRUE if fits(location.real) else Truth.of(False, any(map(fits_folded, location.folded)))
 
 
-def _fold(path: str) -> str:
-    """Some file systems ignore case, and some servers treat composed and decomposed accents alike."""
-    return unicodedata.normalize("NFC", path).casefold()
+def _under(folders: Iterable[str]) -> Fits:
+    prefixes = tuple(f"{folder.rstrip('/')}/" for folder in folders)
+    return lambda path: f"{path}/".startswith(prefixes)
+
+
+def _any_of(compiled: list[patterns.Pattern]) -> Fits:
+    return compiled[0].found_in if len(compiled) == 1 else lambda text: any(each.found_in(text) for each in compiled)
 
 
 def _path_globs(pattern: str, anchor: Anchor) -> list[str]:
@@ -161,17 +155,13 @@ def _comparable(value: Any, expected: Any) -> bool:
     return type(value) is type(expected) or (_is_number(value) and _is_number(expected))
 
 
-def _equals(value: Any, expected: Any, location: Location | None) -> Truth:
-    if not _comparable(value, expected):
+def _one_of(value: Any, choices: list[Any], location: Location | None) -> Truth:
+    alike = [choice for choice in choices if _comparable(value, choice)]
+    if not alike:
         return Truth.DOUBTFUL
     if location:
-        return _where(location, lambda path, loosely: path == (_fold(expected) if loosely else expected))
-    return Truth.of(value == expected)
-
-
-def _one_of(value: Any, choices: list[Any], location: Location | None) -> Truth:
-    answers = (_equals(value, choice, location) for choice in choices if _comparable(value, choice))
-    return max(answers, default=Truth.DOUBTFUL)
+        return _where(location, alike.__contains__, lambda path: path in map(fold, alike))
+    return Truth.of(value in alike)
 
 
 def _host(text: str, allowed: list[str]) -> Truth:

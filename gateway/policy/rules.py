@@ -69,12 +69,9 @@ class Rule:
         self.index = index
         self.id = settings.id or f"#{index + 1}"
         self.verdict = settings.verdict
+        self.arguments = [*settings.when, *settings.unless]
         self._when = {name: Condition(matcher, anchor) for name, matcher in settings.when.items()}
         self._unless = {name: Condition(matcher, anchor) for name, matcher in settings.unless.items()}
-
-    @property
-    def arguments(self) -> list[str]:
-        return [*self._when, *self._unless]
 
     def is_about(self, kind: Kind, label: str) -> Truth:
         """Whether the rule names this tool, resource or prompt. A URI is tried in its plain form too."""
@@ -89,11 +86,10 @@ class Rule:
 
     def holds(self, test: Callable[[str, Condition], Truth]) -> Truth:
         """Every `when` must hold, and the rule is lifted if every `unless` does."""
-        when = min((test(*entry) for entry in self._when.items()), default=Truth.TRUE)
-        if when is Truth.FALSE:
+        when = min([test(*entry) for entry in self._when.items()], default=Truth.TRUE)
+        if when is Truth.FALSE or not self._unless:
             return when
-        unless = min((test(*entry) for entry in self._unless.items()), default=Truth.FALSE)
-        return min(when, unless.negated())
+        return min(when, min(test(*entry) for entry in self._unless.items()).negated())
 
 
 class Policy:

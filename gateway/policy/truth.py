@@ -1,6 +1,5 @@
 """Three-valued logic. A condition that cannot be read one way only is doubtful."""
 
-from collections.abc import Iterable
 from enum import IntEnum
 
 
@@ -16,10 +15,9 @@ class Truth(IntEnum):
         return Truth.TRUE if sure else Truth.DOUBTFUL if maybe else Truth.FALSE
 
     @staticmethod
-    def agreed(answers: Iterable["Truth"]) -> "Truth":
+    def agreed(answers: list["Truth"]) -> "Truth":
         """What several values say together: doubtful if they differ, false if there are none."""
-        distinct = set(answers)
-        return Truth.DOUBTFUL if len(distinct) > 1 else next(iter(distinct), Truth.FALSE)
+        return Truth.FALSE if not answers else answers[0] if len(set(answers)) == 1 else Truth.DOUBTFUL
 
     def negated(self) -> "Truth":
         return Truth(Truth.TRUE - self)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from holdgate.adapters.frames import notification
-from holdgate.config.load import LiveConfig
+from holdgate.config.live import LiveConfig
 from holdgate.core.values import Json, Kind
 from holdgate.pipeline.offerings import Offerings
 from holdgate.relay.from_server import SUBSCRIPTION, FromServer

@@ -5,7 +5,7 @@ import logging
 from collections.abc import Callable
 
 from holdgate.adapters.frames import INTERNAL_ERROR, METHOD_NOT_FOUND, RequestId, error_frame, notification
-from holdgate.config.load import LiveConfig
+from holdgate.config.live import LiveConfig
 from holdgate.core.errors import HoldgateError
 from holdgate.core.values import Json, Kind, member, set_meta
 from holdgate.pipeline import inputs

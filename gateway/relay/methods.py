@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 
 from holdgate.adapters.frames import INVALID_PARAMS, METHOD_NOT_FOUND, error_frame
 from holdgate.catalog.listing import ListRefused
-from holdgate.config.load import LiveConfig
+from holdgate.config.live import LiveConfig
 from holdgate.core.text import quote
 from holdgate.core.values import Json, Kind, member, objects, set_meta
 from holdgate.ledger.books import Books

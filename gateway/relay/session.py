@@ -13,7 +13,7 @@ from holdgate.adapters.frames import (
     error_frame,
     is_id,
 )
-from holdgate.config.load import LiveConfig
+from holdgate.config.live import LiveConfig
 from holdgate.core.errors import HoldgateError
 from holdgate.core.text import quote, shorten, visible
 from holdgate.core.values import Caller, Json, Kind, member
@@ -60,6 +60,7 @@ class Session:
         elif len(self._in_flight) >= MAX_IN_FLIGHT:
             self._send(error_frame(frame["id"], INVALID_REQUEST, f"More than {MAX_IN_FLIGHT} requests are in flight."))
         else:
+            self._live.refresh()
             request = Request(frame, self._identify(frame), self._gone)
             # A client that reuses an id gets its answers in order, so that they cannot be mixed up.
             earlier = [task for task in (self._latest.get(frame["id"]), self._opening) if task and not task.done()]
@@ -96,7 +97,6 @@ class Session:
         if earlier:
             await asyncio.wait(earlier)
         try:
-            self._live.refresh()
             reply = await self._methods.answer(request)
             if request.method in _LISTS:
                 self._changes.listed(_LISTS[request.method])

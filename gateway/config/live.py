@@ -1,0 +1,64 @@
+"""The policy as it stands now. Its files are looked at on every use, so an edit governs the next call."""
+
+import os
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from holdgate.config.document import read
+from holdgate.config.load import Config
+from holdgate.config.server import Server
+from holdgate.core.errors import PolicyError
+
+_CLOCK_GRAIN = 2.0  # two writes this close together can leave the same timestamps on some file systems
+
+
+class LiveConfig:
+    def __init__(self, path: Path, launch_folder: str, server: str) -> None:
+        self._path = path
+        self._launch_folder = launch_folder
+        self._server = server
+        self._sources: dict[Path, bytes | None] = {}
+        self._settled: dict[Path, object] = {}  # the status under which a file is known not to have changed
+        self._error: str | None = None
+        self.last_valid = self._load()
+
+    def current(self) -> Config:
+        """Raises `PolicyError` for as long as the files are invalid."""
+        if any(map(self._has_changed, self._sources)):
+            self._error = "It could not be loaded."  # stands if loading fails in any other way
+            try:
+                self.last_valid, self._error = self._load(), None
+            except PolicyError as error:
+                self._error = str(error)
+        if self._error:
+            raise PolicyError(f"The policy is invalid, so every call is denied until it is fixed. {self._error}")
+        return self.last_valid
+
+    def refresh(self) -> None:
+        """Take up an edit if it is valid."""
+        with suppress(PolicyError):
+            self.current()
+
+    @property
+    def server(self) -> Server:
+        """The server's entry in the last valid policy, for work that authorizes nothing."""
+        return self.last_valid.servers[self._server]
+
+    def _load(self) -> Config:
+        self._sources, self._settled = {self._path: None}, {}
+        config = Config(self._path, self._launch_folder, self._sources)
+        config.server(self._server)
+        return config
+
+    def _has_changed(self, path: Path) -> bool:
+        try:
+            status = os.stat(path)
+            signature = (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+            if self._settled.get(path) == signature:
+                return False
+            if time.time() - status.st_ctime > _CLOCK_GRAIN:
+                self._settled[path] = signature
+            return read(path) != self._sources[path]
+        except (OSError, PolicyError):
+            return self._sources[path] is not None
