@@ -1,0 +1,60 @@
+"""What the benchmarks share: a minimal client, and a way to print a table."""
+
+import json
+import os
+import platform
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+HERE = Path(__file__).parent
+HOLDGATE = str(Path(sys.executable).with_name("holdgate"))
+PYTHON = os.path.realpath(sys.executable)
+
+
+class Connection:
+    """Spawns a command and goes as far as its first tool list."""
+
+    def __init__(self, argv: list[str], env: dict[str, str]) -> None:
+        began = time.perf_counter()
+        self.process = subprocess.Popen(argv, env=os.environ | env, stdin=-1, stdout=-1, stderr=subprocess.DEVNULL)
+        self._last_id = 0
+        info = {"name": "bench", "version": "1"}
+        self.request("initialize", {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": info})
+        self._write({"method": "notifications/initialized"})
+        self.request("tools/list", {})
+        self.start_seconds = time.perf_counter() - began
+
+    def request(self, method: str, params: dict) -> dict:
+        self._last_id += 1
+        self._write({"id": self._last_id, "method": method, "params": params})
+        while (reply := json.loads(self.process.stdout.readline())).get("id") != self._last_id:
+            pass
+        if "error" in reply or reply["result"].get("isError"):
+            sys.exit(f"{method} failed: {reply}")
+        return reply["result"]
+
+    def time_call(self, tool: str, arguments: dict) -> float:
+        began = time.perf_counter()
+        self.request("tools/call", {"name": tool, "arguments": arguments})
+        return time.perf_counter() - began
+
+    def close(self) -> None:
+        self.process.communicate()
+
+    def _write(self, frame: dict) -> None:
+        self.process.stdin.write(json.dumps({"jsonrpc": "2.0", **frame}).encode() + b"\n")
+        self.process.stdin.flush()
+
+
+def holdgate_settings(folder: Path, policy: dict) -> dict[str, str]:
+    (folder / "holdgate.yaml").write_text(json.dumps(policy, indent=1))
+    return {"HOLDGATE_CONFIG": str(folder / "holdgate.yaml"), "HOLDGATE_HOME": str(folder / "state")}
+
+
+def print_table(headings: list[str], rows: list[list[str]]) -> None:
+    print(f"{os.cpu_count()} cores, {platform.machine()} {platform.system()}, Python {platform.python_version()}\n")
+    for row in (headings, ["---"] * len(headings), *rows):
+        print("| " + " | ".join(row) + " |")
+    print()

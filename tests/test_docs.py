@@ -1,0 +1,52 @@
+"""The docs stay true to the product."""
+
+import re
+import subprocess
+import sys
+
+import pytest
+
+from support.world import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+POLICIES = [
+    block
+    for page in PAGES
+    for block in re.findall(r"```yaml\n(.*?)```", page.read_text(), re.S)
+    if re.search(r"^servers:", block, re.M)
+]
+
+
+def test_every_guarantee_names_tests_that_exist():
+    existing = set(re.findall(r"def (test_\w+)", "".join(path.read_text() for path in ROOT.glob("tests/test_*.py"))))
+    promises = re.findall(r"^\| \d+ \|.*", (ROOT / "docs" / "guarantees.md").read_text(), re.M)
+    assert promises
+    for promise in promises:
+        named = set(re.findall(r"`(test_\w+)`", promise))
+        assert named and named <= existing, promise
+
+
+@pytest.mark.parametrize("policy", POLICIES, ids=range(len(POLICIES)))
+def test_each_policy_in_the_docs_loads(world, policy):
+    world.config.write_text(policy)
+    assert world.json("check")["valid"]
+
+
+def test_every_command_is_documented(world):
+    commands = re.findall(r"^  (\w+) ", world.cli("--help").partition("Commands:")[2], re.M)
+    page = (ROOT / "docs" / "commands.md").read_text()
+    assert commands and [name for name in commands if f"`{name}" not in page] == []
+
+
+def test_links_between_pages_lead_somewhere():
+    for page in PAGES:
+        for target, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
+            linked = page.parent / target if target else page
+            assert linked.exists(), (page, target)
+            headings = re.findall(r"^#+ (.*)", linked.read_text(), re.M) if anchor else []
+            assert not anchor or anchor in [heading.lower().replace(" ", "-") for heading in headings], (page, anchor)
+
+
+def test_the_demo_runs_to_its_end():
+    demo = subprocess.run([sys.executable, ROOT / "scripts" / "demo.py"], input="", capture_output=True, text=True)
+    assert demo.returncode == 0 and "is whole" in demo.stdout, demo.stdout + demo.stderr
