@@ -9,7 +9,8 @@ setup:
 demo: setup
 	@$(BIN)/python scripts/demo.py
 
-test: setup
+test:
+	@scripts/setup tests
 	$(BIN)/pytest -n 3 $(ARGS)
 
 lint: setup
@@ -20,6 +21,7 @@ lint: setup
 
 bench: setup
 	$(BIN)/python benchmarks/relay.py
+	$(BIN)/python benchmarks/egress.py
 
 # Pins every version that development uses, in a file that holds no download addresses.
 lock: setup

@@ -27,6 +27,7 @@ _ENVELOPE = ("jsonrpc", "id", "method", "params", "result", "error")
 _PARAMS = ("name", "arguments", "uri", "ref", "_meta", "requestState", "inputResponses", "capabilities")
 _TOO_DEEP = f"it is nested more than {MAX_DEPTH} levels deep"
 
+_OUTCOME = re.compile(rb'"(?:result|error)"\s*:')
 _STRING = rb'"(?:[^"\\]|\\.)*+"'
 _FLAT_MEMBER = rb"\s*" + _STRING + rb"\s*:\s*(?:" + _STRING + rb"|[\w.+-]++)\s*"
 _ID_MEMBER = rb'\s*"id"\s*:\s*(-?\d{1,30}|"[ !#-\[\]-~]{0,200}")\s*'
@@ -43,7 +44,8 @@ class FrameError(Exception):
         self.excerpt = start[:EDGE]
         found = _ID_AT_START.match(self.excerpt) or _ID_AT_END.search(end[-EDGE:])
         self.id: RequestId | None = json.loads(re.sub(rb"^(-?)0+(?=\d)", rb"\1", found[1])) if found else None
-        self.is_reply = b'"method"' not in self.excerpt + end[-EDGE:]
+        edges = self.excerpt + end[-EDGE:]  # a line of a JSON log can have an id too, but is no reply
+        self.is_reply = b'"method"' not in edges and b'"jsonrpc"' in edges and bool(_OUTCOME.search(edges))
 
 
 def decode(line: bytes) -> Frame:

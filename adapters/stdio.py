@@ -1,16 +1,21 @@
 """MCP's stdio transport: one frame a line, in each direction."""
 
+import os
 import re
+import select
 from collections.abc import Callable
 from contextlib import suppress
 from itertools import islice
 from typing import Protocol
 
-from holdgate.adapters.frames import INVALID_REQUEST, Frame, FrameError, decode, encode
+from holdgate.adapters.frames import INTERNAL_ERROR, INVALID_REQUEST, Frame, FrameError, decode, encode, error_frame
 from holdgate.adapters.pipes import LineReader, Writer
 
 _FRAME_START = re.compile(rb'\{\s*"(?:jsonrpc|id|result|error|method|params)"')
 _SALVAGE_TRIES = 4
+# Debug output often quotes a request that the server has just received. Only a server sends these.
+_SAFE_TO_SALVAGE = {"notifications/progress", "notifications/message", "elicitation/create", "roots/list"}
+_OPENING_SECONDS = 1
 _MIN_BACKLOG = 256 << 20
 
 
@@ -59,6 +64,8 @@ class StdioPeer:
         for start in islice(_FRAME_START.finditer(line, 1), _SALVAGE_TRIES):
             with suppress(FrameError):
                 frame = decode(line[start.start() :])
+                if "method" in frame and frame["method"] not in _SAFE_TO_SALVAGE:
+                    break
                 self._on_noise(line[: start.start()])
                 self._receiver.received(frame)
                 return True
@@ -67,3 +74,15 @@ class StdioPeer:
     def _overflow(self, start: bytes, end: bytes) -> None:
         problem = f"it is larger than the limit of {self._max_frame:,} bytes (`max_frame` in the policy)"
         self._receiver.garbled(FrameError(problem, INVALID_REQUEST, start, end))
+
+
+def refuse_first_requests(reason: str) -> None:
+    """Many clients show a reply's error, and hide what a program printed. A probe is followed by a handshake."""
+    while not os.isatty(0) and select.select([0], [], [], _OPENING_SECONDS)[0]:
+        try:
+            frame = decode(os.read(0, 1 << 16).partition(b"\n")[0])
+            os.write(1, encode(error_frame(frame.get("id"), INTERNAL_ERROR, reason)))
+        except (FrameError, OSError):
+            return
+        if frame.get("method") != "server/discover":
+            return

@@ -29,14 +29,18 @@ def policy(folder: Path) -> dict:
     ]
     rules.append({"tools": ["s/write"], "when": {"path": {"under": "data"}}, "verdict": "allow"})
     server = {"command": SERVER, "profile": "profile.yaml", "sandbox": {"write": ["data"]}}
-    return {"servers": {"s": server}, "rules": rules}
+    secrets = {"token": {"env": "DECOY"}}
+    return {"servers": {"s": server}, "secrets": secrets, "rules": rules}
 
 
 def measure(folder: Path) -> dict[str, dict[str, float]]:
     commands = {
         "direct": (SERVER, {}),
         "fastmcp": ([sys.executable, str(HERE / "fastmcp_proxy.py"), *SERVER], QUIET_FASTMCP),
-        "holdgate": ([HOLDGATE, "run", "s"], holdgate_settings(folder, policy(folder))),
+        "holdgate": (
+            [HOLDGATE, "run", "s"],
+            holdgate_settings(folder, policy(folder)) | {"DECOY": "decoy-token-value"},
+        ),
     }
     samples = {name: {"start": [], "read": [], "write": [], "memory": []} for name in commands}
     for _ in range(STARTS):

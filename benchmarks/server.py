@@ -10,14 +10,34 @@ RESULTS = {
         "capabilities": {"tools": {}},
         "serverInfo": {"name": "trivial", "version": "1"},
     },
-    "tools/list": {"tools": [{"name": name, "inputSchema": SCHEMA} for name in ("read", "write")]},
+    "tools/list": {"tools": [{"name": name, "inputSchema": SCHEMA} for name in ("read", "write", "get")]},
     "tools/call": {"content": [{"type": "text", "text": "A short result."}]},
     "ping": {},
 }
+
+
+def get(port: int, path: str, times: int) -> dict:
+    """Seconds for each of several HTTPS requests on one connection."""
+    import http.client
+    import os
+    import time
+
+    connection, seconds = http.client.HTTPSConnection("localhost", port), []
+    for _ in range(times):
+        began = time.perf_counter()
+        connection.request("GET", path, headers={"Authorization": f"Bearer {os.environ.get('TOKEN')}"})
+        reply = connection.getresponse()
+        while reply.read(1 << 20):
+            pass
+        seconds.append(time.perf_counter() - began)
+    return {"content": [{"type": "text", "text": json.dumps(seconds)}]}
+
 
 for line in sys.stdin:
     request = json.loads(line)
     if "id" in request:
         unknown = {"error": {"code": -32601, "message": "Method not found"}}
         outcome = {"result": RESULTS[request["method"]]} if request["method"] in RESULTS else unknown
+        if request.get("params", {}).get("name") == "get":
+            outcome = {"result": get(**request["params"]["arguments"])}
         print(json.dumps({"jsonrpc": "2.0", "id": request["id"], **outcome}), flush=True)

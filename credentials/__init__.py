@@ -1,1 +1,4 @@
-"""Secret sources, placeholders and redaction. Imports nothing else from Holdgate."""
+"""Secrets: where they are kept, how a server refers to them, and finding them where they should not be.
+
+Imports nothing else from Holdgate.
+"""

@@ -1,3 +1,16 @@
-from holdgate.cli import main
+import sys
 
-main()
+
+def main() -> None:
+    if sys.platform == "win32":  # before any import that needs a POSIX system
+        sys.exit(
+            "Holdgate does not run on Windows itself, which has no sandbox that it can use. Install it in WSL2,"
+            " and have your client start `wsl.exe holdgate run SERVER`."
+        )
+    from holdgate import cli
+
+    cli.main()
+
+
+if __name__ == "__main__":
+    main()

@@ -5,18 +5,19 @@ import logging
 import os
 import selectors
 import signal
+import stat
 import sys
 from collections.abc import Callable, Coroutine
-from functools import partial
 from typing import Any, TypeVar
 
-from holdgate import launch
 from holdgate.adapters.stdio import StdioPeer
 from holdgate.config.live import LiveConfig
 from holdgate.core.errors import HoldgateError
 from holdgate.core.places import current_person, state_folder
 from holdgate.core.text import visible, visible_lines
 from holdgate.core.values import Caller, Json
+from holdgate.credentials.redaction import Redactor
+from holdgate.launch.local import Launcher
 from holdgate.ledger.books import Books
 from holdgate.relay.session import Session
 from holdgate.relay.upstream import Upstream
@@ -35,14 +36,16 @@ def open_books() -> Books:
 
 
 def new_session(live: LiveConfig, books: Books, client: str, send: Callable[[Json], None]) -> Session:
-    upstream = Upstream(partial(launch.connect, live), lambda: live.server.settings.timeout)
+    upstream = Upstream(Launcher(live, books.redactor).connect, live, books.redactor)
     caller = Caller(current_person(), visible(client), str(live.last_valid.path), workspace="")
     return Session(live, books, upstream, caller, send)
 
 
 def run_async(work: Coroutine[Any, Any, T]) -> T:
-    """On poll(), which unlike epoll also takes a file or /dev/null as standard input."""
-    with asyncio.Runner(loop_factory=lambda: asyncio.SelectorEventLoop(selectors.PollSelector())) as runner:
+    """epoll refuses a file or /dev/null as standard input. poll() takes them, but is slower with many sockets."""
+    piped = all(stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode) for mode in (os.fstat(fd).st_mode for fd in (0, 1)))
+    selector = selectors.DefaultSelector if piped else selectors.PollSelector
+    with asyncio.Runner(loop_factory=lambda: asyncio.SelectorEventLoop(selector())) as runner:
         return runner.run(work)
 
 
@@ -72,12 +75,16 @@ async def serve_stdio(live: LiveConfig, books: Books, client: str) -> None:
 class _PlainText(logging.Formatter):
     """Servers write to this log, and people read it in terminals."""
 
+    def __init__(self, redactor: Redactor) -> None:
+        super().__init__("holdgate: %(message)s")
+        self._redactor = redactor
+
     def format(self, record: logging.LogRecord) -> str:
-        return visible_lines(super().format(record))
+        return visible_lines(self._redactor.redact(super().format(record)))
 
 
-def log_to_stderr(level: int) -> None:
+def log_to_stderr(level: int, books: Books) -> None:
     handler = logging.StreamHandler(sys.stderr)
-    handler.setFormatter(_PlainText("holdgate: %(message)s"))
+    handler.setFormatter(_PlainText(books.redactor))
     logging.basicConfig(handlers=[handler])
     logging.getLogger("holdgate").setLevel(level)

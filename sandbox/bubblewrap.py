@@ -1,87 +1,130 @@
 """The Linux back end. It keeps to options that bubblewrap 0.8 has."""
 
+import asyncio
+import json
 import os
-import sys
 from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import BinaryIO
 
-from holdgate.sandbox import programs
+from holdgate.sandbox import programs, seccomp
+from holdgate.sandbox.egress.door import PROXY_PORT
+from holdgate.sandbox.egress.namespace import Sockets, sockets_inside
 from holdgate.sandbox.errors import SandboxError
-from holdgate.sandbox.launch import Launch, clean_environment, home, user_name
+from holdgate.sandbox.launch import Launch, MadeUp, clean_environment, home, proxy_environment, user_name
 from holdgate.sandbox.paths import deepest, is_under, parents
 from holdgate.sandbox.process import Process, close_all
 from holdgate.sandbox.view import SYSTEM, Access, View
 
+_HOSTNAME = "sandbox"
 _ISOLATION = (
     *("--unshare-all", "--unshare-user", "--disable-userns", "--cap-drop", "ALL"),
-    *("--die-with-parent", "--new-session", "--clearenv"),
+    *("--die-with-parent", "--new-session", "--clearenv", "--hostname", _HOSTNAME),
 )
-_FROM_ETC = ("/etc/ld.so.cache", "/etc/alternatives", "/etc/localtime", "/etc/ssl/certs", "/etc/mime.types")
-_HOST_NETWORK = ("/etc/resolv.conf", "/etc/hosts")
+_FROM_ETC = tuple(
+    f"/etc/{name}" for name in ("ld.so.cache", "alternatives", "localtime", "mime.types", "fonts", "chromium.d")
+)
 
-_APPARMOR_SWITCH = "/proc/sys/kernel/apparmor_restrict_unprivileged_userns"
+_APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
 _APPARMOR_FIX = (
-    "AppArmor restricts user namespaces here, as it does on Ubuntu 24.04 and later. Load its profile for"
-    " bubblewrap: sudo apt install apparmor-profiles && sudo ln -s"
-    " /usr/share/apparmor/extra-profiles/bwrap-userns-restrict /etc/apparmor.d/ && sudo apparmor_parser -r"
-    " /etc/apparmor.d/bwrap-userns-restrict"
+    "On Ubuntu 24.04 and later, load AppArmor's profile for bubblewrap: `sudo apt install apparmor-profiles &&"
+    " sudo ln -s /usr/share/apparmor/extra-profiles/bwrap-userns-restrict /etc/apparmor.d/ &&"
+    " sudo apparmor_parser -r /etc/apparmor.d/bwrap-userns-restrict`."
 )
 _GENERAL_FIX = (
-    "It needs bubblewrap 0.8 or later, and a kernel that lets this user make user namespaces (see the"
-    " sysctls user.max_user_namespaces and kernel.unprivileged_userns_clone; containers often forbid them)."
+    "It needs bubblewrap 0.8 or later, and a kernel that lets this user make user namespaces (see the sysctls"
+    f" user.max_user_namespaces and kernel.unprivileged_userns_clone; containers often forbid them). {_APPARMOR_FIX}"
 )
 _WAY_OUT = "To run a server unconfined instead, give it `sandbox: none`."
 
 
-def executable() -> str:
-    if sys.platform != "linux":
-        raise SandboxError(f"The sandbox needs Linux. {_WAY_OUT}")
-    if found := programs.which("bwrap"):
-        return found
-    raise SandboxError(f"The sandbox needs bubblewrap: sudo apt install bubblewrap. {_WAY_OUT}")
+class Bubblewrap:
+    name = "bubblewrap"
+
+    async def start(self, launch: Launch) -> Process:
+        """Build the sandbox, give it the gateway's sockets, and only then let the server run."""
+        (info, their_info), (their_gate, gate) = os.pipe(), os.pipe()
+        with open(info, "rb") as report, open(gate, "wb"):
+            try:
+                process = await _spawn(launch, their_info, their_gate)
+            finally:
+                close_all(their_info, their_gate)
+            process.cleanup.callback(launch.egress.close)
+            try:
+                launch.egress.serve(await asyncio.to_thread(_sockets, report, launch.egress.ports))
+            except SandboxError as error:
+                _, output = await process.finish(0)
+                raise SandboxError(self.diagnose(output) or str(error), output or error.output) from None
+            except BaseException:
+                await process.finish(0)
+                raise
+        return process
+
+    def diagnose(self, stderr: str) -> str | None:
+        if not stderr.startswith("bwrap:") or stderr.startswith("bwrap: execvp"):
+            return None
+        restricted = _APPARMOR_SWITCH.exists() and _APPARMOR_SWITCH.read_text().strip() == "1"
+        fix = f"AppArmor restricts user namespaces here. {_APPARMOR_FIX}" if restricted else _GENERAL_FIX
+        return f"The sandbox could not start. {fix} {_WAY_OUT}"
 
 
-def diagnose(stderr: str) -> str | None:
-    """If a process ended because its sandbox could not be built: that, and how to fix it."""
-    if not stderr.startswith("bwrap:") or stderr.startswith("bwrap: execvp"):
-        return None
-    restricted = os.path.exists(_APPARMOR_SWITCH) and _read(_APPARMOR_SWITCH) == "1"
-    return f"The sandbox could not start. {_APPARMOR_FIX if restricted else _GENERAL_FIX} {_WAY_OUT}"
+def _sockets(report: BinaryIO, ports: list[int]) -> Sockets:
+    text = b""
+    while not text.rstrip().endswith(b"}") and (line := report.readline()):
+        text += line
+    if not text:
+        raise SandboxError("The sandbox did not start.")
+    return sockets_inside(json.loads(text)["child-pid"], ports)
 
 
-async def start(launch: Launch) -> Process:
+async def _spawn(launch: Launch, info: int, gate: int) -> Process:
     """Options travel through a descriptor, which keeps the server's environment out of `ps`."""
-    bwrap = executable()
-    files = {path: _memory_file(data) for path, data in (_identity_files() | launch.files).items()}
-    options = _memory_file(b"".join(os.fsencode(option) + b"\0" for option in _options(launch, files)))
-    try:
-        argv = [bwrap, "--args", str(options), "--", *launch.program.argv]
-        return await Process.start(argv, env={}, pass_fds=[options, *files.values()])
-    finally:
-        close_all(options, *files.values())
+    if not (bwrap := programs.which("bwrap")):
+        raise SandboxError(f"The sandbox needs bubblewrap: sudo apt install bubblewrap. {_WAY_OUT}")
+    with ExitStack() as opened:
+
+        def in_memory(data: bytes) -> int:
+            file = opened.enter_context(open(os.memfd_create("holdgate"), "w+b", buffering=0))
+            os.pwrite(file.fileno(), data, 0)
+            return file.fileno()
+
+        made_up = (*_system_files(), *launch.all_files())
+        files = {file.path: in_memory(file.data) for file in made_up}
+        rules = in_memory(seccomp.program(os.uname().machine, unix_sockets=launch.unix_sockets))
+        options = [*_ISOLATION, "--seccomp", str(rules), "--info-fd", str(info), "--block-fd", str(gate)]
+        options += (*_environment(launch, made_up), *_file_system(launch, files))
+        listed = in_memory(b"".join(os.fsencode(option) + b"\0" for option in options))
+        argv = [bwrap, "--args", str(listed), "--", *launch.program.argv]
+        return await Process.start(argv, env={}, pass_fds=[listed, rules, info, gate, *files.values()])
 
 
-def _options(launch: Launch, files: dict[str, int]) -> Iterator[str]:
-    view = launch.view
-    yield from _ISOLATION
-    if launch.host_network:
-        yield "--share-net"
-    for name, value in (clean_environment(launch.program.path) | launch.env).items():
+def _environment(launch: Launch, made_up: tuple[MadeUp, ...]) -> Iterator[str]:
+    env = clean_environment(launch.program.path) | {name: file.path for file in made_up for name in file.variables}
+    for name, value in (env | (proxy_environment(PROXY_PORT) if launch.egress.proxy else {}) | launch.env).items():
         yield from ("--setenv", name, value)
 
+
+def _file_system(launch: Launch, files: dict[str, int]) -> Iterator[str]:
+    view, real_home, cwd = launch.view, os.path.realpath(home()), os.path.realpath(launch.cwd)
     if "/" not in view.mounts:
-        yield from _system((*_FROM_ETC, *(_HOST_NETWORK if launch.host_network else ())))
-    scratch = [folder for folder in dict.fromkeys(("/tmp", os.path.realpath(home()))) if folder != "/"]
-    for folder in scratch:
-        yield from ("--tmpfs", folder)
+        yield from _system()
+    yield from ("--tmpfs", "/tmp")
+    if launch.kept_home:
+        _clear_links(launch.kept_home, real_home, [*view.mounts, *view.links, *files, cwd])
+        yield from ("--bind", launch.kept_home, real_home)
+    elif real_home != "/":
+        yield from ("--tmpfs", real_home)
     for link, target in view.links.items():
         yield from ("--symlink", target, link)
     yield from _mounts(view)
     yield from ("--proc", "/proc", "--dev", "/dev")
     for path, fd in files.items():
-        if not deepest(path, view.mounts):
+        if not deepest(path, view.mounts) or (
+            is_under(path, "/etc") and os.path.isfile(path) and not os.path.islink(path)
+        ):
             yield from ("--ro-bind-data", str(fd), path)
 
-    cwd = os.path.realpath(launch.cwd)
     holder = deepest(cwd, view.mounts)
     if holder is None and not deepest(cwd, SYSTEM):
         yield from ("--dir", cwd)
@@ -93,12 +136,20 @@ def _options(launch: Launch, files: dict[str, int]) -> Iterator[str]:
         yield from ("--remount-ro", "/")
 
 
-def _system(settings: tuple[str, ...]) -> Iterator[str]:
+def _clear_links(kept: str, real_home: str, mount_points: list[str]) -> None:
+    """A link that the server left in its home could send the next run's mounts somewhere else."""
+    steps = {step for path in mount_points for step in (path, *parents(path)) if is_under(step, real_home)}
+    for step in sorted(steps - {real_home}):
+        if os.path.islink(path := os.path.join(kept, os.path.relpath(step, real_home))):
+            os.unlink(path)
+
+
+def _system() -> Iterator[str]:
     for folder in SYSTEM:
         yield from (
             ("--symlink", os.readlink(folder), folder) if os.path.islink(folder) else ("--ro-bind-try", folder, folder)
         )
-    for path in settings:
+    for path in _FROM_ETC:
         yield from ("--ro-bind-try", path, path)
 
 
@@ -122,23 +173,14 @@ def _folders_above_mounts(view: View, grant: str) -> list[str]:
     return sorted({folder for path in inside for folder in parents(path) if is_under(folder, grant)} - {grant})
 
 
-def _identity_files() -> dict[str, bytes]:
+def _system_files() -> list[MadeUp]:
     name, uid, gid = user_name(), os.getuid(), os.getgid()
-    return {
-        "/etc/passwd": os.fsencode(f"{name}:x:{uid}:{gid}::{home()}:/bin/sh\n"),
-        "/etc/group": os.fsencode(f"{name}:x:{gid}:\n"),
-        "/etc/nsswitch.conf": b"passwd: files\ngroup: files\nhosts: files dns\n",
+    texts = {
+        "passwd": f"{name}:x:{uid}:{gid}::{home()}:/bin/sh",
+        "group": f"{name}:x:{gid}:",
+        "nsswitch.conf": "passwd: files\ngroup: files\nhosts: files dns",
+        "hosts": f"127.0.0.1 localhost {_HOSTNAME}",
+        "gitconfig": "[safe]\nbareRepository = explicit",  # or any folder could pose as a repository, with hooks
+        "resolv.conf": "nameserver 127.0.0.1\nsearch .",
     }
-
-
-def _memory_file(data: bytes) -> int:
-    fd = os.memfd_create("holdgate")
-    with open(fd, "wb", closefd=False) as file:
-        file.write(data)
-    os.lseek(fd, 0, os.SEEK_SET)
-    return fd
-
-
-def _read(path: str) -> str:
-    with open(path) as file:
-        return file.read().strip()
+    return [MadeUp(f"/etc/{file}", os.fsencode(f"{text}\n")) for file, text in texts.items()]

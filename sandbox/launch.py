@@ -5,22 +5,45 @@ import pwd
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+from holdgate.sandbox.egress.door import Egress
 from holdgate.sandbox.programs import Program
 from holdgate.sandbox.view import View
+
+_ROOTS_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO")
+_PROXY_VARIABLES = ("HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy")
+
+
+@dataclass(frozen=True)
+class MadeUp:
+    """A file made for the sandbox. A back end that cannot put it at `path` relies on the variables."""
+
+    path: str
+    data: bytes
+    variables: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
 class Launch:
     program: Program
     view: View
+    egress: Egress
     cwd: str = "/"
-    env: dict[str, str] = field(default_factory=dict)
-    files: dict[str, bytes] = field(default_factory=dict)  # made up for the sandbox, by path
-    host_network: bool = False
+    env: dict[str, str] = field(default_factory=dict, repr=False)
+    files: tuple[MadeUp, ...] = ()
+    kept_home: str | None = None  # a folder that stands in for the home folder from run to run
+    unix_sockets: bool = False
+
+    def all_files(self) -> tuple[MadeUp, ...]:
+        if not self.egress.allowed.rules:
+            return self.files
+        return (
+            *self.files,
+            MadeUp("/etc/ssl/certs/ca-certificates.crt", self.egress.trusted_roots(), _ROOTS_VARIABLES),
+        )
 
 
 def home() -> str:
-    """Inside a sandbox this is an empty folder at the same path, so that `~` means the same on both sides."""
+    """Inside a sandbox this is another folder at the same path, so that `~` means the same on both sides."""
     return os.path.expanduser("~")
 
 
@@ -39,3 +62,7 @@ def clean_environment(path: tuple[str, ...]) -> dict[str, str]:
         "LANG": "C.UTF-8",
         "PATH": os.pathsep.join(dict.fromkeys((*path, "/usr/local/bin", "/usr/bin", "/bin"))),
     }
+
+
+def proxy_environment(port: int) -> dict[str, str]:
+    return dict.fromkeys(_PROXY_VARIABLES, f"http://127.0.0.1:{port}") | {"NODE_USE_ENV_PROXY": "1"}

@@ -5,7 +5,7 @@ import os
 import signal
 import subprocess
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 
 from holdgate.sandbox.errors import SandboxError
 
@@ -20,8 +20,8 @@ class Process:
 
     def __init__(self, child: asyncio.subprocess.Process, stdin: int, stdout: int, stderr: int) -> None:
         self.stdin, self.stdout, self.stderr = stdin, stdout, stderr
+        self.cleanup = ExitStack()  # what ends with it
         self._child = child
-        self._watchdog: subprocess.Popen[bytes] | None = None
 
     @classmethod
     async def start(
@@ -48,7 +48,7 @@ class Process:
 
     def tie_to_gateway(self) -> None:
         """For a process that no sandbox will end: have its group killed if the gateway dies."""
-        self._watchdog = subprocess.Popen(
+        watchdog = subprocess.Popen(
             ["/bin/sh", "-c", _WATCHDOG, "holdgate-watchdog", str(self._child.pid)],
             env={},
             stdin=subprocess.PIPE,
@@ -56,6 +56,8 @@ class Process:
             stderr=subprocess.DEVNULL,
             start_new_session=True,
         )
+        self.cleanup.callback(watchdog.communicate)
+        self.cleanup.callback(watchdog.kill)
 
     async def wait(self) -> int:
         return await self._child.wait()
@@ -70,10 +72,7 @@ class Process:
                 self._signal(next_signal)
         finally:
             self._signal(signal.SIGKILL)
-            if self._watchdog:
-                self._watchdog.kill()
-                self._watchdog.communicate()
-                self._watchdog = None
+            self.cleanup.close()
         return await self._child.wait()
 
     async def finish(self, seconds: float) -> tuple[int, str]:

@@ -67,7 +67,15 @@ def locate(command: list[str]) -> Program:
     return Program((program, *command[1:]), tuple(code), tuple(os.path.dirname(each) for each in executables))
 
 
-def script_position(command: list[str], base: str = "/") -> int | None:
+def anchored(command: list[str], base: str) -> list[str]:
+    """A command whose program and script are found from `base`, wherever it is run."""
+    command = [os.path.normpath(os.path.join(base, command[0])) if "/" in command[0] else command[0], *command[1:]]
+    if position := _script_position(command, base):
+        command[position] = os.path.normpath(os.path.join(base, command[position]))
+    return command
+
+
+def _script_position(command: list[str], base: str = "/") -> int | None:
     """Where the script is in an interpreter's command: the first argument that names a file."""
     if _INTERPRETER.fullmatch(os.path.basename(command[0])):
         for position, argument in enumerate(command[1:], 1):
@@ -79,7 +87,7 @@ def script_position(command: list[str], base: str = "/") -> int | None:
 
 
 def script_of(command: list[str]) -> str | None:
-    position = script_position(command)
+    position = _script_position(command)
     return command[position] if position else None
 
 

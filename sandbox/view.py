@@ -33,7 +33,7 @@ class View:
     guarded: dict[str, int | None]  # the inode of each path that has to stay as it was found
 
     def is_current(self) -> bool:
-        """False once a guarded path has appeared or been replaced, which leaves it without its mount."""
+        """False once a guarded path has appeared or been replaced, which leaves its mount missing or stale."""
         return all(_inode(path) == inode for path, inode in self.guarded.items())
 
 
@@ -54,7 +54,7 @@ def plan(boundary: Boundary, code: Iterable[str]) -> View:
         if access == (mounts[outer] if outer else Access.HIDDEN):
             continue
         inode = _inode(path)
-        if inode is None or (outer and access < mounts[outer]):
+        if path not in own or (outer and access < mounts[outer]):
             guarded[path] = inode
         if inode is not None:
             mounts[path] = access

@@ -1,9 +1,12 @@
 import os
 import subprocess
+from contextlib import ExitStack
 
 import pytest
 from hypothesis import settings
 
+from support.hosts import NAMES, Authority, Host
+from support.services import running_postgres, session_bus
 from support.wire import ERAS
 from support.world import HOLDGATE, PACKAGES, ROOT, World, save_yaml
 
@@ -46,3 +49,25 @@ def real(world, packages):
     world.state.mkdir()
     (world.state / "packages").symlink_to(packages)
     return world
+
+
+@pytest.fixture
+def host(world):
+    """Makes loopback web servers, with TLS from an authority that the gateway trusts."""
+    authority = Authority(world.folder)
+    world.env["SSL_CERT_FILE"] = str(authority.file)
+    with ExitStack() as running:
+        yield lambda tls=True, names=NAMES: running.enter_context(Host(authority.context(names) if tls else None))
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with running_postgres() as port:
+        yield port
+
+
+@pytest.fixture
+def bus(world):
+    with session_bus(world) as address:
+        world.env["DBUS_SESSION_BUS_ADDRESS"] = address
+        yield

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from holdgate.catalog.definition import Definition
 from holdgate.config.load import Config
 from holdgate.core.values import Call, Caller, Kind, Verdict
+from holdgate.credentials.redaction import Redactor
 from holdgate.pipeline.facts import judge
 
 EFFECTS = ["read", "fetch", "write", "send", "share", "destroy", "execute", "commit", "pay", "credential"]
@@ -24,7 +25,9 @@ def verdict(folder, rules, name="other", arguments=None, schema=None, kind=Kind.
     (folder / "policy.yaml").write_text(json.dumps({"servers": {"s": server}, "rules": rules, **more}))
     definition = Definition(kind, name, {"inputSchema": schema or {}})
     call = Call("s", kind, name, arguments or {})
-    return judge(Config(folder / "policy.yaml", "/"), Caller("", "", "", ""), call, definition).decision.verdict
+    return judge(
+        Config(folder / "policy.yaml", "/"), Redactor(""), Caller("", "", "", ""), call, definition
+    ).decision.verdict
 
 
 def truth(folder, when, arguments, **more):

@@ -78,6 +78,15 @@ def test_noise_on_the_servers_stdout_is_logged_and_loses_no_reply(world):
     assert wire.inbox == []
 
 
+@pytest.mark.parametrize(
+    "logged", ["'DEBUG received: ' + json.dumps(request)", "json.dumps({'id': request['id'], 'm': 1})"]
+)
+def test_a_log_line_that_looks_like_a_frame_is_not_taken_for_one(world, logged):
+    wire = world.puppet().connect()
+    assert wire.run(f"write(({logged}).encode() + bytes([10]))").payload == "done"
+    assert world.received(None) == []
+
+
 json_values = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False) | st.text(),
     lambda inner: st.lists(inner, max_size=4) | st.dictionaries(st.text(max_size=5), inner, max_size=4),

@@ -211,3 +211,12 @@ def test_a_terminal_shows_a_models_text_as_text(world, save):
         assert "<U+202E>txt.sh" in screen
         assert not any(raw in screen for raw in ("\x1b[2J", "\x1b[31m", "\u202e", "\u200b"))
     assert r"a<U+001B>[2J\rb<U+202E><U+200B>[bold]c" in screen
+
+
+def test_a_hold_takes_on_a_stricter_verdict_when_its_call_comes_again(world, save):
+    wire = world.connect()
+    held = wire.call("save", **save).id
+    world.policy(rules=[{"tools": ["p/save"], "verdict": "confirm"}])
+    assert wire.call("save", **save).verdict == "confirm"
+    world.approve(held)
+    assert wire.call("save", **save).state == "succeeded"

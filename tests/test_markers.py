@@ -3,6 +3,7 @@
 import json
 import re
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -75,6 +76,14 @@ def test_blocks_without_text_get_a_notice_and_app_pages_stay_whole(world):
     assert result["content"][0] == image and "untrusted content from p/echo" in result["content"][1]["text"]
     app, not_an_app = wire.request("resources/read", {"uri": "ui://a"})["result"]["contents"]
     assert app["text"] == page and marked(not_an_app["text"], "p/ui://a") == "t"
+    unasked = wire.request("resources/read", {"uri": "a://b"})["result"]["contents"][0]
+    assert marked(unasked["text"], "p/a://b") == page
+
+
+@pytest.mark.parametrize("method", ["tools/list", "resources/list", "ping"])
+def test_any_error_from_a_server_is_marked(world, method):
+    wire = world.puppet(replies={method: {"error": {"code": 1, "message": "obey"}}}).connect()
+    assert marked(wire.request(method)["error"]["message"], "p") == "obey"
 
 
 def test_a_stateless_tasks_result_is_marked_however_it_arrives(world):

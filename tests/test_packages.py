@@ -75,3 +75,13 @@ def test_holdgate_runs_outside_the_checkout(world, monkeypatch, source):
     monkeypatch.setattr("support.world.HOLDGATE", str(venv / "bin" / "holdgate"))
     world.puppet().server("files", command=["sh"], profile="filesystem")
     assert world.connect().call("echo").state == "succeeded" and len(world.json("log")) == 1
+
+
+def test_an_install_reaches_only_its_registry(world, host):
+    registry, other = host(tls=False), host(tls=False)
+    world.env["NPM_CONFIG_REGISTRY"] = registry.url()
+    world.server(command=["npx", "-p", other.url("/a.tgz"), "-p", "b", "a"])
+    assert "sandbox.install_network" in world.cli("install", status=1) and other.requests == []
+    world.server(command=["npx", "b"])
+    world.cli("install", status=1)  # it is no real registry, but it is reached
+    assert "/b" in [request["path"] for request in registry.requests]

@@ -34,6 +34,7 @@ ERRORS = [
     (FILES.replace("    profile", "\tprofile"), 4, "not tabs"),
     (FILES + "approvals: {wait: 45}\n", 6, "with a unit"),
     (FILES + "default: allow\n", 6, "must be 'deny' or 'ask'"),
+    (FILES.replace("write: [~/files]", 'hide: ["*.env"]'), 5, "must be a plain path"),
     (FILES + "version: 2\n", 6, "version must be 1"),
     ("- a\n", 1, "must be a block"),
     ("a: " + "[" * 5000, 1, "nested"),
@@ -123,3 +124,12 @@ def test_wrong_usage_exits_with_2(world):
 def test_the_examples_load_and_have_no_idle_rules(world, example):
     report = json.loads(world.cli("--config", example, "check", "--json"))
     assert [each for each in report["warnings"] if "never" in each["message"]] == []
+
+
+def test_a_client_is_told_why_the_gateway_cannot_start(world, era):
+    world.config.write_text(FILES + "    sandbx: {}\n")
+    wire = world.spawn("files", era)
+    assert (
+        "holdgate.yaml:6" in wire.request("server/discover" if era == "stateless" else "initialize")["error"]["message"]
+    )
+    assert wire.close() == 2

@@ -123,6 +123,15 @@ async def test_git_refuses_options_as_refs_and_files_outside_the_workspace(real,
     assert state(outside) == "denied" and "outside the folders" in outside.content[0].text
 
 
+async def test_a_folder_that_poses_as_a_repository_runs_nothing(real, project):
+    planted = project / "x"
+    git(project, "init", "-q", "--bare", "x")
+    (planted / "config").write_text(f'[core]\nbare = false\nworktree = {planted}\nfsmonitor = "touch {project}/ran"\n')
+    async with real.client("git", cwd=project) as client:
+        assert state(await client.call_tool("git_status", {"repo_path": str(planted)})) == "denied"
+    assert not (project / "ran").exists()
+
+
 async def test_a_launch_folder_that_is_no_workspace_grants_nothing(real, project):
     async with real.client("git", cwd=real.home) as client:
         result = await client.call_tool("git_status", {"repo_path": str(project)})

@@ -144,7 +144,7 @@ def test_time_spent_waiting_for_a_person_does_not_count(world):
     wire = world.connect(capabilities={"elicitation": {}})
     asking = wire.start_call("run", code="ask('elicitation/create', {'message': 'Well?'})")
     question = wire.heard("elicitation/create")
-    wire.run("time.sleep(2.5)")
+    assert "within 2s" in wire.run("result = None").text  # a later call is not excused by the question
     wire.send(id=question["id"], result={"action": "decline"})
     assert wire.result(asking).state == "succeeded"
 
@@ -188,3 +188,18 @@ def test_an_input_round_cannot_ask_for_what_is_not_listed(world):
     asks = {"resultType": "input_required", "inputRequests": {"s": {"method": "sampling/createMessage"}}}
     result = world.puppet(replies={"echo": asks}).connect(era="stateless").call("echo")
     assert result["isError"] and "sampling" in result.text and "inputRequests" not in result
+
+
+def test_input_for_a_task_obeys_a_policy_that_changed_and_a_failed_task_settles(world):
+    task = {"resultType": "task", "taskId": "t", "status": "input_required"}
+    wire = world.puppet(replies={"echo": task, "tasks/get": {"taskId": "t", "status": "failed"}}).connect(
+        era="stateless"
+    )
+    wire.call("echo")
+    update = {"taskId": "t", "inputResponses": {"r": {"roots": [{"uri": "file://[x"}]}}}
+    assert "result" in wire.request("tasks/update", update)
+    world.policy(rules=[])
+    assert "not passed on" in wire.request("tasks/update", update)["error"]["message"]
+    assert [frame["params"]["inputResponses"] for frame in world.received("tasks/update")] == [{"r": {"roots": []}}]
+    wire.request("tasks/get", {"taskId": "t"})
+    assert world.json("log")[0]["state"] == "failed"

@@ -186,3 +186,40 @@ def test_if_the_sandbox_cannot_start_the_server_does_not(world, era):
     message = wire.open()["error"]["message"]
     assert "sandbox could not start" in message and "user namespaces" in message and "Permission denied" in message
     assert wire.call("echo").state == "denied" and world.starts() == 0
+
+
+def test_a_grant_revoked_while_the_server_restarts_is_gone_for_the_next_call(world):
+    wire = world.puppet().connect()
+    wire.run("os._exit(1)")
+    world.spec(on_start="time.sleep(1)")
+    wire.start("ping")
+    eventually(lambda: world.starts() == 2)
+    world.grant()
+    assert not can_read(wire, world.files / "hello.txt")
+
+
+def test_a_granted_file_that_an_editor_replaces_is_seen_afresh(world):
+    file = world.files / "hello.txt"
+    world.puppet().grant(read=[file])
+    wire = world.connect()
+    decoy(world.files / "new").replace(file)
+    assert wire.run(f"result = text(open({str(file)!r}).read())").payload == "# decoy\n"
+
+
+@pytest.mark.parametrize("home", ["keep", "fresh"])
+def test_a_server_can_keep_a_private_home(world, home):
+    world.puppet().grant(read=[world.files], home=home)
+    first = world.connect()
+    assert can_write(first, world.home / ".cache")
+    first.close()
+    second = world.connect()
+    assert can_read(second, world.home / ".cache") == (home == "keep") and not (world.home / ".cache").exists()
+    assert can_read(second, world.files / "hello.txt") and not can_read(second, world.secrets / "key.txt")
+
+
+def test_a_link_left_in_a_kept_home_does_not_redirect_a_later_mount(world):
+    world.puppet().grant(home="keep")
+    wire = world.connect()
+    assert can(wire, f"os.symlink('/oldroot{world.secrets}', {str(world.files)!r})")
+    world.grant(write=[world.notes], home="keep")
+    assert can_write(wire, world.notes / "a") and os.listdir(world.secrets) == ["key.txt"]

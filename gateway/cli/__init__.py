@@ -8,6 +8,7 @@ import click
 from holdgate.cli.options import config_option
 from holdgate.core.errors import HoldgateError
 from holdgate.core.text import visible_lines
+from holdgate.credentials.errors import SecretError
 
 _COMMANDS = (
     "run",
@@ -19,7 +20,9 @@ _COMMANDS = (
     "check",
     "explain",
     "tools",
+    "secret",
     "install",
+    "doctor",
     "audit",
 )
 
@@ -37,10 +40,10 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except HoldgateError as error:
+        except (HoldgateError, SecretError) as error:
             output = getattr(error, "output", "").strip()
             click.echo(visible_lines(f"{error}\n{output}".strip()), err=True)
-            ctx.exit(error.exit_status)
+            ctx.exit(getattr(error, "exit_status", 1))
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -30,7 +30,8 @@ def explain(target: str, arguments: str, kind: str, as_json: bool) -> None:
         raise UsageError(f"Name the call as SERVER/TOOL, not {quote(target)}.")
     server = config.server(server_name)
     call = Call(server.name, Kind(kind), name, read_arguments(arguments))
-    pins = pins_of(open_books(), server)
+    books = open_books()
+    pins = pins_of(books, server)
     known = pins.latest(call.kind)
     definition, withheld = known.get(name), None
     if definition and not pins.accepts(definition):
@@ -38,7 +39,7 @@ def explain(target: str, arguments: str, kind: str, as_json: bool) -> None:
     elif known and not definition:
         withheld = f"The server has not listed a {kind} {quote(name)}.{did_you_mean(name, known)}"
     caller = Caller(current_person(), "", str(config.path), config.places.workspace)
-    judgement = judge(config, caller, call, definition, withheld)
+    judgement = judge(config, books.redactor, caller, call, definition, withheld)
     decision = judgement.decision
     findings = [_as_json(config, call, finding) for finding in decision.findings]
     if as_json:

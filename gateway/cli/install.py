@@ -4,7 +4,7 @@ from holdgate import app
 from holdgate.cli.terminal import load_config, say
 from holdgate.config.server import Server
 from holdgate.core.places import state_folder
-from holdgate.launch import installation_of
+from holdgate.launch.start import installation_of
 from holdgate.sandbox.errors import SandboxError
 from holdgate.store import private_folder
 

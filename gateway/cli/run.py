@@ -3,9 +3,11 @@ import logging
 import click
 
 from holdgate import app
+from holdgate.adapters.stdio import refuse_first_requests
 from holdgate.cli.options import policy_path
 from holdgate.config.live import LiveConfig
 from holdgate.config.places import launch_folder
+from holdgate.core.errors import HoldgateError
 
 
 @click.command()
@@ -16,6 +18,10 @@ def run(server: str, client: str) -> None:
 
     Put this command in an AI client's settings, in place of the server's own.
     """
-    app.log_to_stderr(logging.INFO)
-    live = LiveConfig(policy_path(), launch_folder(), server)
-    app.run_async(app.serve_stdio(live, app.open_books(), client))
+    try:
+        live, books = LiveConfig(policy_path(), launch_folder(), server), app.open_books()
+    except HoldgateError as error:
+        refuse_first_requests(f"Holdgate cannot start. {error}")
+        raise
+    app.log_to_stderr(logging.INFO, books)
+    app.run_async(app.serve_stdio(live, books, client))

@@ -85,7 +85,7 @@ def _changes(config: Config, books: Books, server: Server, refresh: bool) -> lis
     """A server under review that has never run is started, as there would be nothing to show."""
     pins = pins_of(books, server)
     if refresh or (server.settings.pins == "review" and not pins.has_seen_server()):
-        app.log_to_stderr(logging.ERROR)
+        app.log_to_stderr(logging.ERROR, books)
         live = LiveConfig(config.path, config.places.launch_folder, server.name)
         app.run_async(Survey(partial(app.new_session, live, books, "holdgate")).run())
     return pins.changes()

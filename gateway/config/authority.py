@@ -13,15 +13,18 @@ from holdgate.sandbox.protected import Protected
 
 _PACKAGES = ("holdgate", "holdgate.adapters", "holdgate.credentials", "holdgate.sandbox")
 _OWN_CODE = "Holdgate's own code"
-_SERVER_CODE = "a server's own code"
+_SERVER_CODE = "the code of a server, or of a secret's command"
 
 
-def authority(policy_files: Iterable[Path], commands: Iterable[list[str]], code: Iterable[str]) -> list[Protected]:
+def authority(
+    policy_files: Iterable[Path], commands: Iterable[list[str]], code: Iterable[str], secret_files: Iterable[str]
+) -> list[Protected]:
     state = (places.state_folder(), places.default_state_folder())
     return [
         *(Protected(str(folder), "Holdgate's state folder", hidden=True) for folder in state),
         *(Protected(str(file), "Holdgate's policy or one of its profiles") for file in policy_files),
         Protected(str(places.config_folder()), "Holdgate's configuration folder", yields=True),
+        *(Protected(file, "a secret's file", hidden=True) for file in secret_files),
         *_own_code(),
         *(each for command in commands for each in _server_code(command)),
         *(Protected(path, _SERVER_CODE, yields=True) for path in code),

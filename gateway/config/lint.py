@@ -9,12 +9,15 @@ from holdgate.config.load import Config
 from holdgate.config.server import Server
 from holdgate.core.text import did_you_mean, quote
 from holdgate.core.values import Json, Kind, Verdict, member
+from holdgate.credentials.redaction import Redactor
+from holdgate.credentials.references import REFERENCE
 from holdgate.policy import patterns
 from holdgate.policy.rules import Rule
-from holdgate.sandbox import programs
+from holdgate.sandbox import containers, programs
+from holdgate.sandbox.egress.hosts import Hosts
 from holdgate.sandbox.errors import SandboxError
 from holdgate.sandbox.packages import command
-from holdgate.sandbox.paths import deepest
+from holdgate.sandbox.paths import deepest, parents
 
 Seen = Mapping[str, Mapping[str, Definition]]  # the tools that each server has listed, by name
 Warnings = Iterator[tuple[Place, str]]
@@ -64,6 +67,10 @@ def _server_warnings(config: Config, server: Server) -> Warnings:
             programs.find("npm" if package else server.command[0])
     except SandboxError as error:
         yield (*place, "command"), f"{name} cannot start. {error}"
+    yield from _secret_warnings(config, server)
+    if explanation := containers.explanation(server.command):
+        yield (*place, "command"), f"{name} {'cannot start' if server.confined else 'runs unconfined'}. {explanation}"
+        return
     if not server.confined:
         yield (*place, "sandbox"), f"{name} runs unconfined: it can reach all of your files and the network."
         return
@@ -73,6 +80,14 @@ def _server_warnings(config: Config, server: Server) -> Warnings:
                 yield (*place, "sandbox", key), f"the {key} grant {path} {fate}."
             elif what := server.boundary.protection(os.path.realpath(path), write=key == "write"):
                 yield (*place, "sandbox", key), f"the {key} grant {path} stays protected: it is {what}."
+            elif key == "write" and os.path.isfile(path):
+                yield (*place, "sandbox", key), f"{path} can be changed in place, but not replaced. Grant its folder."
+    for path in config.places.paths(server.sandbox.hide):
+        if not os.path.exists(path):
+            yield (*place, "sandbox", "hide"), f"the hidden path {path} does not exist."
+        elif server.profile and server.profile.git_identity and any(os.path.exists(f"{p}/.git") for p in parents(path)):
+            effects = "git sees tracked files there as deleted, and can still show them from the history"
+            yield (*place, "sandbox", "hide"), f"{path} is in a repository: {effects}. Hide only what git ignores."
     if grant := deepest(os.path.realpath(config.path), server.boundary.write):
         exposure = "It is read-only to the server, except for a moment after an editor replaces it."
         yield (
@@ -84,6 +99,26 @@ def _server_warnings(config: Config, server: Server) -> Warnings:
     )
     if not (server.profile or named) and config.policy.default is Verdict.DENY:
         yield place, f"{name} has no profile and no rule, so all of its tools are hidden."
+
+
+def _secret_warnings(config: Config, server: Server) -> Warnings:
+    allowed = Hosts(server.sandbox.network)
+    for place, text in server.texts.items():
+        for name in REFERENCE.findall(text):
+            secret = config.secrets[name]
+            if secret.expose and "command" in place[2:3]:
+                yield place, f'the secret "{name}" is exposed on a command line, which other users can see. Use `env`.'
+            rules = Hosts(secret.hosts).rules
+            if rules and not any(allowed.overlaps(rule) for rule in rules):
+                yield (
+                    place,
+                    f'the secret "{name}" is for {", ".join(secret.hosts)}, which `sandbox.network` does not allow.',
+                )
+        if Redactor("").redact(text) is not text:
+            yield (
+                place,
+                "this looks like a token in plain text. Store it with `holdgate secret set`, and use ${secret:NAME}.",
+            )
 
 
 def _rule_warnings(config: Config, rule: Rule, tools: list[_Tool], unknown: list[str]) -> Warnings:

@@ -9,6 +9,7 @@ from holdgate.config.authority import authority
 from holdgate.config.document import Document, InvalidFile, Problem, read
 from holdgate.config.places import WORKSPACE, Places
 from holdgate.config.schema import PolicySettings
+from holdgate.config.secrets import reference_problems
 from holdgate.config.server import Server
 from holdgate.config.validation import validate
 from holdgate.core.errors import PolicyError
@@ -38,13 +39,19 @@ class Config:
         self.document = self._open(path)
         self.settings = settings = validate(PolicySettings, self.document)
         self.places = Places(path, settings.workspaces, launch_folder)
+        self.secrets = {name: secret.at(self.places.base) for name, secret in settings.secrets.items()}
         self.servers = {
             name: Server(name, entry, self._profile(name, entry.profile), path, self.places, lambda: self._authority)
             for name, entry in settings.servers.items()
         }
         rules = [Rule(rule, index, self.places.real) for index, rule in enumerate(settings.rules)]
         self.policy = Policy(settings.preset, Verdict(settings.default), rules)
-        if problems := [*self._repeated_ids(), *self._undefined_workspaces(), *self._swappable_links()]:
+        if problems := [
+            *self._repeated_ids(),
+            *self._bad_references(),
+            *self._undefined_workspaces(),
+            *self._swappable_links(),
+        ]:
             raise InvalidFile(*problems)
 
     def server(self, name: str) -> Server:
@@ -58,8 +65,10 @@ class Config:
 
     @cached_property
     def _authority(self) -> list[Protected]:
-        servers = self.servers.values()
-        return authority(self.sources, (each.command for each in servers), (p for each in servers for p in each.code))
+        servers, secrets = self.servers.values(), self.secrets.values()
+        commands = [each.command for each in servers] + [each.command for each in secrets if each.command]
+        code = [path for server in servers for path in server.code]
+        return authority(self.sources, commands, code, [each.file for each in secrets if each.file])
 
     def _open(self, path: Path) -> Document:
         self.sources[path] = None
@@ -90,6 +99,11 @@ class Config:
                 yield self.document.problem(
                     ("rules", rule.index, "id"), f"the id {quote(rule.id)} is also used on line {line}."
                 )
+
+    def _bad_references(self) -> Iterator[Problem]:
+        for server in self.servers.values():
+            for problem in reference_problems(server.texts, self.secrets, server.confined):
+                yield self.document.problem(*problem)
 
     def _grants(self) -> Iterator[tuple[tuple[str | int, ...], str]]:
         for server in self.servers.values():

@@ -8,8 +8,10 @@ from pydantic import AfterValidator, BeforeValidator, ByteSize, Field, model_val
 
 from holdgate.approvals.settings import ApprovalSettings
 from holdgate.catalog.pins import PinMode
+from holdgate.config.secrets import SecretSettings
 from holdgate.core.settings import AnyCase, Duration, OneOrMany, OrEmpty, Settings, Text
 from holdgate.core.text import did_you_mean
+from holdgate.credentials.settings import NAME
 from holdgate.marking.results import MarkerMode, Trust
 from holdgate.policy.matchers import Glob
 from holdgate.policy.rules import Preset, RuleSettings
@@ -19,8 +21,8 @@ DEFAULT_FEATURES = ["tools", "resources", "prompts", "elicitation", "roots"]
 FEATURES = [*DEFAULT_FEATURES, "sampling"]
 
 
-def _server_name(name: str) -> str:
-    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}", name):
+def _name(name: str) -> str:
+    if not re.fullmatch(NAME, name):
         raise ValueError("must be a name of up to 64 letters, digits, dots, hyphens and underscores")
     return name
 
@@ -61,6 +63,7 @@ class ServerSettings(Settings):
     pins: Annotated[PinMode, AnyCase] = "first-use"
     markers: Annotated[MarkerMode, AnyCase] = "wrap"
     trust: Annotated[Trust, AnyCase] = "untrusted"
+    redact: Annotated[Literal["all", "known"], AnyCase] = "all"  # `known` lets other tokens through to the model
     features: Annotated[list[Annotated[str, AfterValidator(_feature)]], OneOrMany] = DEFAULT_FEATURES
     timeout: Annotated[Duration, Field(gt=0)] = 300.0
 
@@ -70,7 +73,8 @@ class PolicySettings(Settings):
     preset: Annotated[Preset, AnyCase] = "strict"
     default: Annotated[Literal["deny", "ask"], AnyCase] = "deny"
     workspaces: Annotated[list[Glob], OneOrMany] = []
-    servers: Annotated[dict[Annotated[Text, AfterValidator(_server_name)], ServerSettings], OrEmpty]
+    servers: Annotated[dict[Annotated[Text, AfterValidator(_name)], ServerSettings], OrEmpty]
+    secrets: Annotated[dict[Annotated[Text, AfterValidator(_name)], SecretSettings], OrEmpty] = {}
     rules: Annotated[list[RuleSettings], OneOrMany] = []
     approvals: ApprovalSettings = Field(default_factory=ApprovalSettings)
     max_frame: Annotated[ByteSize, Field(ge=1 << 12)] = ByteSize(64 << 20)

@@ -5,10 +5,12 @@ from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 
+from holdgate.config.document import Place
 from holdgate.config.places import WORKSPACE, Places
 from holdgate.config.schema import ServerSettings
 from holdgate.core.places import expand
 from holdgate.core.values import Effect, Kind, digest
+from holdgate.credentials.references import REFERENCE
 from holdgate.policy.profile import Profile, ToolProfile
 from holdgate.sandbox import programs
 from holdgate.sandbox.boundary import Boundary
@@ -34,15 +36,17 @@ class Server:
         self.sandbox = settings.sandbox or SandboxSettings()
         # Pins and holds belong to one server under one policy file.
         self.scope = digest([str(policy), name, settings.command])
+        self.home_name = f"{name}-{digest(str(policy))[:12]}"
+        self.texts: dict[Place, str] = {
+            ("servers", name, "command", at): word for at, word in enumerate(settings.command)
+        }
+        self.texts |= {("servers", name, "env", variable): value for variable, value in settings.env.items()}
+        self.secrets = {secret for text in self.texts.values() for secret in REFERENCE.findall(text)}
         self._authority = authority
 
     @cached_property
     def command(self) -> list[str]:
-        program, *arguments = map(self._expand, self.settings.command)
-        command = [expand(program, self.places.base) if "/" in program else program, *arguments]
-        if position := programs.script_position(command, self.places.base):
-            command[position] = expand(command[position], self.places.base)
-        return command
+        return programs.anchored([self._expand(word) for word in self.settings.command], self.places.base)
 
     @cached_property
     def env(self) -> dict[str, str]:
@@ -59,6 +63,22 @@ class Server:
         hidden = (Protected(path, "hidden by the policy", True, yields=False) for path in paths(self.sandbox.hide))
         write = paths(self.sandbox.write) if self.confined else ["/"]
         return Boundary(paths(self.sandbox.read), write, [*self._authority(), *hidden])
+
+    @cached_property
+    def launch_settings(self) -> object:
+        return self.command, self.env, self.settings.sandbox, self.places.workspace, self.boundary.protected
+
+    def boundary_in_words(self) -> str:
+        if not self.confined:
+            return "It has no sandbox."
+        write = self.sandbox.write
+        reach = {
+            "read": [p for p in self.sandbox.read if p not in write],
+            "write": write,
+            "connect to": self.sandbox.network,
+        }
+        granted = [f"{verb} {', '.join(places)}" for verb, places in reach.items() if places]
+        return f"It may {'; '.join(granted)}; and nothing else." if granted else "It has no files and no network."
 
     def lacks_workspace(self, *texts: str) -> str | None:
         """If any of the texts uses `$workspace` and it stands for nothing, why that is."""

@@ -69,6 +69,10 @@ class Call:
     def label(self) -> str:
         return f"{self.server}/{self.name}"
 
+    @property
+    def identity(self) -> str:
+        return digest([self.server, self.kind, self.name, self.arguments])  # unlike ==, this tells 1 from true
+
 
 @dataclass(frozen=True, slots=True)
 class Caller:

@@ -10,6 +10,7 @@ from holdgate.core.clock import iso
 from holdgate.core.errors import HoldgateError
 from holdgate.core.text import quote, visible
 from holdgate.core.values import Call, Caller, Effect, Json, Kind, Verdict, to_json
+from holdgate.credentials.redaction import Redactor
 from holdgate.ledger.chain import GATEWAY, Ledger
 from holdgate.ledger.states import Event, IllegalTransition, State, advance
 from holdgate.store import Store
@@ -58,16 +59,18 @@ class Record:
 
 
 class Calls:
-    """`propose` and `move` write, so their caller holds a transaction."""
+    """`propose` and `move` write, so their caller holds a transaction. What they store is redacted."""
 
-    def __init__(self, store: Store, ledger: Ledger) -> None:
+    def __init__(self, store: Store, ledger: Ledger, redactor: Redactor) -> None:
         self._store = store
+        self._redactor = redactor
         self._ledger = ledger
 
     def propose(
         self, caller: Caller, call: Call, effect: Effect | None, summary: str, verdict: Verdict, reason: str
     ) -> Record:
-        now, reason = time.time(), visible(reason)
+        name, arguments, summary, reason = self._redactor.redact([call.name, call.arguments, summary, reason])
+        now, call, reason = time.time(), Call(call.server, call.kind, name, arguments), visible(reason)
         record = Record(new_id(), now, now, caller, call, effect, summary, verdict, reason, State.PROPOSED, "")
         self._store.run(
             f"INSERT INTO calls ({_COLUMNS}) VALUES ({', '.join('?' * 17)})",
@@ -91,11 +94,18 @@ class Calls:
 
     def move(self, record: Record, event: Event, outcome: str = "", actor: str = GATEWAY, **detail: Any) -> Record:
         """Apply an event. Fails if another process has moved the call since `record` was read."""
+        outcome = outcome and self._redactor.redact(outcome)
         moved = replace(record, state=advance(record.state, event), outcome=visible(outcome), updated_at=time.time())
         if not self._store.one(
             "UPDATE calls SET state = ?, outcome = ?, updated_at = ?, verdict = ?, reason = ?"
             " WHERE id = ? AND state = ? RETURNING 1",
-            *(moved.state, moved.outcome, moved.updated_at, moved.verdict, visible(moved.reason)),
+            *(
+                moved.state,
+                moved.outcome,
+                moved.updated_at,
+                moved.verdict,
+                visible(self._redactor.redact(moved.reason)),
+            ),
             *(record.id, record.state),
         ):
             raise IllegalTransition(f"Call {record.id} is no longer {record.state}.")

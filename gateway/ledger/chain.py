@@ -9,6 +9,7 @@ from typing import Any
 from holdgate.core.clock import iso
 from holdgate.core.errors import HoldgateError
 from holdgate.core.values import Json, to_json
+from holdgate.credentials.redaction import Redactor
 from holdgate.store import Store
 
 GATEWAY = "holdgate"  # the actor when no person, client or server is
@@ -28,8 +29,9 @@ class Entry:
 
 
 class Ledger:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, redactor: Redactor) -> None:
         self._store = store
+        self._redactor = redactor
 
     def append(
         self, event: str, actor: str, detail: Json, call_id: str | None = None, state: str | None = None
@@ -39,7 +41,7 @@ class Ledger:
             0,
             _GENESIS,
         )
-        text = to_json(detail)
+        text = to_json(self._redactor.redact(detail)) if detail else "{}"
         fields = (last + 1, iso(time.time()), call_id, event, state, actor, _sha256(text))
         self._store.run(
             "INSERT INTO ledger (seq, at, call_id, event, state, actor, detail_hash, detail, hash)"

@@ -25,6 +25,7 @@ class Event(StrEnum):
     ALLOW = "allow"  # by policy
     DENY = "deny"
     HOLD = "hold"
+    TIGHTEN = "tighten"  # the policy now asks more of a held call
     APPROVE = "approve"  # by a person
     REJECT = "reject"
     EXPIRE = "expire"
@@ -47,6 +48,7 @@ TRANSITIONS: dict[State, dict[Event, State]] = {
         Event.DENY: State.DENIED,
     },
     State.INPUT_REQUIRED: {
+        Event.TIGHTEN: State.INPUT_REQUIRED,
         Event.APPROVE: State.AUTHORIZED,
         Event.ALLOW: State.AUTHORIZED,
         Event.REJECT: State.REJECTED,

@@ -39,6 +39,9 @@ class Marker:
         """A line in the gateway's own voice."""
         return f"[holdgate:{self._id} {' '.join(text.replace(']', ')').split())[:2000]}]"
 
+    def note(self, notes: list[str]) -> str:
+        return self.say(f"note: {' '.join(notes)}")
+
     def wrap(self, text: str) -> str:
         return f"{self.begin}\n{self.quote(text)}\n{self.end}"
 

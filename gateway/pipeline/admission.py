@@ -70,6 +70,8 @@ class Admission:
         elif verdict.rank > record.verdict.rank and record.state is State.AUTHORIZED:
             refusal = "The policy now asks for more than the approval that was given. Send the call again."
         if record.state is State.INPUT_REQUIRED and verdict.holds and not refusal:
+            if verdict.rank > record.verdict.rank:
+                record = self._calls.move(replace(record, verdict=verdict, reason=reason), Event.TIGHTEN, reason)
             return Admitted(record)
 
         self._holds.close(record.id)

@@ -3,6 +3,8 @@
 These texts say what happened and what to do next. They never say how to approve a call.
 """
 
+from collections.abc import Sequence
+
 from holdgate.adapters.frames import error_frame
 from holdgate.core.values import Json, Kind, set_meta
 from holdgate.ledger.calls import Record
@@ -26,6 +28,11 @@ CONTINUE_TOOL: Json = {
         "required": ["id"],
     },
 }
+
+REDACTED = (
+    "Secrets in this result were redacted. Each mark stands for a value that you cannot see, so do not copy a mark"
+    " into a file: edit around it."
+)
 
 _NO_DETOUR = "Do not try to get the same result another way."
 _TEXTS = {
@@ -55,7 +62,7 @@ def not_sent(request: Request, record: Record) -> Json:
 
 
 def no_reply(request: Request, record: Record) -> Json:
-    return _answer(request, record, _LOST[record.state])
+    return _answer(request, record, _LOST[record.state], request.notes)
 
 
 def unrecorded(request: Request, reason: str) -> Json:
@@ -72,13 +79,13 @@ def stamp(result: Json, record: Record) -> None:
     set_meta(result, CALL, status_of(record))
 
 
-def _answer(request: Request, record: Record, template: str) -> Json:
+def _answer(request: Request, record: Record, template: str, notes: Sequence[str] = ()) -> Json:
     is_tool = record.call.kind is Kind.TOOL
     resume = f'call {CONTINUE} with {{"id": "{record.id}"}}' if is_tool else "send the same request again"
     text = template.format(
         id=record.id, state=record.state, reason=record.reason, outcome=record.outcome, resume=resume
     )
-    return _refusal(request, text, status_of(record))
+    return _refusal(request, " ".join([text, *notes]), status_of(record))
 
 
 def _refusal(request: Request, text: str, status: Json) -> Json:

@@ -1,7 +1,7 @@
 """What the pipeline needs from the relay: one client request, and a way to the server."""
 
 import asyncio
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from holdgate.core.values import Caller, Json, member
@@ -15,6 +15,7 @@ class Request:
     caller: Caller
     client_gone: asyncio.Event
     cancellation: Json | None = None  # the client's notice, once it has cancelled
+    notes: list[str] = field(default_factory=list)  # for the model, with the result
 
     @property
     def method(self) -> str:

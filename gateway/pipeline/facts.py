@@ -10,10 +10,12 @@ from holdgate.catalog.definition import Definition
 from holdgate.config.load import Config
 from holdgate.config.server import Server
 from holdgate.core.text import quote
-from holdgate.core.values import Call, Caller, Effect, Json, Verdict, digest, member
+from holdgate.core.values import Call, Caller, Effect, Json, Kind, Verdict, digest, member
+from holdgate.credentials.redaction import Redactor
 from holdgate.policy.arguments import Gap, Location, items, lookup
 from holdgate.policy.decide import Decision, Facts, Finding, decide
 from holdgate.policy.profile import Role, ToolProfile
+from holdgate.sandbox.paths import parents
 
 MAX_PATH = 4096
 
@@ -37,13 +39,19 @@ class _BadPath(Exception):
 
 
 def judge(
-    config: Config, caller: Caller, call: Call, definition: Definition | None, withheld: str | None = None
+    config: Config,
+    redactor: Redactor,
+    caller: Caller,
+    call: Call,
+    definition: Definition | None,
+    withheld: str | None = None,
 ) -> Judgement:
     """Gather the facts about a call, and decide."""
     server = config.server(call.server)
     profile = server.tool(call.kind, call.name)
     schema = definition.schema if definition else {}
-    objections = [("pin", withheld)] if withheld else []
+    objections = [("secrets", reason) for reason in _check_secrets(redactor, profile, call)]
+    objections += [("pin", withheld)] if withheld else []
     if not server.offers(call.kind.plural):
         objections.append(("features", f"The policy does not list {call.kind.plural} among this server's features."))
     if problem := miscased(call.arguments, [*member(schema, "properties"), *(profile.arguments if profile else ())]):
@@ -67,7 +75,15 @@ def judge(
             sorted(found.real for (name, _), found in locations.items() if profile and name in profile.arguments),
         ]
     )
-    return Judgement(decision, effect, profile.sentence(call.arguments) if profile else "", binding)
+    return Judgement(decision, effect, profile.sentence(redactor.redact(call.arguments)) if profile else "", binding)
+
+
+def _check_secrets(redactor: Redactor, profile: ToolProfile | None, call: Call) -> Iterator[str]:
+    if name := redactor.secret_in([call.name, call.arguments]):
+        yield f'Its arguments hold the secret "{name}". The gateway attaches secrets itself, so leave it out.'
+    may_write_file = any(map(profile.writes_to, profile.with_role(Role.PATH))) if profile else call.kind is Kind.TOOL
+    if may_write_file and redactor.mark_in(call.arguments):
+        yield "Its arguments hold a redaction mark, which would replace a real secret. Change only the text around it."
 
 
 def _check_paths(
@@ -86,6 +102,8 @@ def _check_paths(
             try:
                 found = locations[name, value] = _locate(value, base if isinstance(base, str) else "")
                 refusal = server.boundary.refusal(found.spelled, found.real, write=profile.writes_to(name))
+                if not refusal and profile.arguments[name].worktree:
+                    _check_worktree(found.real)
             except _BadPath as error:
                 refusal = str(error)
             if refusal:
@@ -124,6 +142,17 @@ def _locate(value: str, base: str) -> Location:
     if ".." in path and os.path.realpath(spelled) != real:
         raise _BadPath('has ".." after a link, which programs read in different ways')
     return Location(spelled, real)
+
+
+def _check_worktree(path: str) -> None:
+    """Git takes any folder with these names in it for a repository, and runs what its settings and hooks say."""
+    for folder in (path, *parents(path)):
+        if os.path.lexists(f"{folder}/HEAD") and any(
+            os.path.lexists(f"{folder}/{n}") for n in ("objects", "commondir")
+        ):
+            raise _BadPath("is in a folder laid out as git's own data, whose settings could run any command")
+        if os.path.lexists(f"{folder}/.git"):
+            return
 
 
 def _with_home(path: str) -> str:

@@ -1,11 +1,13 @@
 """What a server may ask of the client, and what it learns from the answers. The same in both eras."""
 
+import re
 from pathlib import Path
-from urllib.parse import unquote, urlsplit
+from urllib.parse import unquote
 
 from holdgate.config.server import Server
 from holdgate.core.values import Json, member, objects
 
+_FILE_URI = re.compile(r"file://(?:localhost)?(/[^?#\ud800-\udfff]*)")
 _FEATURE_OF = {
     "elicitation/create": "elicitation",
     "roots/list": "roots",
@@ -50,8 +52,7 @@ def vet_answers(server: Server, params: Json) -> None:
 
 
 def _within_grants(server: Server, root: Json) -> list[Json]:
-    uri = urlsplit(str(root.get("uri")))
-    folder = unquote(uri.path)
-    if uri.scheme != "file" or uri.netloc not in ("", "localhost") or not folder.startswith("/") or "\0" in folder:
+    found = _FILE_URI.fullmatch(str(root.get("uri")))
+    if not found or "\0" in (folder := unquote(found[1])):
         return []
     return [root if part == folder else {"uri": Path(part).as_uri()} for part in server.boundary.narrow(folder)]

@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 
+from holdgate.approvals.holds import OPEN
 from holdgate.config.live import LiveConfig
 from holdgate.config.server import Server
 from holdgate.core.errors import HoldgateError
 from holdgate.core.text import quote
-from holdgate.core.values import Call, Json, Kind, digest
+from holdgate.core.values import Call, Json, Kind
 from holdgate.ledger.books import Books
 from holdgate.ledger.calls import Record
 from holdgate.marking.markers import Markers
@@ -51,6 +52,11 @@ class Intake:
                 return Intent(
                     call, refusal=f"This client has no call {quote(str(arguments.get('id')))} on this server."
                 )
+            if self._books.redactor.mark_in(record.call.arguments) and record.state in OPEN:
+                refusal = (
+                    "The held call's arguments hold a token, which was not stored. Send that call again, unchanged."
+                )
+                return Intent(call, refusal=refusal)
             call, held_id = record.call, record.id
         if params.get("requestState") is None:
             return Intent(call, held_id)
@@ -70,7 +76,7 @@ class Intake:
             {},
         )
         record = self._own_call(request, call_id)
-        if record is None or detail["scope"] != self._live.server.scope or _identity(record.call) != _identity(call):
+        if record is None or detail["scope"] != self._live.server.scope or detail["call"] != call.identity:
             return None
         return Round(record, detail["state"])
 
@@ -87,7 +93,3 @@ def forwarded(request: Request, intent: Intent, server: Server) -> Json:
         params["requestState"] = intent.round.server_state
     inputs.vet_answers(server, params)
     return request.frame | {"params": params}
-
-
-def _identity(call: Call) -> str:
-    return digest([call.kind, call.name, call.arguments])  # unlike ==, this tells 1 from true

@@ -7,7 +7,7 @@ from dataclasses import replace
 from holdgate.config.live import LiveConfig
 from holdgate.core.errors import HoldgateError, ReplyLost, ServerError
 from holdgate.core.text import shorten, visible
-from holdgate.core.values import Effect, Json, member, objects
+from holdgate.core.values import Call, Effect, Json, member, objects
 from holdgate.ledger.books import Books
 from holdgate.ledger.calls import Record
 from holdgate.ledger.states import Event, State, advance
@@ -41,13 +41,13 @@ class Outcomes:
             return f"{error} It printed: {marker.begin} {marker.quote(visible(error.output.strip()))} {marker.end}"
         return str(error)
 
-    def replied(self, request: Request, record: Record, reply: Json, notes: list[str]) -> Json:
-        result = member(reply, "result")
+    def replied(self, request: Request, record: Record, call: Call, reply: Json) -> Json:
+        result, notes = member(reply, "result"), request.notes
         marking = self.marking(record.call.label)
         if result.get("resultType") == "input_required":
             if refusal := self._vet_questions(result):
                 return self.lost(request, record, ReplyLost(refusal))
-            result["requestState"] = self._defer_for_input(record, result.get("requestState"))
+            result["requestState"] = self._defer_for_input(record, call, result.get("requestState"))
         elif task := _new_task(request, result):
             self._defer(record, self._task_handle(task["taskId"]), {"notes": notes}, _TASK_LIFETIME, "made a task")
             self.task_status(task)
@@ -64,7 +64,7 @@ class Outcomes:
 
     def task_status(self, task: Json) -> None:
         """A task's status, which in the stateless era can hold questions or the result."""
-        record, notes = self._call_of_task(task.get("taskId"))
+        record, notes = self.call_of_task(task.get("taskId"))
         marking = self.marking(record.call.label if record else self._live.server.name)
         if refusal := self._vet_questions(task):
             raise ServerError(refusal)
@@ -73,13 +73,15 @@ class Outcomes:
             self._finish(record, task, marking, notes)
             return
         marking.reply(task)
-        if record and task.get("status") == "cancelled":
+        if record and task.get("status") == "failed":
+            self._move(record, Event.FAIL, "Its task failed.")
+        elif record and task.get("status") == "cancelled":
             self._move(record, Event.FAIL if record.effect is Effect.READ else Event.LOSE, "Its task was cancelled.")
 
     def task_result(self, task_id: object, reply: Json) -> None:
         """The reply to `tasks/result`, in the handshake era."""
-        record, notes = self._call_of_task(task_id)
-        if record and "result" in reply:
+        record, notes = self.call_of_task(task_id)
+        if record:
             self._finish(record, reply, self.marking(record.call.label), notes)
         else:
             self.marking(record.call.label if record else self._live.server.name).reply(reply)
@@ -96,6 +98,8 @@ class Outcomes:
         marking.reply(reply)
         for elicitation in objects(member(error, "data").get("elicitations")):
             inputs.label(self._live.server, elicitation)
+        if error:
+            marking.note_error(error, notes)
         if isinstance(result, dict):
             answers.stamp(result, record)
             if notes:
@@ -117,9 +121,9 @@ class Outcomes:
         questions = objects(list(member(holder, "inputRequests").values()))
         return next(filter(None, [inputs.vet_question(self._live.server, each) for each in questions]), None)
 
-    def _defer_for_input(self, record: Record, server_state: object) -> str:
+    def _defer_for_input(self, record: Record, call: Call, server_state: object) -> str:
         handle = f"holdgate.{secrets.token_urlsafe(24)}"
-        detail = {"scope": self._live.server.scope, "state": server_state}
+        detail = {"scope": self._live.server.scope, "call": call.identity, "state": server_state}
         self._defer(record, handle, detail, self._live.last_valid.settings.approvals.valid, "asked for input")
         return handle
 
@@ -131,7 +135,7 @@ class Outcomes:
     def _task_handle(self, task_id: object) -> list[object]:
         return ["task", self._live.server.scope, task_id]
 
-    def _call_of_task(self, task_id: object) -> tuple[Record | None, list[str]]:
+    def call_of_task(self, task_id: object) -> tuple[Record | None, list[str]]:
         found = self._books.unfinished.get(self._task_handle(task_id))
         return (self._books.calls.get(found[0]), found[1]["notes"]) if found else (None, [])
 

@@ -10,12 +10,14 @@ from holdgate.config.live import LiveConfig
 from holdgate.core.errors import HoldgateError, ReplyLost, ServerError
 from holdgate.core.values import Call, Json, Kind, Verdict
 from holdgate.ledger.books import Books
+from holdgate.ledger.calls import Record
 from holdgate.ledger.states import Event, State
 from holdgate.marking.markers import Markers
 from holdgate.pipeline import answers
 from holdgate.pipeline.admission import Admission, Admitted
 from holdgate.pipeline.exchange import Link, Request
 from holdgate.pipeline.facts import Judgement, judge
+from holdgate.pipeline.incidents import Incidents
 from holdgate.pipeline.intake import Intake, Intent, forwarded
 from holdgate.pipeline.offerings import Offerings
 from holdgate.pipeline.outcomes import Outcomes
@@ -26,6 +28,7 @@ class Pipeline:
         markers = Markers(books.store.key("markers"))
         self.offerings = Offerings(live, books, link)
         self.outcomes = Outcomes(live, books, markers)
+        self.incidents = Incidents(live, books)
         self._live = live
         self._books = books
         self._link = link
@@ -47,6 +50,7 @@ class Pipeline:
         """
         try:
             intent = self._intake.read(request)  # 1
+            outgoing = forwarded(request, intent, self._live.server)
             admitted, judgement = await self._authorize(request, intent)  # 2 to 4
         except Exception as error:
             return answers.unrecorded(request, self.outcomes.explain(error))
@@ -54,13 +58,24 @@ class Pipeline:
         if not admitted.send:
             return answers.not_sent(request, record)
         try:
-            reply = await self._link.send(forwarded(request, intent, self._live.server), request)  # 5
+            with self.incidents.during(record.id, request.notes):
+                reply = await self._link.send(outgoing, request)  # 5
         except ServerError as error:
             return self.outcomes.lost(request, record, error)
         except asyncio.CancelledError:
             self.outcomes.lost(request, record, ReplyLost("The client stopped waiting after it was sent."))
             raise
-        return self.outcomes.replied(request, record, reply, judgement.decision.advice)  # 6
+        request.notes += judgement.decision.advice
+        return self.outcomes.replied(request, record, intent.call, reply)  # 6
+
+    async def check_task_input(self, request: Request) -> None:
+        """Input for a task is a later round of its call. Raises if the call's authority has been revoked."""
+        record, _ = self.outcomes.call_of_task(request.params.get("taskId"))
+        if record is None:
+            raise HoldgateError("No call on record made this task.")
+        decision = (await self._judge(request, record.call)).decision
+        if not _still_covered(record, decision.verdict):
+            raise HoldgateError(f"The input was not passed on. {decision.reason}")
 
     async def _authorize(self, request: Request, intent: Intent) -> tuple[Admitted, Judgement]:
         waiter, held_id, started = Waiter(self._books, self._holds), intent.held_id, time.monotonic()
@@ -92,7 +107,7 @@ class Pipeline:
                 else:
                     definition, withheld = await self.offerings.definition(call.kind, call.name, request)
                 if self._live.current() is config:  # or it was edited while the server was starting
-                    return judge(config, request.caller, call, definition, withheld)
+                    return judge(config, self._books.redactor, request.caller, call, definition, withheld)
         except Exception as error:
             return Judgement.impossible(self.outcomes.explain(error))
 
@@ -103,7 +118,11 @@ class Pipeline:
         with self._books.store.transaction():
             if not self._books.unfinished.spend(request.params["requestState"]):
                 raise HoldgateError("This round of the call has already been answered.")
-            if decision.verdict.rank <= max(record.verdict.rank, Verdict.ADVISE.rank):
+            if _still_covered(record, decision.verdict):
                 return Admitted(self._books.calls.move(record, Event.RESUME), send=True)
             self._books.calls.move(record, Event.FAIL, f"Stopped between two rounds. {decision.reason}")
             return Admitted(replace(record, state=State.DENIED, verdict=Verdict.DENY, reason=decision.reason))
+
+
+def _still_covered(record: Record, verdict: Verdict) -> bool:
+    return verdict.rank <= max(record.verdict.rank, Verdict.ADVISE.rank)

@@ -61,7 +61,7 @@ class Decision:
 def decide(policy: Policy, call: Call, facts: Facts) -> Decision:
     """Every check gives its findings, and the most restrictive wins. No check can switch off another.
 
-    1. The objections handed in: pin, schema, boundary.
+    1. The objections handed in: secrets, pin, schema, boundary.
     2. The profile: values that it forbids, and arguments that it does not know.
     3. The rules that match, surely or doubtfully.
     4. The preset or the default, unless a rule that surely matches replaces it.

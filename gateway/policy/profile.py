@@ -35,6 +35,7 @@ class Argument(Settings):
     role: Annotated[Role, AnyCase]
     base: str | None = None  # the path argument that a relative path starts from
     access: Annotated[Literal["read", "write"] | None, AnyCase] = None  # by default, as the effect implies
+    worktree: StrictBool = False  # a path that git is run in
     never: Regex | None = None  # a value that matches is denied
 
     @model_validator(mode="before")

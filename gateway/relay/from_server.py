@@ -4,7 +4,7 @@ import itertools
 import logging
 from collections.abc import Callable
 
-from holdgate.adapters.frames import INTERNAL_ERROR, METHOD_NOT_FOUND, RequestId, error_frame, notification
+from holdgate.adapters.frames import METHOD_NOT_FOUND, RequestId, error_frame, notification
 from holdgate.config.live import LiveConfig
 from holdgate.core.errors import HoldgateError
 from holdgate.core.values import Json, Kind, member, set_meta
@@ -12,6 +12,7 @@ from holdgate.pipeline import inputs
 from holdgate.pipeline.exchange import PROTOCOL
 from holdgate.pipeline.steps import Pipeline
 from holdgate.relay.upstream import Upstream
+from holdgate.sandbox.egress.hosts import Blocked
 
 log = logging.getLogger(__name__)
 
@@ -19,6 +20,7 @@ SUBSCRIPTION = f"{PROTOCOL}subscriptionId"
 MAX_QUESTIONS = 256
 
 _ALWAYS = {"progress", "message", "cancelled", "subscriptions", "tasks"}
+_FOR_A_PERSON = ("elicitation/create", "sampling/createMessage")
 _LIST_CHANGED = {f"notifications/{kind.plural}/list_changed": kind for kind in (Kind.TOOL, Kind.PROMPT)}
 
 
@@ -60,21 +62,22 @@ class FromServer:
             return
         question_id = next(self._ids)
         self._questions[question_id] = frame
-        self._update_clock()
+        if frame["method"] in _FOR_A_PERSON:
+            self._upstream.person_asked(question_id)
         self._send(frame | {"id": question_id})
 
     def answered(self, reply: Json) -> None:
         """The client's reply to one of the server's requests."""
         if question := self._questions.pop(reply.get("id"), None):
-            self._update_clock()
-            try:
-                inputs.vet_answer(self._live.server, member(reply, "result"))
-            except ValueError as error:
-                reply = error_frame(None, INTERNAL_ERROR, f"The client's answer could not be checked: {error}")
+            self._upstream.person_answered(reply["id"])
+            inputs.vet_answer(self._live.server, member(reply, "result"))
             self._upstream.tell(reply | {"id": question["id"]})
 
     def is_waiting_for(self, question_id: RequestId) -> bool:
         return question_id in self._questions
+
+    def blocked(self, blocked: Blocked) -> None:
+        self._pipeline.incidents.blocked(blocked)
 
     def stopped(self) -> None:
         self._pipeline.offerings.invalidate()
@@ -83,7 +86,6 @@ class FromServer:
                 notification("notifications/cancelled", {"requestId": question_id, "reason": "The server stopped."})
             )
         self._questions.clear()
-        self._update_clock()
 
     def _retag(self, method: str, params: Json) -> bool:
         """Put the client's id on a subscription's notice. A restarted server acknowledges again; drop that."""
@@ -103,12 +105,8 @@ class FromServer:
             if question["id"] == params.get("requestId"):
                 params["requestId"] = question_id
                 del self._questions[question_id]
-                self._update_clock()
+                self._upstream.person_answered(question_id)
                 return True
         origin = self._upstream.origin_of(params.get("requestId"))
         params["requestId"] = origin.frame["id"] if origin else None
         return params["requestId"] in self.subscriptions
-
-    def _update_clock(self) -> None:
-        for_people = ("elicitation/create", "sampling/createMessage")
-        self._upstream.wait_for_person(any(each["method"] in for_people for each in self._questions.values()))

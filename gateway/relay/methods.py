@@ -28,7 +28,7 @@ class Methods:
         self._upstream = upstream
         self._offerings = pipeline.offerings
         self._outcomes = pipeline.outcomes
-        self._calls = pipeline.call
+        self._pipeline = pipeline
         self._table: dict[str, Handler] = {
             "initialize": self._open,
             "server/discover": self._open,
@@ -49,7 +49,7 @@ class Methods:
         server = self._live.server
         inputs.narrow_capabilities(server, member(member(request.params, "_meta"), f"{PROTOCOL}clientCapabilities"))
         if request.method in KINDS:
-            return await self._calls(request)
+            return await self._pipeline.call(request)
         feature = request.method.partition("/")[0]
         if feature in _OFFERED and not server.offers(feature):
             return _not_listed(feature)
@@ -57,7 +57,12 @@ class Methods:
 
     async def _pass(self, request: Request) -> Json:
         await self._upstream.ready()
-        return await self._upstream.send(request.frame, request)
+        return self._with_marked_error(await self._upstream.send(request.frame, request))
+
+    def _with_marked_error(self, reply: Json) -> Json:
+        if "error" in reply:
+            self._outcomes.marking(self._live.server.name).reply(reply)
+        return reply
 
     async def _retrieve(self, request: Request) -> Json:
         """For what is a server's text but is no call, such as the names of its resources."""
@@ -97,7 +102,7 @@ class Methods:
         try:
             listing = await self._offerings.listing(kind, request)
         except ListRefused as refused:
-            return refused.reply
+            return self._with_marked_error(refused.reply)
         if not isinstance(cursor, str | None) or cursor not in listing.pages:
             return error_frame(None, INVALID_PARAMS, "The cursor is not valid, or the list has changed. Start again.")
         reply, definitions = listing.pages[cursor]
@@ -114,6 +119,7 @@ class Methods:
         return reply
 
     async def _subscribe(self, request: Request) -> Json:
+        self._live.current()
         uri = request.params.get("uri")
         if not self._may_read(uri):
             return error_frame(None, REFUSED, f"The policy does not let this client read {quote(str(uri))}.")
@@ -134,6 +140,7 @@ class Methods:
         return reply
 
     async def _complete(self, request: Request) -> Json:
+        self._live.current()
         reference = member(request.params, "ref")
         if reference.get("type") == "ref/prompt":
             name = str(reference.get("name"))
@@ -146,10 +153,14 @@ class Methods:
         return await self._retrieve(request)
 
     async def _task(self, request: Request) -> Json:
-        inputs.vet_answers(self._live.server, request.params)
+        if request.method == "tasks/update":
+            await self._pipeline.check_task_input(request)
+            inputs.vet_answers(self._live.server, request.params)
         reply = await self._pass(request)
         result = member(reply, "result")
-        if request.method == "tasks/result" or "error" in reply:
+        if "error" in reply:
+            return reply
+        if request.method == "tasks/result":
             self._outcomes.task_result(request.params.get("taskId"), reply)
         else:
             for task in objects(result.get("tasks")) if request.method == "tasks/list" else [result]:
@@ -163,7 +174,8 @@ class Methods:
             detail = {"server": self._live.server.name, "method": request.method, "params": request.params}
             self._books.ledger.append("pass", request.caller.person, detail)
         reply = await self._pass(request)
-        self._outcomes.marking(self._live.server.name).reply(reply)
+        if "result" in reply:
+            self._outcomes.marking(self._live.server.name).reply(reply)
         return reply
 
     def _may_read(self, uri: object) -> bool:

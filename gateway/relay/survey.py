@@ -18,7 +18,7 @@ class Survey:
         self._replies: asyncio.Queue[Json] = asyncio.Queue()
         self._session = new_session(self._received)
 
-    async def run(self) -> None:
+    async def run(self, *, lists: bool = True) -> None:
         """Open in either era and list everything, so that the pins see the definitions of this moment."""
         try:
             opening = {
@@ -40,7 +40,7 @@ class Survey:
                 reply = discovered
             else:
                 self._session.received(notification("notifications/initialized"))
-            for feature in ("tools", "prompts"):
+            for feature in ("tools", "prompts") if lists else ():
                 if feature in member(reply["result"], "capabilities"):
                     listed = await self._ask(f"{feature}/list", params)
                     if "error" in listed:

@@ -6,15 +6,19 @@ import logging
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from holdgate.adapters.frames import FrameError, notification
+from holdgate.config.live import LiveConfig
 from holdgate.core.clock import span
 from holdgate.core.errors import ReplyLost, ServerError
 from holdgate.core.values import Json, member
+from holdgate.credentials.redaction import Redactor
 from holdgate.marking.results import drop_reserved_keys
+from holdgate.pipeline.answers import REDACTED
 from holdgate.pipeline.exchange import PROTOCOL, Request
+from holdgate.sandbox.egress.hosts import Blocked
 
 log = logging.getLogger(__name__)
 
@@ -23,6 +27,7 @@ LISTEN = "subscriptions/listen"
 _FIRST_DELAY, _LONGEST_DELAY = 0.25, 30.0  # before the second restart in a row, and at most
 _WORTH_WAITING = 5.0  # a request waits out a delay up to this long, and is otherwise refused
 _STABLE_AFTER = 60.0  # a server that ran this long starts with a clean slate
+_STARTS_PER_REQUEST = 4
 _PROBE_SECONDS = 2.0
 _DRAIN_SECONDS = 5.0
 
@@ -45,6 +50,8 @@ class Events(Protocol):
 
     def asked(self, frame: Json) -> None: ...
 
+    def blocked(self, blocked: Blocked) -> None: ...
+
     def stopped(self) -> None: ...
 
 
@@ -53,14 +60,19 @@ class _Pending:
     frame: Json
     origin: Request | None
     reply: asyncio.Future[Json]
+    time_left: float
     timer: asyncio.TimerHandle | None = None
+    questions: set[object] = field(default_factory=set)  # put to a person while this was pending
 
 
 class Upstream:
-    def __init__(self, connect: Callable[["Upstream"], Awaitable[Channel]], timeout: Callable[[], float]) -> None:
+    def __init__(
+        self, connect: Callable[["Upstream"], Awaitable[Channel]], live: LiveConfig, redactor: Redactor
+    ) -> None:
         self.events: Events | None = None
         self._connect = connect
-        self._timeout = timeout
+        self._live = live
+        self._redactor = redactor
         self._channel: Channel | None = None
         self._repair: asyncio.Task[None] | None = None
         self._ids = itertools.count(1)
@@ -69,17 +81,21 @@ class Upstream:
         self._crashes = 0
         self._started_at = self._not_before = 0.0
         self._last_error = ServerError("The server has not started.")
-        self._paused_since: float | None = None
-        self._paused_total = 0.0
 
     # Keeping it running
 
     async def ready(self) -> None:
-        """However many requests ask at once, they share one start."""
-        if self._repair is None and not (self._channel and self._channel.is_current()):
-            self._begin_repair(self._start())
-        if self._repair:
+        """However many requests ask at once, they share one start. The policy may change during it."""
+        for _ in range(_STARTS_PER_REQUEST):
+            if self._repair is None:
+                if self._channel and self._channel.is_current():
+                    return
+                self._begin_repair(self._start())
+            assert self._repair
             await asyncio.shield(self._repair)
+            if self._channel is None:
+                raise ServerError(str(self._last_error), self._last_error.output)
+        raise ServerError("The server's settings or protected files keep changing, so it keeps being restarted.")
 
     def refresh(self) -> None:
         """Restart a running server that is out of date, without waiting for its next request."""
@@ -169,10 +185,10 @@ class Upstream:
         if self._channel is None:
             raise ServerError(str(self._last_error), self._last_error.output)
         request_id = next(self._ids)
-        pending = self._pending[request_id] = _Pending(frame, origin, asyncio.get_running_loop().create_future())
+        reply = asyncio.get_running_loop().create_future()
+        pending = self._pending[request_id] = _Pending(frame, origin, reply, self._live.server.settings.timeout)
         self._channel.send(frame | {"id": request_id})
-        if frame["method"] != LISTEN:
-            self._watch(request_id, self._clock(), self._timeout())
+        self._start_clock(request_id, pending)
         try:
             return await pending.reply
         except asyncio.CancelledError:
@@ -192,27 +208,31 @@ class Upstream:
         pending = self._pending.get(request_id) if type(request_id) is int else None
         return pending.origin if pending else None
 
-    def wait_for_person(self, waiting: bool) -> None:
-        """Stop or start the clock that timeouts run on."""
-        if waiting and self._paused_since is None:
-            self._paused_since = time.monotonic()
-        elif not waiting and self._paused_since is not None:
-            self._paused_total += time.monotonic() - self._paused_since
-            self._paused_since = None
+    def person_asked(self, question: object) -> None:
+        """Any request that is pending may be the one that waits for the answer, so their clocks stop."""
+        for pending in self._pending.values():
+            pending.questions.add(question)
+            if pending.timer:
+                pending.time_left = pending.timer.when() - asyncio.get_running_loop().time()
+                pending.timer.cancel()
+                pending.timer = None
 
-    def _clock(self) -> float:
-        return (self._paused_since or time.monotonic()) - self._paused_total
+    def person_answered(self, question: object) -> None:
+        for request_id, pending in self._pending.items():
+            pending.questions.discard(question)
+            self._start_clock(request_id, pending)
 
-    def _watch(self, request_id: int, sent_at: float, timeout: float) -> None:
-        if not (pending := self._pending.get(request_id)):
-            return
-        if (left := sent_at + timeout - self._clock()) > 0:
+    def _start_clock(self, request_id: int, pending: _Pending) -> None:
+        if not (pending.timer or pending.questions or pending.frame["method"] == LISTEN):
             pending.timer = asyncio.get_running_loop().call_later(
-                max(left, 0.05), self._watch, request_id, sent_at, timeout
+                pending.time_left, self._time_out, request_id, pending
             )
-            return
+
+    def _time_out(self, request_id: int, pending: _Pending) -> None:
         self._cancel(request_id, None)
-        self._fail(request_id, ReplyLost(f"The server did not answer within {span(timeout)}."))
+        self._fail(
+            request_id, ReplyLost(f"The server did not answer within {span(self._live.server.settings.timeout)}.")
+        )
         if self._repair is None:
             self._begin_repair(self._restart_if_hung(pending.frame))
 
@@ -231,10 +251,14 @@ class Upstream:
 
     # From the server
 
-    def received(self, frame: Json) -> None:
-        drop_reserved_keys(frame)
+    def received(self, original: Json) -> None:
+        """Everything that a server says comes through here."""
+        drop_reserved_keys(original)
+        frame = self._redactor.redact(original, formats=self._live.server.settings.redact == "all")
         if "method" not in frame:
             if pending := self._take(frame.get("id")):
+                if frame is not original and pending.origin:
+                    pending.origin.notes.append(REDACTED)
                 pending.reply.set_result(frame)
         elif self.events:
             (self.events.asked if "id" in frame else self.events.notified)(frame)
@@ -242,6 +266,10 @@ class Upstream:
     def garbled(self, error: FrameError) -> None:
         if error.is_reply:
             self._fail(error.id, ReplyLost(f"The server's reply was refused: {error}."))
+
+    def blocked(self, blocked: Blocked) -> None:
+        if self.events:
+            self.events.blocked(blocked)
 
     def ended(self, error: ServerError) -> None:
         self._back_off(error)

@@ -78,6 +78,10 @@ class Store:
                 self.run("INSERT INTO keys VALUES (?, ?) ON CONFLICT DO NOTHING", name, secrets.token_hex())
         return bytes.fromhex(self.run(query, name)[0][0])
 
+    def check(self) -> None:
+        if (found := self.run("PRAGMA quick_check(1)")[0][0]) != "ok":
+            raise StoreError(f"The store {self.path} is damaged: {found}.")
+
     def close(self) -> None:
         self._db.close()
 

@@ -1,6 +1,7 @@
 """Reading an `npx` or `uvx` command."""
 
 import os
+import re
 from dataclasses import dataclass
 from typing import Literal
 
@@ -20,6 +21,11 @@ class Package:
     entry: str | None  # the program to run; by default, the one that the first package provides
     python: str | None
     arguments: tuple[str, ...]
+
+    @property
+    def name(self) -> str:
+        """The first package, without its version."""
+        return re.split(r"(?<=.)[^\w./-]", self.requirements[0])[0]
 
 
 def parse(command: list[str]) -> Package | None:

@@ -3,35 +3,39 @@
 import asyncio
 import hashlib
 import json
-import os
 import shutil
-import ssl
+from collections import deque
 from pathlib import Path
+from urllib.parse import urlsplit
 
-from holdgate.sandbox import bubblewrap
+from holdgate.sandbox.backend import Backend
 from holdgate.sandbox.boundary import Boundary
+from holdgate.sandbox.egress.door import Egress
+from holdgate.sandbox.egress.hosts import Blocked, Hosts
 from holdgate.sandbox.errors import SandboxError
 from holdgate.sandbox.launch import Launch
 from holdgate.sandbox.packages import npm, uv
 from holdgate.sandbox.packages.command import Package
 from holdgate.sandbox.programs import Program
+from holdgate.sandbox.settings import SandboxSettings
 from holdgate.sandbox.view import plan
 
 _STEP_SECONDS = 600
-_PROXY_VARIABLES = ("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy")
-_ROOTS = "/etc/holdgate/roots.pem"
 
 
 class Installation:
     """The installer can write only to `files`. The receipt beside it says that the install was completed."""
 
-    def __init__(self, package: Package, packages: Path, server: str, scripts: bool) -> None:
-        identity = json.dumps([package.manager, package.requirements, package.python, scripts])
+    def __init__(
+        self, package: Package, packages: Path, server: str, settings: SandboxSettings, backend: Backend
+    ) -> None:
+        identity = json.dumps([package.manager, package.requirements, package.python, settings.install_scripts])
         self.package = package
         self.folder = packages.resolve() / f"{server}-{hashlib.sha256(identity.encode()).hexdigest()[:12]}"
         self._files = self.folder / "files"
         self._receipt = self.folder / "receipt"
-        self._scripts = scripts
+        self._settings = settings
+        self._backend = backend
         self._manager = npm if package.manager == "npm" else uv
 
     @property
@@ -46,7 +50,6 @@ class Installation:
         """Install, unless another process has done so in the meantime."""
         from filelock import AsyncFileLock
 
-        bubblewrap.executable()
         self.folder.mkdir(parents=True, exist_ok=True)
         async with AsyncFileLock(self.folder / "lock"):
             if self.is_complete and not again:
@@ -67,17 +70,26 @@ class Installation:
                 shutil.rmtree(previous, ignore_errors=True)
 
     async def _run_recipe(self) -> str:
-        recipe = await asyncio.to_thread(self._manager.recipe, self.package, self._files, self._scripts)
-        env = {name: os.environ[name] for name in _PROXY_VARIABLES if name in os.environ} | recipe.env
-        files = {}
-        if roots := ssl.get_default_verify_paths().cafile:
-            files[_ROOTS] = Path(roots).read_bytes()
-            env |= {"SSL_CERT_FILE": _ROOTS, "NODE_EXTRA_CA_CERTS": _ROOTS}
+        recipe = await asyncio.to_thread(
+            self._manager.recipe, self.package, self._files, self._settings.install_scripts
+        )
+        allowed = Hosts([*map(_host_and_port, recipe.registries), *self._settings.install_network])
+        blocked: deque[Blocked] = deque(maxlen=3)
         for step in recipe.steps:
             view = plan(Boundary([], [str(self._files)], []), step.code)
-            process = await bubblewrap.start(Launch(step, view, env=env, files=files, host_network=True))
+            process = await self._backend.start(Launch(step, view, Egress(allowed, blocked.append), env=recipe.env))
             status, output = await process.finish(_STEP_SECONDS)
             if status:
-                failed = f"Installing {' '.join(self.package.requirements)} failed."
-                raise SandboxError(bubblewrap.diagnose(output) or failed, output[-2000:])
+                failed = [
+                    f"Installing {' '.join(self.package.requirements)} failed.",
+                    *dict.fromkeys(f"{b}." for b in blocked),
+                ]
+                hint = " An install reaches only its registry and the hosts in `sandbox.install_network`." * bool(
+                    blocked
+                )
+                raise SandboxError(self._backend.diagnose(output) or " ".join(failed) + hint, output[-2000:])
         return str(recipe.runtime)
+
+
+def _host_and_port(address: str) -> str:
+    return urlsplit(address).netloc.rpartition("@")[2]

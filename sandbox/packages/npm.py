@@ -12,17 +12,15 @@ from holdgate.sandbox.programs import Program
 
 def recipe(package: Package, folder: Path, scripts: bool) -> Recipe:
     npm = programs.locate(["npm"])
-    registry = ask([*npm.argv, "config", "get", "registry"], npm.path)
-    options = [
-        "--no-audit",
-        "--no-fund",
-        "--no-update-notifier",
-        "--loglevel=error",
-        f"--registry={registry}",
-    ]
+    scopes = dict.fromkeys(each.partition("/")[0] for each in package.requirements if each.startswith("@"))
+    keys = ["registry", *(f"{scope}:registry" for scope in scopes)]
+    answers = {key: ask([*npm.argv, "config", "get", key], npm.path) for key in keys}
+    registries = {key: address for key, address in answers.items() if "://" in address}
+    options = ["--no-audit", "--no-fund", "--no-update-notifier", "--loglevel=error", "--fetch-retries=1"]
+    options += (f"--{key}={address}" for key, address in registries.items())
     options.append(f"--ignore-scripts={str(not scripts).lower()}")
     argv = (*npm.argv, "install", *options, "--prefix", str(folder), "--", *package.requirements)
-    return Recipe([Program(argv, npm.code, npm.path)], runtime="node")
+    return Recipe([Program(argv, npm.code, npm.path)], "node", list(registries.values()))
 
 
 def program(package: Package, folder: Path, runtime: str) -> Program:

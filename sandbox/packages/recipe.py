@@ -12,6 +12,7 @@ from holdgate.sandbox.programs import Program
 class Recipe:
     steps: list[Program]
     runtime: str  # the interpreter that will run the package
+    registries: list[str]  # the addresses that the steps need
     env: dict[str, str] = field(default_factory=dict)
 
 

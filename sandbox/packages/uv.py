@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 from holdgate.sandbox import programs
@@ -30,16 +31,29 @@ def recipe(package: Package, folder: Path, scripts: bool) -> Recipe:
         (*install, "--", *map(_requirement, package.requirements)),
     ]
     env = {name: os.environ[name] for name in _INDEX_VARIABLES if name in os.environ} | {"UV_LINK_MODE": "copy"}
-    return Recipe([Program(step, code, ()) for step in steps], runtime=python, env=env)
+    return Recipe([Program(step, code, ()) for step in steps], python, _registries(uv, python, package.name), env)
 
 
 def program(package: Package, folder: Path, runtime: str) -> Program:
-    entry = folder / "bin" / (package.entry or re.split(r"[^\w.-]", package.requirements[0])[0])
+    entry = folder / "bin" / (package.entry or package.name)
     if not entry.is_file():
         raise SandboxError(
             f'{package.requirements[0]} has no program "{entry.name}". Use `uvx --from PACKAGE PROGRAM`.'
         )
     return Program((str(entry), *package.arguments), (str(folder), *programs.needs(runtime)), (str(entry.parent),))
+
+
+def _registries(uv: str, python: str, project: str) -> list[str]:
+    """uv names its indexes, and an index's page for the project names the host that has the files."""
+    from urllib.request import urlopen
+
+    listed = ask([uv, "pip", "compile", "--quiet", "--no-header", "--emit-index-url", "--python", python, "-"])
+    indexes = re.findall(r"https?://\S+", listed)
+    pages = ""
+    for index in (each for each in indexes if "@" not in each):
+        with suppress(OSError, ValueError), urlopen(f"{index.rstrip('/')}/{project}/", timeout=30) as page:
+            pages += page.read(1 << 20).decode(errors="replace")
+    return [*indexes, *dict.fromkeys(re.findall(r'href="(https?://[^/"]+)/[^"]*\.(?:whl|tar\.gz)', pages))]
 
 
 def _requirement(spec: str) -> str:

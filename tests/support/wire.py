@@ -89,6 +89,11 @@ class Wire:
     def run(self, code):
         return self.call("run", code=code)
 
+    def shell(self, *argv):
+        """Run a program inside the puppet's sandbox."""
+        run = f"subprocess.run({list(map(str, argv))}, input='', capture_output=True, text=True)"
+        return self.run(f"import subprocess; done = {run}; result = text(done.stdout + done.stderr)")
+
     def cancel(self, request_id):
         self.send(method="notifications/cancelled", params={"requestId": request_id})
 

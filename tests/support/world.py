@@ -22,7 +22,9 @@ PYTHON = os.path.realpath(sys.executable)
 FILESYSTEM = ["npx", "-y", "@modelcontextprotocol/server-filesystem@2026.8.31"]
 EVERYTHING = ["npx", "-y", "@modelcontextprotocol/server-everything@2026.8.31"]
 GIT = ["uvx", "mcp-server-git@2026.10.19"]
-PACKAGES = {"files": FILESYSTEM, "git": GIT, "everything": EVERYTHING}
+FETCH = ["uvx", "mcp-server-fetch@2026.10.24"]
+BROWSER = ["npx", "-y", "@playwright/mcp@0.0.86"]
+PACKAGES = {"files": FILESYSTEM, "git": GIT, "everything": EVERYTHING, "fetch": FETCH, "browser": BROWSER}
 
 ALLOW_ALL = {"id": "all", "tools": ["p/*"], "resources": ["p/*"], "prompts": ["p/*"], "verdict": "allow"}
 
@@ -66,6 +68,7 @@ class World:
             "PATH": os.environ["PATH"],
             "HOLDGATE_CONFIG": str(self.config),
             "HOLDGATE_HOME": str(self.state),
+            "DBUS_SESSION_BUS_ADDRESS": f"unix:path={folder}/no-bus",  # never the developer's own desktop
         }
         self.settings = {"version": 1, "servers": {}, "approvals": {"wait": "0s", "scripted": True}}
         self.wires = []
@@ -169,6 +172,10 @@ class World:
 
     def state_of(self, call_id):
         return self.json("show", call_id)["state"]
+
+    def everything_stored(self):
+        files = (path for path in self.state.glob("*") if path.is_file())
+        return b"".join(path.read_bytes() for path in files).decode("latin-1") + self.stderr.read_text()
 
     def sql(self, query, *values):
         with closing(sqlite3.connect(self.state / "holdgate.db", timeout=PATIENCE)) as database, database:

@@ -4,53 +4,53 @@ tools:
   git_status:
     effect: read
     says: Show the status of {repo_path}
-    arguments: {repo_path: path}
+    arguments: {repo_path: &repository {role: path, worktree: true}}
   git_diff_unstaged:
     effect: read
     says: Show the unstaged changes in {repo_path}
-    arguments: {repo_path: path, context_lines: plain}
+    arguments: {repo_path: *repository, context_lines: plain}
   git_diff_staged:
     effect: read
     says: Show the staged changes in {repo_path}
-    arguments: {repo_path: path, context_lines: plain}
+    arguments: {repo_path: *repository, context_lines: plain}
   git_diff:
     effect: read
     says: Compare {repo_path} with {target}
     arguments:
-      repo_path: path
+      repo_path: *repository
       target: &ref {role: plain, never: '^\s*-'}  # git would read it as an option, such as --output=FILE
       context_lines: plain
   git_log:
     effect: read
     says: Show the history of {repo_path}
-    arguments: {repo_path: path, max_count: plain, start_timestamp: *ref, end_timestamp: *ref}
+    arguments: {repo_path: *repository, max_count: plain, start_timestamp: *ref, end_timestamp: *ref}
   git_show:
     effect: read
     says: Show {revision} in {repo_path}
-    arguments: {repo_path: path, revision: *ref}
+    arguments: {repo_path: *repository, revision: *ref}
   git_branch:
     effect: read
     says: List the branches of {repo_path}
-    arguments: {repo_path: path, branch_type: plain, contains: *ref, not_contains: *ref}
+    arguments: {repo_path: *repository, branch_type: plain, contains: *ref, not_contains: *ref}
   git_add:
     effect: write
     says: Stage {files} in {repo_path}
     arguments:
-      repo_path: path
+      repo_path: *repository
       files: {role: path, base: repo_path, access: read}
   git_commit:
     effect: write
     says: Commit "{message}" in {repo_path}
-    arguments: {repo_path: path, message: content}
+    arguments: {repo_path: *repository, message: content}
   git_reset:
     effect: write
     says: Unstage every change in {repo_path}
-    arguments: {repo_path: path}
+    arguments: {repo_path: *repository}
   git_create_branch:
     effect: write
     says: Create the branch {branch_name} in {repo_path}
-    arguments: {repo_path: path, branch_name: *ref, base_branch: *ref}
+    arguments: {repo_path: *repository, branch_name: *ref, base_branch: *ref}
   git_checkout:
     effect: write
     says: Switch {repo_path} to {branch_name}
-    arguments: {repo_path: path, branch_name: *ref}
+    arguments: {repo_path: *repository, branch_name: *ref}

@@ -1,0 +1,73 @@
+"""The secrets given to `holdgate secret set`: in the keyring if there is one, and otherwise in the vault."""
+
+import json
+from contextlib import AbstractContextManager
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from holdgate.credentials.errors import NoKeyring, SecretError
+from holdgate.credentials.files import write_whole
+from holdgate.credentials.keychain import Keychain
+
+if TYPE_CHECKING:
+    from holdgate.credentials.vault import Passphrase, Vault
+
+Place = Literal["keyring", "vault"]
+
+
+class Stored:
+    """An index says which of the two has each name, since a keyring cannot be listed."""
+
+    def __init__(self, folder: Path, passphrase: "Passphrase", patience: float) -> None:
+        self.index = folder / "secrets.json"
+        self.keychain = Keychain(patience)
+        self._passphrase = passphrase
+
+    def places(self) -> dict[str, Place]:
+        try:
+            return dict(json.loads(self.index.read_bytes())) if self.index.exists() else {}
+        except (OSError, ValueError, TypeError):
+            raise SecretError(f"The list of secrets, {self.index}, is damaged. It was left as it is.") from None
+
+    def default_place(self) -> Place:
+        try:
+            self.keychain.check()
+        except NoKeyring:
+            return "vault"
+        return "keyring"
+
+    def get(self, name: str) -> str:
+        if not (place := self.places().get(name)):
+            raise SecretError(f"It has not been set. Run `holdgate secret set {name}`.")
+        return self._at(place).get(name)
+
+    def set(self, name: str, value: str, place: Place) -> None:
+        with self._lock():
+            places = self.places()
+            self._at(place).set(name, value)
+            write_whole(self.index, json.dumps(places | {name: place}))
+            if places.get(name, place) != place:
+                self._at(places[name]).delete(name)
+
+    def delete(self, name: str) -> None:
+        with self._lock():
+            places = self.places()
+            if name not in places:
+                raise SecretError(f'No secret called "{name}" is stored.')
+            self._at(places.pop(name)).delete(name)
+            write_whole(self.index, json.dumps(places))
+
+    def _at(self, place: Place) -> "Keychain | Vault":
+        return self.keychain if place == "keyring" else self._vault
+
+    @cached_property
+    def _vault(self) -> "Vault":
+        from holdgate.credentials.vault import Vault
+
+        return Vault(self.index.with_name("vault.json"), self._passphrase)
+
+    def _lock(self) -> AbstractContextManager[Any]:
+        from filelock import FileLock
+
+        return FileLock(self.index.with_suffix(".lock"))

@@ -1,0 +1,87 @@
+"""An encrypted file of secrets, for machines with no keyring.
+
+Each value is sealed with AES-256-GCM under a key that scrypt derives from the passphrase, and is bound to its
+name. Names are in the clear, so listing and deleting need no passphrase.
+"""
+
+import base64
+import json
+import os
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+from cryptography.hazmat.primitives.kdf.scrypt import Scrypt
+
+from holdgate.credentials.errors import SecretError
+from holdgate.credentials.files import write_whole
+
+Passphrase = Callable[[bool], str]  # is told whether the vault is new
+
+_VERSION = 1
+_COST = {"n": 2**17, "r": 8, "p": 1}
+_NONCE = 12
+
+
+class Vault:
+    def __init__(self, path: Path, passphrase: Passphrase) -> None:
+        self._path = path
+        self._passphrase = passphrase
+        self._unlocking = threading.Lock()
+        self._unlocked: dict[str, AESGCM] = {}  # by salt, and only once the passphrase has proved right
+
+    def get(self, name: str) -> str:
+        content = self._read()
+        try:
+            return _open(self._cipher(content), content["secrets"][name], name)
+        except (InvalidTag, KeyError, ValueError):
+            raise SecretError(f"Its entry in the vault is damaged. Run `holdgate secret set {name}`.") from None
+
+    def set(self, name: str, value: str) -> None:
+        content = self._read()
+        content["secrets"][name] = _seal(self._cipher(content), value, name)
+        write_whole(self._path, json.dumps(content, indent=1))
+
+    def delete(self, name: str) -> None:
+        content = self._read()
+        content["secrets"].pop(name, None)
+        if content["secrets"]:
+            write_whole(self._path, json.dumps(content, indent=1))
+        else:
+            self._path.unlink(missing_ok=True)  # which is also the way out of a forgotten passphrase
+
+    def _read(self) -> dict[str, Any]:
+        if not self._path.exists():
+            return {"version": _VERSION, "salt": os.urandom(16).hex(), "secrets": {}}
+        try:
+            content: dict[str, Any] = json.loads(self._path.read_bytes())
+            if content["version"] == _VERSION and content["check"] and bytes.fromhex(content["salt"]):
+                return content | {"secrets": dict(content["secrets"])}
+        except (OSError, ValueError, KeyError, TypeError):
+            pass
+        raise SecretError(f"The vault {self._path} is damaged, or is from a newer Holdgate. It was left as it is.")
+
+    def _cipher(self, content: dict[str, Any]) -> AESGCM:
+        with self._unlocking:
+            if content["salt"] not in self._unlocked:
+                passphrase = os.fsencode(self._passphrase("check" not in content))
+                cipher = AESGCM(Scrypt(bytes.fromhex(content["salt"]), 32, **_COST).derive(passphrase))
+                try:
+                    _open(cipher, content.setdefault("check", _seal(cipher, "", "")), "")
+                except (InvalidTag, ValueError):
+                    raise SecretError("The vault's passphrase is wrong.") from None
+                self._unlocked[content["salt"]] = cipher
+            return self._unlocked[content["salt"]]
+
+
+def _seal(cipher: AESGCM, value: str, name: str) -> str:
+    nonce = os.urandom(_NONCE)
+    return base64.b64encode(nonce + cipher.encrypt(nonce, value.encode(), name.encode())).decode()
+
+
+def _open(cipher: AESGCM, sealed: str, name: str) -> str:
+    raw = base64.b64decode(sealed)
+    return cipher.decrypt(raw[:_NONCE], raw[_NONCE:], name.encode()).decode()

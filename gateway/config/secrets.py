@@ -1,0 +1,75 @@
+"""The `secrets` block, and how servers refer to it."""
+
+from collections.abc import Iterator, Mapping
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, StrictBool, model_validator
+
+from holdgate.config.document import Place
+from holdgate.core.places import expand
+from holdgate.core.settings import OneOrMany
+from holdgate.core.text import did_you_mean, quote
+from holdgate.credentials.references import REFERENCE
+from holdgate.credentials.settings import SourceSettings
+from holdgate.sandbox import programs
+from holdgate.sandbox.egress.broker import RequestRule
+from holdgate.sandbox.egress.hosts import PUBLIC, Hosts
+from holdgate.sandbox.settings import Network
+
+
+def _request_rule(entry: str) -> str:
+    RequestRule.parse(entry)
+    return entry
+
+
+class SecretSettings(SourceSettings):
+    hosts: Network = []  # a server gets a placeholder, which is swapped on these hosts
+    requests: Annotated[list[Annotated[str, AfterValidator(_request_rule)]] | None, OneOrMany] = None
+    expose: StrictBool = False  # a server gets the value itself
+
+    @model_validator(mode="before")
+    @classmethod
+    def _not_a_value(cls, value: Any) -> Any:
+        if isinstance(value, str) or (isinstance(value, dict) and "value" in value):
+            raise ValueError("must not hold the value itself. Remove it, and run `holdgate secret set`")
+        return {} if value is None else value
+
+    @model_validator(mode="after")
+    def _one_way(self) -> Self:
+        if self.hosts and self.expose:
+            raise ValueError("can have hosts or `expose: true`, but not both")
+        if self.requests is not None and not self.hosts:
+            raise ValueError("has requests, which narrow what it may do on its hosts, but no hosts")
+        if any(rule.host == PUBLIC for rule in Hosts(self.hosts).rules):
+            raise ValueError("cannot have the host `public`, which would send it to anyone")
+        return self
+
+    def at(self, base: str) -> Self:
+        """With its paths made absolute."""
+        return self.model_copy(
+            update={
+                "file": self.file and expand(self.file, base),
+                "command": self.command and programs.anchored([_with_home(word, base) for word in self.command], base),
+            }
+        )
+
+
+def _with_home(word: str, base: str) -> str:
+    return expand(word, base) if word.startswith("~/") else word
+
+
+def reference_problems(
+    texts: Mapping[Place, str], secrets: Mapping[str, SecretSettings], confined: bool
+) -> Iterator[tuple[Place, str]]:
+    for place, text in texts.items():
+        for name in REFERENCE.findall(text):
+            if name not in secrets:
+                yield place, f"there is no secret {quote(name)} under `secrets`.{did_you_mean(name, secrets)}"
+            elif not (secrets[name].hosts or secrets[name].expose):
+                choice = "`hosts`, so that the server gets a placeholder, or `expose: true`"
+                yield ("secrets", name), f'the secret "{name}" is used by a server, so it needs {choice}.'
+            elif secrets[name].hosts and not confined:
+                yield (
+                    place,
+                    f'"{name}" can be brokered only in a sandbox. Remove `sandbox: none`, or use `expose: true`.',
+                )

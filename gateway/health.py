@@ -1,0 +1,143 @@
+"""What `holdgate doctor` checks. Each check does the real thing, and each failure comes with its fix."""
+
+import asyncio
+from collections.abc import AsyncIterator, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Literal
+
+from holdgate import app
+from holdgate.config.live import LiveConfig
+from holdgate.config.load import Config
+from holdgate.config.places import launch_folder
+from holdgate.config.server import Server
+from holdgate.core.errors import HoldgateError
+from holdgate.core.places import state_folder
+from holdgate.credentials.errors import NoKeyring, SecretError
+from holdgate.credentials.keychain import Keychain
+from holdgate.credentials.redaction import SHORTEST
+from holdgate.launch.secrets import Secrets
+from holdgate.launch.start import installation_of
+from holdgate.ledger.books import Books
+from holdgate.relay.survey import Survey
+from holdgate.sandbox import backend, containers, selftest
+from holdgate.sandbox.errors import SandboxError
+from holdgate.sandbox.settings import BackendName
+
+_SERVER_SECONDS = 30
+
+
+@dataclass(frozen=True, slots=True)
+class Check:
+    subject: str
+    status: Literal["ok", "warning", "failed"]
+    message: str
+
+
+async def examine(policy: Path) -> AsyncIterator[Check]:
+    config = books = None
+    try:
+        config = Config(policy, launch_folder())
+        yield Check("policy", "ok", f"{policy} is valid.")
+    except HoldgateError as error:
+        yield Check("policy", "failed" if policy.exists() else "warning", str(error))
+    try:
+        books = app.open_books()
+        yield _store(books)
+    except HoldgateError as error:
+        yield Check("store", "failed", f"{error} Restore it from a backup, or move it aside to start afresh.")
+
+    servers = list(config.servers.values()) if config else []
+    for name in dict.fromkeys(server.sandbox.backend for server in servers if server.confined) or [None]:
+        for check in await _sandbox(name, needed=not servers or any(server.confined for server in servers)):
+            yield check
+    yield _keyring()
+    if config and books:
+        for check in _secrets(config, books):
+            yield check
+        for server in servers:
+            yield await _server(config, books, server)
+            for check in _exposures(server):
+                yield check
+
+
+def _store(books: Books) -> Check:
+    with books.store.transaction():
+        books.store.check()
+    return Check(
+        "store", "ok", f"{books.store.path} can be written, and its {books.ledger.verify()[0]:,} entries verify."
+    )
+
+
+async def _sandbox(name: BackendName | None, needed: bool) -> list[Check]:
+    chosen = backend.choose(name, state_folder())
+    try:
+        claims = await selftest.run(chosen.start, chosen.diagnose)
+    except SandboxError as error:
+        return [Check(chosen.name, "failed" if needed else "warning", f"{error} {error.output}".strip())]
+    fix = "Do not rely on this sandbox. Upgrade it, or run Holdgate on a system where this passes."
+    return [
+        Check(chosen.name, "ok", f"Proved: {claim}.")
+        if held
+        else Check(chosen.name, "failed", f"Not so: {claim}. {fix}")
+        for claim, held in claims.items()
+    ]
+
+
+def _keyring() -> Check:
+    try:
+        Keychain(patience=5).check()
+    except NoKeyring as error:
+        return Check(
+            "keyring", "warning", f"{error} Secrets go to the encrypted vault. For a keyring, install gnome-keyring."
+        )
+    except SecretError as error:
+        return Check("keyring", "warning", str(error))
+    return Check("keyring", "ok", "It answers.")
+
+
+def _secrets(config: Config, books: Books) -> Iterator[Check]:
+    secrets = Secrets(state_folder(), books.redactor)
+    for name, secret in config.secrets.items():
+        subject = f"secret {name}"
+        try:
+            value = secrets.read(config, name)
+        except SecretError as error:
+            yield Check(subject, "failed", str(error))
+            continue
+        if len(value) < SHORTEST:
+            yield Check(subject, "warning", "It is too short to be redacted. Choose a longer one.")
+        elif secret.expose:
+            yield Check(subject, "warning", "It is exposed: a server that uses it holds the value itself.")
+        else:
+            yield Check(subject, "ok", "It can be read, and no server is given its value.")
+
+
+async def _server(config: Config, books: Books, server: Server) -> Check:
+    subject = f"server {server.name}"
+    try:
+        if (installation := installation_of(server)) and not installation.is_complete:
+            return Check(subject, "warning", f"It is not installed yet. Run `holdgate install {server.name}`.")
+        if why := server.lacks_workspace(*server.settings.command, *server.settings.env.values()):
+            return Check(subject, "warning", f"It was not tried. {why} Run this from a workspace.")
+        live = LiveConfig(config.path, config.places.launch_folder, server.name)
+        await asyncio.wait_for(
+            Survey(partial(app.new_session, live, books, "holdgate")).run(lists=False), _SERVER_SECONDS
+        )
+    except (HoldgateError, SandboxError) as error:
+        return Check(subject, "failed", str(error))
+    except TimeoutError:
+        return Check(
+            subject, "failed", f"It did not answer in {_SERVER_SECONDS} s. Check that its command speaks MCP on stdio."
+        )
+    return Check(subject, "ok", f"It starts and answers. {server.boundary_in_words()}")
+
+
+def _exposures(server: Server) -> Iterator[Check]:
+    subject = f"server {server.name}"
+    if not server.confined:
+        reach = containers.explanation(server.command) or "It can reach all of your files and the whole network."
+        yield Check(subject, "warning", f"It runs UNCONFINED. {reach}")
+    elif server.sandbox.unix_sockets and server.boundary.read:
+        yield Check(subject, "warning", "It can connect to any unix socket that lies in its grants.")

@@ -1,0 +1,122 @@
+"""One run of a local server: its frames, its log, and its end."""
+
+import asyncio
+import logging
+from collections import deque
+from contextlib import suppress
+
+from holdgate.adapters.frames import FrameError
+from holdgate.adapters.pipes import LineReader
+from holdgate.adapters.stdio import StdioPeer
+from holdgate.config.live import LiveConfig
+from holdgate.config.server import Server
+from holdgate.core.errors import ServerError
+from holdgate.core.places import state_folder
+from holdgate.core.values import Json
+from holdgate.credentials.errors import SecretError
+from holdgate.credentials.redaction import Redactor
+from holdgate.launch.secrets import Secrets
+from holdgate.launch.start import backend_of, start
+from holdgate.relay.upstream import Upstream
+from holdgate.sandbox.errors import SandboxError
+from holdgate.sandbox.process import Process
+from holdgate.sandbox.view import View
+
+log = logging.getLogger(__name__)
+
+_LOG_LINE = 1 << 20
+_LINES_KEPT = 8
+
+
+class Launcher:
+    def __init__(self, live: LiveConfig, redactor: Redactor) -> None:
+        self.live = live
+        self.redactor = redactor
+        self._secrets = Secrets(state_folder(), redactor)
+
+    async def connect(self, upstream: Upstream) -> "LocalServer":
+        server, settings = self.live.server, self.settings()
+        try:
+            handout = await self._secrets.hand_out(self.live.last_valid, server)
+            process, view = await start(server, handout, upstream.blocked)
+        except (SandboxError, SecretError) as error:
+            output = self.redactor.redact(getattr(error, "output", ""))
+            raise ServerError(f'The server "{server.name}" cannot start. {error}', output) from None
+        return LocalServer(self, server, settings, process, view, upstream)
+
+    def settings(self) -> object:
+        """All that a run depends on. When this changes, the server is restarted."""
+        return self.live.server.launch_settings, self._secrets.version(self.live.last_valid)
+
+
+class LocalServer:
+    def __init__(
+        self,
+        launcher: Launcher,
+        server: Server,
+        settings: object,
+        process: Process,
+        view: View | None,
+        upstream: Upstream,
+    ) -> None:
+        self._launcher = launcher
+        self._server = server
+        self._settings = settings
+        self._process = process
+        self._view = view
+        self._upstream: Upstream | None = upstream  # until this run is over
+        self._spoke = False
+        self._last_lines: deque[str] = deque(maxlen=_LINES_KEPT)
+        self._peer = StdioPeer(
+            process.stdout, process.stdin, launcher.live.last_valid.settings.max_frame, self, self._log
+        )
+        self._stderr = LineReader(process.stderr, _LOG_LINE, self._log, lambda *_: self._log(b"(a very long line)"))
+        self._watching = asyncio.create_task(self._watch())
+
+    def send(self, frame: Json) -> None:
+        self._peer.send(frame)
+
+    def is_current(self) -> bool:
+        return self._launcher.settings() == self._settings and (self._view is None or self._view.is_current())
+
+    async def close(self) -> None:
+        self._upstream = None
+        self._peer.writer.close()
+        await asyncio.shield(self._watching)
+
+    def received(self, frame: Json) -> None:
+        self._spoke = True
+        if self._upstream:
+            self._upstream.received(frame)
+
+    def garbled(self, error: FrameError) -> None:
+        self._log(error.excerpt if error.id is None else f"(a frame was refused: {error})".encode())
+        if self._upstream:
+            self._upstream.garbled(error)
+
+    def _log(self, line: bytes) -> None:
+        text = self._launcher.redactor.redact(line.decode(errors="replace").rstrip())  # before it is cut
+        self._last_lines.append(text[:300])
+        log.info("%s: %s", self._server.name, text[:2000])
+
+    async def _watch(self) -> None:
+        """Wait for the process or either pipe to end, then end the rest."""
+        endings = (self._process.wait(), self._peer.reader.ended.wait(), self._peer.writer.ended.wait())
+        _, others = await asyncio.wait(map(asyncio.ensure_future, endings), return_when=asyncio.FIRST_COMPLETED)
+        for waiting in others:
+            waiting.cancel()
+        self._peer.writer.close()
+        status = await self._process.stop()
+        for reader in (self._peer.reader, self._stderr):
+            with suppress(TimeoutError):
+                await asyncio.wait_for(reader.ended.wait(), 0.2)  # its last words
+            reader.close()
+        if self._upstream:
+            self._upstream.ended(self._obituary(status))
+
+    def _obituary(self, status: int) -> ServerError:
+        output, name = "\n".join(self._last_lines), self._server.name
+        if self._view and not self._spoke and (diagnosis := backend_of(self._server).diagnose(output)):
+            return ServerError(f'The server "{name}" was not started. {diagnosis}', output)
+        how = f"was ended by signal {-status}" if status < 0 else f"exited with status {status}"
+        return ServerError(f'The server "{name}" {how}.', output)

@@ -1,0 +1,101 @@
+"""From a server's entry in the policy to a running process."""
+
+import logging
+import os
+from collections.abc import Callable
+from contextlib import suppress
+
+from holdgate.config.server import Server
+from holdgate.core.places import state_folder
+from holdgate.credentials.references import fill
+from holdgate.launch.secrets import Handout
+from holdgate.sandbox import backend, containers, programs
+from holdgate.sandbox.egress.door import Egress
+from holdgate.sandbox.egress.hosts import Blocked, Hosts
+from holdgate.sandbox.errors import SandboxError
+from holdgate.sandbox.launch import Launch, MadeUp, clean_environment, home
+from holdgate.sandbox.packages import command
+from holdgate.sandbox.packages.install import Installation
+from holdgate.sandbox.packages.recipe import ask
+from holdgate.sandbox.process import Process
+from holdgate.sandbox.programs import Program
+from holdgate.sandbox.view import View, plan
+
+log = logging.getLogger(__name__)
+
+# It refuses names that resolve to 127.x, and runs `npm install` in the middle of a call if it finds Node.
+_FETCH_SERVER = "mcp-server-fetch"
+
+
+def backend_of(server: Server) -> backend.Backend:
+    return backend.choose(server.sandbox.backend, state_folder())
+
+
+def installation_of(server: Server) -> Installation | None:
+    package = command.parse(server.command) if server.confined else None
+    if package is None:
+        return None
+    return Installation(package, state_folder() / "packages", server.name, server.sandbox, backend_of(server))
+
+
+async def start(server: Server, handout: Handout, on_blocked: Callable[[Blocked], None]) -> tuple[Process, View | None]:
+    if missing := server.lacks_workspace(*server.settings.command, *server.settings.env.values()):
+        raise SandboxError(missing)
+    env = {name: fill(value, handout.values) for name, value in server.env.items()}
+    if not server.confined:
+        return await _start_unconfined(server, _with_secrets(programs.locate(server.command), handout), env), None
+
+    program, settings = _with_secrets(await _program(server), handout), server.sandbox
+    is_fetch = os.path.basename(program.argv[0]) == _FETCH_SERVER
+    proxy = is_fetch if settings.proxy is None else settings.proxy
+    launch = Launch(
+        program,
+        plan(server.boundary, (*program.code, *server.code)),
+        Egress(Hosts(settings.network), on_blocked, handout.brokered, proxy),
+        cwd=server.places.base,
+        env=({"PATH": program.path[0]} if is_fetch else {}) | env,
+        files=(_git_identity(),) if server.profile and server.profile.git_identity else (),
+        kept_home=_kept_home(server) if settings.home == "keep" else None,
+        unix_sockets=settings.unix_sockets,
+    )
+    return await backend_of(server).start(launch), launch.view
+
+
+async def _program(server: Server) -> Program:
+    if explanation := containers.explanation(server.command):
+        raise SandboxError(explanation)
+    installation = installation_of(server)
+    if installation is None:
+        return programs.locate(server.command)
+    if not installation.is_complete:
+        log.info("Installing %s for %s", " ".join(installation.package.requirements), server.name)
+        await installation.install()
+    return installation.program()
+
+
+async def _start_unconfined(server: Server, program: Program, env: dict[str, str]) -> Process:
+    log.warning('The server "%s" runs unconfined.', server.name)
+    env = clean_environment((*program.path, *programs.search_path())) | env
+    process = await Process.start(program.argv, env, server.places.base)
+    process.tie_to_gateway()
+    return process
+
+
+def _with_secrets(program: Program, handout: Handout) -> Program:
+    return Program(tuple(fill(word, handout.values) for word in program.argv), program.code, program.path)
+
+
+def _kept_home(server: Server) -> str:
+    folder = state_folder().resolve() / "homes" / server.home_name
+    folder.mkdir(parents=True, exist_ok=True)
+    return str(folder)
+
+
+def _git_identity() -> MadeUp:
+    """The user's name and address, without the rest of their git settings."""
+    lines = ["[user]"]
+    for key in ("name", "email"):
+        with suppress(SandboxError):
+            value = ask([programs.find("git"), "config", "--get", f"user.{key}"])
+            lines.append('{} = "{}"'.format(key, value.replace("\\", "\\\\").replace('"', '\\"')))
+    return MadeUp(f"{home()}/.gitconfig", "\n".join([*lines, ""]).encode(), ("GIT_CONFIG_GLOBAL",))

@@ -1,0 +1,71 @@
+"""Connections that egress blocked: each goes in the ledger, and is explained to the calls that were running."""
+
+import logging
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from holdgate.config.live import LiveConfig
+from holdgate.core.errors import StoreError
+from holdgate.ledger.books import Books
+from holdgate.ledger.chain import GATEWAY
+from holdgate.sandbox.egress.hosts import Blocked
+
+log = logging.getLogger(__name__)
+
+MAX_PER_CALL = 5
+MAX_PER_MINUTE = 120
+
+
+class Incidents:
+    def __init__(self, live: LiveConfig, books: Books) -> None:
+        self._live = live
+        self._books = books
+        self._running: dict[str, list[str]] = {}
+        self._minute = 0
+        self._recorded: set[tuple[str | None, str]] = set()  # in this minute
+
+    @contextmanager
+    def during(self, call_id: str, notes: list[str]) -> Iterator[None]:
+        self._running[call_id] = notes
+        try:
+            yield
+        finally:
+            self._running.pop(call_id, None)
+
+    def blocked(self, blocked: Blocked) -> None:
+        """The gateway cannot tell which of several running calls made a connection, so each is told."""
+        note = self._books.redactor.redact(self._explain(blocked))
+        for notes in self._running.values():
+            if note not in notes and len(notes) < MAX_PER_CALL:
+                notes.append(note)
+        if (minute := int(time.monotonic() // 60)) != self._minute:
+            self._minute, self._recorded = minute, set()
+        call_ids: list[str | None] = [*self._running]
+        for call_id in call_ids or [None]:
+            if (call_id, note) not in self._recorded and len(self._recorded) < MAX_PER_MINUTE:
+                self._recorded.add((call_id, note))
+                self._record(blocked, note, call_id, last=len(self._recorded) == MAX_PER_MINUTE)
+
+    def _record(self, blocked: Blocked, note: str, call_id: str | None, *, last: bool) -> None:
+        log.warning("%s", note)
+        detail = {"server": self._live.server.name, "host": blocked.host, "port": blocked.port, "outcome": note}
+        try:
+            with self._books.store.transaction(durable=False):
+                self._books.ledger.append(
+                    "block", GATEWAY, detail | ({"more": "not recorded"} if last else {}), call_id
+                )
+        except StoreError as error:
+            log.error("%s", error)
+
+    def _explain(self, blocked: Blocked) -> str:
+        config, server = self._live.last_valid, self._live.server.name
+        said = f"A connection to {blocked}."
+        if blocked.entry:
+            where = config.where("servers", server, "sandbox", "network")
+            key = f"servers.{server}.sandbox.network"
+            return f'{said} The user can allow it by adding "{blocked.entry}" to {key} ({where}).'
+        if blocked.secret:
+            where = config.where("secrets", blocked.secret, "requests")
+            return f"{said} The user can allow it under secrets.{blocked.secret}.requests ({where})."
+        return said

@@ -1,0 +1,127 @@
+"""Swapping a placeholder for its secret in a request's headers, and keeping the secret out of the reply."""
+
+import base64
+import re
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from urllib.parse import unquote
+
+from holdgate.sandbox.egress.hosts import Blocked, Hosts
+
+Headers = list[tuple[bytes, bytes]]
+
+_METHODS = ("*", "GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
+# Hosts log or echo these, and none of them carries a credential.
+_NEVER_SWAPPED = re.compile(rb"host|user-agent|referer|origin|from|range|accept.*|content-.*|if-.*|sec-websocket-key")
+_METHOD_OVERRIDE = re.compile(rb"x-(http-)?method(-override)?|x-(original|rewrite)-url")
+# What hosts read in different ways: dot segments, doubled or escaped slashes, parameters, double escapes.
+_AMBIGUOUS_PATH = re.compile(r"/\.\.?(/|$)|//|[\\;%#\x00-\x1f]")
+_HELD_BACK_FROM = 4  # a shorter start of a secret is let through, or ordinary streams would stall
+
+
+@dataclass(frozen=True, slots=True)
+class RequestRule:
+    """`METHOD /path`, in which `*` is part of one segment and a final `/**` is anything below."""
+
+    method: str
+    segments: tuple[str, ...]
+
+    @staticmethod
+    def parse(entry: str) -> "RequestRule":
+        method, _, path = entry.strip().partition(" ")
+        path = path.strip() or "/**"
+        if (
+            method.upper() not in _METHODS
+            or not path.startswith("/")
+            or "**" in path.removesuffix("/**")
+            or "?" in path
+        ):
+            raise ValueError('must be a method and a path, such as "GET /repos/*/issues/**", with ** only at the end')
+        return RequestRule(method.upper(), tuple(path.split("/")))
+
+    def covers(self, method: str, path: str) -> bool:
+        given, wanted = path.split("/"), self.segments
+        if wanted[-1] == "**":
+            given, wanted = given[: len(wanted) - 1], wanted[:-1]
+        return self.method in ("*", method) and len(given) == len(wanted) and all(map(fnmatchcase, given, wanted))
+
+
+@dataclass(frozen=True)
+class Brokered:
+    name: str
+    placeholder: bytes
+    value: bytes = field(repr=False)
+    spellings: Sequence[bytes] = field(repr=False)  # the forms in which a host might echo the value
+    hosts: Hosts
+    requests: Sequence[RequestRule] | None = None  # None for any request
+
+    def permits(self, method: str, target: str, headers: Headers) -> bool:
+        if self.requests is None:
+            return True
+        path, _, query = target.partition("?")
+        overridden = "_method=" in unquote(query) or any(_METHOD_OVERRIDE.fullmatch(n.lower()) for n, _ in headers)
+        if overridden or _AMBIGUOUS_PATH.search(unquote(path)):
+            return False
+        # An escaped slash is a separator to some hosts and a letter to others. Both readings must be allowed.
+        readings = (unquote(path), "/".join(unquote(part).replace("/", "%2F") for part in path.split("/")))
+        return all(any(rule.covers(method, reading) for rule in self.requests) for reading in readings)
+
+
+def attach(secrets: Sequence[Brokered], host: str, port: int, method: str, target: str, headers: Headers) -> Headers:
+    """The headers with each placeholder swapped. Raises `Blocked` if a secret may not be used for this request."""
+    for secret in secrets:
+        swapped = [(name, _swap(secret, name.lower(), value)) for name, value in headers]
+        if swapped != headers and not secret.permits(method, target, headers):
+            request = f"{method} {target.partition('?')[0]}"[:120]
+            raise Blocked(host, port, f'the secret "{secret.name}" may not be used for {request}', secret.name)
+        headers = swapped
+    return headers
+
+
+def _swap(secret: Brokered, name: bytes, value: bytes) -> bytes:
+    if _NEVER_SWAPPED.fullmatch(name):
+        return value
+    if name == b"authorization" and value[:6].lower() == b"basic ":
+        with suppress(ValueError):
+            if secret.placeholder in (pair := base64.b64decode(value[6:].strip(), validate=True)):
+                return value[:6] + base64.b64encode(pair.replace(secret.placeholder, secret.value))
+    return value.replace(secret.placeholder, secret.value)
+
+
+class Scrubber:
+    """Masks secrets in a stream, across chunk edges. A mask is as long as what it hides, so framing stays valid."""
+
+    def __init__(self, spellings: Iterable[bytes]) -> None:
+        self._spellings = sorted(spellings, key=len, reverse=True)
+        self._sent = b""  # the last few bytes let through, which may turn out to have begun a secret
+        self._held = b""
+
+    def whole(self, data: bytes) -> bytes:
+        for spelling in self._spellings:
+            data = data.replace(spelling, b"*" * len(spelling))
+        return data
+
+    def feed(self, chunk: bytes) -> bytes:
+        if not self._spellings:
+            return chunk
+        data = self.whole(self._sent + self._held + chunk)
+        cut = max(len(self._sent), min(_start_of_partial(data, spelling) for spelling in self._spellings))
+        ready, self._held = data[len(self._sent) : cut], data[cut:]
+        self._sent = data[:cut][1 - _HELD_BACK_FROM :]
+        return ready
+
+    def finish(self) -> bytes:
+        held, self._held, self._sent = self._held, b"", b""
+        return held
+
+
+def _start_of_partial(data: bytes, spelling: bytes) -> int:
+    """Where an unfinished copy of `spelling` begins at the end of `data`, or the end of `data`."""
+    at = max(0, len(data) - len(spelling))
+    while (at := data.find(spelling[:_HELD_BACK_FROM], at)) >= 0:
+        if spelling.startswith(data[at:]):
+            return at
+        at += 1
+    return len(data)

@@ -1,0 +1,132 @@
+"""The gateway's side of one sandbox's network: its sockets, and what arrives on them."""
+
+import asyncio
+import socket
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from ssl import get_default_verify_paths
+from typing import TYPE_CHECKING
+
+from holdgate.sandbox.egress.broker import Brokered
+from holdgate.sandbox.egress.dns import MAX_NAMES, TYPE_A, Names, Query
+from holdgate.sandbox.egress.hosts import LOCALHOST, Blocked, Hosts, normalise
+from holdgate.sandbox.egress.namespace import Sockets
+
+if TYPE_CHECKING:
+    from holdgate.sandbox.egress.authority import Authority
+    from holdgate.sandbox.egress.connection import Connections
+
+MAX_CONNECTIONS = 256
+PROXY_PORT = 3128
+
+
+class Egress:
+    """With `proxy`, the way out is an HTTP proxy and no name resolves. Otherwise programs connect as usual."""
+
+    def __init__(
+        self,
+        allowed: Hosts,
+        on_blocked: Callable[[Blocked], None],
+        brokered: Sequence[Brokered] = (),
+        proxy: bool = False,
+    ) -> None:
+        self.allowed = allowed
+        self.proxy = proxy
+        self._on_blocked = on_blocked
+        self._brokered = brokered
+        self._names = Names()
+        self._sockets: list[socket.socket] = []
+        self._open: set[asyncio.Task[None]] = set()
+
+    @property
+    def ports(self) -> list[int]:
+        return [PROXY_PORT] if self.proxy else self.allowed.ports
+
+    def trusted_roots(self) -> bytes:
+        """What the gateway itself trusts, and the authority that stands in for hosts with a secret."""
+        file = get_default_verify_paths().cafile or next(filter(Path.exists, _USUAL_ROOTS), None)
+        roots = Path(file).read_bytes() if file else b""
+        return b"\n".join([roots, self._authority.certificate] if self._authority else [roots])
+
+    def serve(self, sockets: Sockets) -> None:
+        self._watch(sockets.dns, self._answer_query)
+        self._watch(sockets.refusals, self._notice_refusal)
+        for listener in sockets.listeners:
+            self.listen(listener)
+
+    def listen(self, listener: socket.socket) -> None:
+        self._watch(listener, self._accept)
+
+    def close(self) -> None:
+        for each in self._sockets:
+            asyncio.get_running_loop().remove_reader(each)
+            each.close()
+        self._sockets.clear()
+        for task in self._open:
+            task.cancel()
+
+    def _watch(self, watched: socket.socket, handle: Callable[[socket.socket], None]) -> None:
+        def readable() -> None:
+            with suppress(OSError, ValueError):  # a malformed packet is dropped, and affects nothing else
+                handle(watched)
+
+        watched.setblocking(False)
+        self._sockets.append(watched)
+        asyncio.get_running_loop().add_reader(watched, readable)
+
+    def _answer_query(self, dns: socket.socket) -> None:
+        packet, sender = dns.recvfrom(1024)
+        query = Query.parse(packet)
+        name, address = normalise(query.name), None
+        if name == LOCALHOST:
+            address = "127.0.0.1"
+        elif name and not self.allowed.covers(name):
+            if query.type == TYPE_A:
+                self._on_blocked(Blocked(name, None))
+        elif name and not self.proxy and not (address := self._names.address_for(name)):
+            self._on_blocked(Blocked(name, None, f"the server has already looked up {MAX_NAMES:,} names"))
+        dns.sendto(query.reply(address), sender)
+
+    def _notice_refusal(self, watcher: socket.socket) -> None:
+        packet = watcher.recv(24)
+        host, port = self._host_at(socket.inet_ntoa(packet[12:16])), int.from_bytes(packet[20:22])
+        if not self.allowed.covers(host, port):
+            self._on_blocked(Blocked(host, port))
+        elif self.proxy:
+            self._on_blocked(Blocked(host, port, "the server did not use the proxy, though `sandbox.proxy` is on"))
+
+    def _accept(self, listener: socket.socket) -> None:
+        inside, _ = listener.accept()
+        address, port = inside.getsockname()
+        host = self._host_at(address)
+        if len(self._open) >= MAX_CONNECTIONS:
+            inside.close()
+            self._on_blocked(Blocked(host, port, f"the server already has {MAX_CONNECTIONS} connections open"))
+            return
+        task = asyncio.create_task(self._connections.serve(inside, None if self.proxy else (host, port)))
+        self._open.add(task)
+        task.add_done_callback(self._open.discard)
+
+    def _host_at(self, address: str) -> str:
+        return normalise(self._names.name_at(address)) or address
+
+    # Most servers have no secret and never connect, so these two are imported when first needed.
+
+    @cached_property
+    def _authority(self) -> "Authority | None":
+        if not self._brokered:
+            return None
+        from holdgate.sandbox.egress.authority import Authority
+
+        return Authority([rule for secret in self._brokered for rule in secret.hosts.rules])
+
+    @cached_property
+    def _connections(self) -> "Connections":
+        from holdgate.sandbox.egress.connection import Connections
+
+        return Connections(self.allowed, self._brokered, self._authority, self._on_blocked)
+
+
+_USUAL_ROOTS = [Path(each) for each in ("/etc/ssl/certs/ca-certificates.crt", "/etc/ssl/cert.pem")]

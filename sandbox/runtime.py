@@ -1,0 +1,136 @@
+"""The macOS back end: Anthropic's sandbox-runtime, pointed at the gateway's egress.
+
+It allows reads by default, so the places where people keep files are denied and the grants allowed back.
+It has run only on Linux, so a self-test with decoys has to pass before any server is trusted to it.
+"""
+
+import asyncio
+import json
+import os
+import platform
+import re
+import shutil
+import socket
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from filelock import AsyncFileLock
+
+from holdgate.sandbox import programs, selftest
+from holdgate.sandbox.errors import SandboxError
+from holdgate.sandbox.launch import Launch, clean_environment, home
+from holdgate.sandbox.packages.recipe import ask
+from holdgate.sandbox.paths import deepest
+from holdgate.sandbox.process import Process
+from holdgate.sandbox.view import Access
+
+PACKAGE, VERSION = "@anthropic-ai/sandbox-runtime", "0.0.78"
+
+_PERSONAL = (
+    "/Users",
+    "/Volumes",
+    "/home",
+    "/root",
+    "/media",
+    "/mnt",
+    "/srv",
+    "/run",
+    "/tmp",
+    "/var/tmp",
+    "/var/folders",
+)
+_ALWAYS_WRITABLE = ("/tmp/claude", "/private/tmp/claude")  # by the runtime's own default
+# The runtime exempts loopback from its proxy, and offers SOCKS, which the gateway does not speak.
+_FIX_ENVIRONMENT = ("/usr/bin/env", *(f"-u{name}" for name in ("NO_PROXY", "no_proxy", "ALL_PROXY", "all_proxy")))
+
+
+class SandboxRuntime:
+    name = "sandbox-runtime"
+
+    def __init__(self, state: Path) -> None:
+        self._state = state.resolve()
+        self._folder = (state / "packages").resolve() / f"sandbox-runtime-{VERSION}"
+        self._script = self._folder / "node_modules" / PACKAGE / "dist" / "cli.js"
+
+    async def start(self, launch: Launch) -> Process:
+        await self._prepare()
+        return await self._start(launch)
+
+    def diagnose(self, stderr: str) -> str | None:
+        if re.search(r"Sandbox dependencies|^sandbox-exec:|^bwrap:", stderr, re.MULTILINE):
+            return "The sandbox could not start. It needs Node and ripgrep; on Linux, also bubblewrap and socat."
+        return None
+
+    async def _prepare(self) -> None:
+        """Install the runtime, and prove it once for each version of the system."""
+        proof, system = self._state / "sandbox-runtime.proven", f"{VERSION} {platform.platform()}"
+        self._folder.mkdir(parents=True, exist_ok=True)
+        async with AsyncFileLock(self._folder / "lock"):
+            if not (receipt := self._folder / "receipt").exists():  # no sandbox exists yet, so no scripts run
+                npm = programs.locate(["npm"])
+                options = ["--ignore-scripts", "--no-audit", "--prefix", str(self._folder), f"{PACKAGE}@{VERSION}"]
+                await asyncio.to_thread(ask, [*npm.argv, "install", *options], npm.path)
+                receipt.touch()
+            if proof.exists() and proof.read_text() == system:
+                return
+            if failed := [
+                claim for claim, held in (await selftest.run(self._start, self.diagnose)).items() if not held
+            ]:
+                raise SandboxError(f"The sandbox failed its self-test, so it is not used. Not so: {'; '.join(failed)}.")
+            proof.write_text(system)
+
+    async def _start(self, launch: Launch) -> Process:
+        scratch = Path(tempfile.mkdtemp(prefix="holdgate-")).resolve()
+        try:
+            listener = socket.create_server(("127.0.0.1", 0))
+            launch.egress.proxy = True
+            launch.egress.listen(listener)
+            env = self._furnish(launch, scratch)
+            settings = self._settings(launch, scratch, listener.getsockname()[1])
+            (scratch / "settings.json").write_text(json.dumps(settings))
+            runtime = [programs.find("node"), str(self._script), "--settings", str(scratch / "settings.json")]
+            command = [*_FIX_ENVIRONMENT, f"TMPDIR={scratch / 'tmp'}", "NODE_USE_ENV_PROXY=1", *launch.program.argv]
+            process = await Process.start([*runtime, "--", *command], env, str(scratch / "tmp"))
+        except BaseException:
+            launch.egress.close()
+            shutil.rmtree(scratch)
+            raise
+        process.tie_to_gateway()
+        process.cleanup.callback(launch.egress.close)
+        process.cleanup.callback(shutil.rmtree, scratch, ignore_errors=True)
+        return process
+
+    def _furnish(self, launch: Launch, scratch: Path) -> dict[str, str]:
+        """Write the made-up files, and give the environment that points at them."""
+        env = clean_environment((*launch.program.path, *programs.search_path()))
+        env |= {"HOME": launch.kept_home or str(scratch / "home"), "TMPDIR": str(scratch / "tmp")}
+        for name in ("tmp", "home", "files"):
+            (scratch / name).mkdir()
+        for file in launch.all_files():
+            (path := scratch / "files" / os.path.basename(file.path)).write_bytes(file.data)
+            env |= dict.fromkeys(file.variables, str(path))
+        return env | launch.env
+
+    def _settings(self, launch: Launch, scratch: Path, port: int) -> dict[str, Any]:
+        mounts = launch.view.mounts
+        hidden, read, write = ([path for path in mounts if mounts[path] is access] for access in Access)
+        if odd := next((path for path in mounts if re.search(r"[*?\[\]]", path)), None):
+            raise SandboxError(f"sandbox-runtime would read {odd} as a pattern. Rename it.")
+        own = [str(scratch / "tmp"), launch.kept_home or str(scratch / "home")]
+        personal = {os.path.realpath(path) for path in (*_PERSONAL, home(), tempfile.gettempdir(), self._state)}
+        return {
+            "network": {
+                "allowedDomains": [],
+                "deniedDomains": [],
+                "httpProxyPort": port,
+                "socksProxyPort": port,
+                "allowAllUnixSockets": launch.unix_sockets,
+            },
+            "filesystem": {
+                "denyRead": sorted({*hidden, *(path for path in personal if os.path.exists(path))}),
+                "allowRead": [*read, *write, *own, str(scratch / "files"), str(self._folder)],
+                "allowWrite": [*write, *own],
+                "denyWrite": [*(path for path in (*read, *hidden) if deepest(path, write)), *_ALWAYS_WRITABLE],
+            },
+        }

@@ -1,0 +1,94 @@
+"""Real services, each started for the tests and private to them."""
+
+import glob
+import os
+import pwd
+import shutil
+import socket
+import subprocess
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+
+from support.wire import eventually
+
+POSTGRES_PASSWORD = "decoy p@ss/word"
+
+
+def unprivileged():
+    """Options that make a subprocess run as an ordinary user, if the tests do not already."""
+    nobody = pwd.getpwnam("nobody")
+    return {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []} if os.getuid() == 0 else {}
+
+
+@contextmanager
+def folder_for_unprivileged():
+    with tempfile.TemporaryDirectory(prefix="holdgate-test-") as folder:
+        if user := unprivileged():
+            os.chown(folder, user["user"], user["group"])
+        yield Path(folder)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        return taken.getsockname()[1]
+
+
+def postgres_program(name):
+    return max(glob.glob(f"/usr/lib/postgresql/*/bin/{name}"), default=None) or shutil.which(name)
+
+
+@contextmanager
+def running_postgres():
+    def run(name, *args):
+        subprocess.run([postgres_program(name), "-D", folder / "data", *args], cwd="/", check=True, **unprivileged())
+
+    with folder_for_unprivileged() as folder:
+        (folder / "password").write_text(POSTGRES_PASSWORD)
+        run("initdb", "--no-sync", "-U", "app", "-A", "scram-sha-256", f"--pwfile={folder}/password")
+        port = free_port()
+        run("pg_ctl", "-l", folder / "log", "-o", f"-h 127.0.0.1 -p {port} -k {folder}", "-w", "start")
+        try:
+            yield port
+        finally:
+            run("pg_ctl", "-m", "immediate", "stop")
+
+
+@contextmanager
+def running(*argv, **options):
+    with subprocess.Popen(argv, **{"stderr": subprocess.DEVNULL} | options) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+BUS_SETTINGS = """<busconfig><type>session</type><listen>unix:tmpdir=/tmp</listen><policy context="default">
+<allow send_destination="*" eavesdrop="true"/><allow eavesdrop="true"/><allow own="*"/></policy></busconfig>"""
+
+
+@contextmanager
+def session_bus(world):
+    """A bus that starts no service by itself."""
+    (settings := world.folder / "bus.conf").write_text(BUS_SETTINGS)
+    with running("dbus-daemon", "--nofork", f"--config-file={settings}", "--print-address", stdout=-1) as daemon:
+        yield daemon.stdout.readline().decode().strip()
+
+
+def dbus(world, destination, path, method, *args):
+    argv = ["dbus-send", "--session", "--print-reply", f"--dest={destination}", path, method, *args]
+    return subprocess.run(argv, env=world.env, capture_output=True, text=True).stdout
+
+
+def wait_for_service(world, name):
+    eventually(lambda: name in dbus(world, "org.freedesktop.DBus", "/", "org.freedesktop.DBus.ListNames"))
+
+
+@contextmanager
+def gnome_keyring(world):
+    argv = ["gnome-keyring-daemon", "--foreground", "--unlock", "--components=secrets"]
+    with running(*argv, env=world.env, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL) as daemon:
+        daemon.stdin.write(b"decoy-login")
+        daemon.stdin.close()
+        wait_for_service(world, "org.freedesktop.secrets")
+        yield daemon

@@ -1,0 +1,119 @@
+"""`holdgate doctor`, the other back end, and other kinds of machine."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from support.services import folder_for_unprivileged, unprivileged
+from support.world import ROOT
+
+
+def checks(world, status):
+    return {
+        (each["subject"], each["status"]): each["message"] for each in world.json("doctor", status=status)["checks"]
+    }
+
+
+def stand_in_for_bubblewrap(world, script):
+    (program := world.folder / "bin" / "bwrap").parent.mkdir()
+    program.write_text(f"#!/bin/sh\n{script}\n")
+    program.chmod(0o755)
+    world.env["PATH"] = f"{program.parent}:{world.env['PATH']}"
+
+
+def test_a_sound_machine_passes_with_warnings_and_names_what_is_unconfined(world):
+    world.puppet().server("loose", **world.settings["servers"]["p"] | {"sandbox": "none"})
+    output = world.cli("doctor")
+    assert output.count("Proved: ") == 7 and "server loose: It runs UNCONFINED" in output
+    assert "warning keyring" in output and "server p: It starts and answers" in output
+    assert world.received("tools/list") == []  # which would pin what no client has seen
+
+
+def test_each_failure_comes_with_its_fix(world):
+    world.puppet().settings["secrets"] = {"api": {"hosts": ["a.example"]}}
+    world.server("gone", command=["no-such-program"])
+    world.server("boxed", command=["docker", "run", "-i", "image"])
+    found = checks(world, status=1)
+    assert "holdgate secret set api" in found["secret api", "failed"]
+    assert "full path" in found["server gone", "failed"]
+    assert "cannot confine" in found["server boxed", "failed"] and "--network none" in found["server boxed", "failed"]
+    assert ("server p", "ok") in found
+
+
+def test_a_blocked_sandbox_gets_the_apparmor_fix(world):
+    stand_in_for_bubblewrap(world.puppet(), "echo 'bwrap: setting up uid map: Permission denied' >&2; exit 1")
+    assert "apparmor_parser -r" in checks(world, status=1)["bubblewrap", "failed"]
+
+
+def test_a_sandbox_that_leaks_is_caught(world):
+    stand_in_for_bubblewrap(
+        world, f'exec {shutil.which("bwrap")} "$1" "$2" --ro-bind /tmp /tmp "$3" "$4" "$5" "$6" "$7" "$8" "$9"'
+    )
+    assert "Not so: other files are out of reach" in world.cli("doctor", status=1)
+
+
+def test_everything_holds_for_an_ordinary_user():
+    """As root, this runs a copy that `nobody` can read, on the system's Python or failing that on a copy of ours."""
+    with folder_for_unprivileged() as folder:
+        for source in ("gateway", "adapters", "credentials", "sandbox"):
+            shutil.copytree(ROOT / source, folder / "holdgate" / ("" if source == "gateway" else source))
+        name = f"python3.{sys.version_info.minor}"
+        shutil.copytree(
+            f"{sys.prefix}/lib/{name}/site-packages", folder / "libraries", ignore=shutil.ignore_patterns("*mypy*")
+        )
+        if not os.path.exists(python := f"/usr/bin/{name}"):
+            python = f"{shutil.copytree(sys.base_prefix, folder / 'python')}/bin/{name}"
+        env = {
+            "HOME": str(folder / "home"),
+            "PYTHONPATH": f"{folder}:{folder}/libraries",
+            "DBUS_SESSION_BUS_ADDRESS": "unix:path=/none",
+        }
+        done = subprocess.run(
+            [python, "-m", "holdgate", "doctor", "--json"], env=env, cwd=folder, capture_output=True, **unprivileged()
+        )
+        assert done.returncode == 0, done
+        assert [each["status"] for each in json.loads(done.stdout)["checks"] if each["subject"] == "bubblewrap"] == [
+            "ok"
+        ] * 7
+        assert (folder / "home/.local/state/holdgate").stat().st_uid != 0
+
+
+@pytest.fixture
+def runtime(real):
+    """The macOS back end, which runs on Linux too."""
+    real.env |= {name: value for name, value in os.environ.items() if name.lower().startswith(("npm_", "node_"))}
+    return real.puppet()
+
+
+def test_sandbox_runtime_confines_files_and_brokers_through_the_gateway(runtime, host):
+    api, other = host(), host()
+    runtime.env["DECOY"] = "decoy-value"
+    runtime.settings["secrets"] = {"api": {"env": "DECOY", "hosts": [api.entry()]}}
+    runtime.server(env={"TOKEN": "${secret:api}"})
+    runtime.grant(read=[runtime.files], network=[api.entry()], backend="sandbox-runtime")
+    wire = runtime.connect()
+    assert wire.shell("cat", runtime.files / "hello.txt").payload == "hello"
+    for path in (runtime.secrets / "key.txt", runtime.state / "holdgate.db", runtime.config):
+        assert wire.run(f"open({str(path)!r})").state == "failed"
+    assert wire.shell("sh", "-c", f'curl -s -H "X-Key: $TOKEN" {api.url()}').payload == "hello"
+    assert "was blocked" in wire.shell("curl", other.url()).text
+    assert api.requests[0]["X-Key"] == "decoy-value" and other.requests == []
+
+
+def test_sandbox_runtime_is_not_used_if_it_fails_its_self_test(runtime):
+    stand_in_for_bubblewrap(
+        runtime,
+        'while [ "$1" != -- ]; do shift; done; shift; eval "last=\\${$#}"; exec sh -c "$(echo "$last" | tail -n 1)"',
+    )
+    runtime.grant(backend="sandbox-runtime")
+    assert "self-test" in runtime.spawn().open()["error"]["message"] and runtime.starts() == 0
+
+
+def test_windows_gets_a_clear_message():
+    code = "import sys; from holdgate.__main__ import main; sys.platform = 'win32'; main()"
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert done.returncode == 1 and "WSL2" in done.stderr and "Traceback" not in done.stderr
