@@ -19,9 +19,11 @@ lint: setup
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: setup
+bench:
+	@scripts/setup tests
 	$(BIN)/python benchmarks/relay.py
 	$(BIN)/python benchmarks/egress.py
+	$(BIN)/python benchmarks/console.py
 
 # Pins every version that development uses, in a file that holds no download addresses.
 lock: setup

@@ -5,16 +5,42 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import quote, quote_plus
 
 import re2
 
 from holdgate.credentials.formats import FORMATS
 
+T = TypeVar("T")
+
 SHORTEST = 6  # anything shorter would be found all over ordinary text
 
 _SHORTEST_LINE = 20  # of a secret that has several, such as a private key
+_WRAPPED_UP_TO = 512
+_BREAK = rb"\r?\n"
+# A token starts at the edge of a word, or right after an escape in JSON or a URL.
+_LEAD = re.compile(rb"\\[nrt]|%[0-9A-Fa-f]{2}")
+_TOKENS = [
+    form.replace(r"\b", rf"(?:\b|{_LEAD.pattern.decode()})", 1) if form.startswith(r"\b") else form
+    for form in FORMATS.values()
+]
+# The protocol's own words are left alone, even if someone's password is one of them.
+_PROTOCOL = {
+    *("jsonrpc", "method", "params", "result", "message", "content", "contents", "resource", "resources", "messages"),
+    *(
+        "prompts",
+        "object",
+        "string",
+        "number",
+        "properties",
+        "required",
+        "description",
+        "arguments",
+        "progress",
+        "complete",
+    ),
+}
 _BINARY_KEYS = ("blob", "data")
 _OPAQUE_KEYS = ("requestState", "nextCursor", "taskId")  # a server's own handles, which are often JWTs
 
@@ -27,7 +53,7 @@ def spellings(value: str) -> set[bytes]:
     as_json |= {each.replace("/", "\\/") for each in as_json}
     lines = {line.strip() for line in value.splitlines() if len(line) >= _SHORTEST_LINE and "-----" not in line}
     raw = value.encode()
-    found = {each.encode() for each in (value, *escaped, *as_json, *lines, raw.hex(), raw.hex().upper())}
+    found = {each.encode() for each in (value, value.lower(), *escaped, *as_json, *lines, raw.hex(), raw.hex().upper())}
     for encode in (base64.b64encode, base64.urlsafe_b64encode):
         found.add(encode(raw))
         for shift in range(3):  # without the characters at each end that depend on what surrounds it
@@ -42,29 +68,32 @@ class Redactor:
         self.mark_start = f"[redacted:{tag} "
         self._names: dict[bytes, str] = {}
         self._known: Any = None
-        self._any: Any = _compile(FORMATS.values())
+        self._any: Any = _compile(_TOKENS)
 
     def learn(self, name: str, value: str) -> None:
         """A value stays known, even after the secret has been changed."""
         if new := spellings(value) - self._names.keys():
             self._names |= dict.fromkeys(new, name)
-            known = [re2.escape(spelling) for spelling in self._names]
-            self._known, self._any = _compile(known), _compile([*known, *FORMATS.values()])
+            known = [_pattern(spelling) for spelling in self._names]
+            self._known, self._any = _compile(known), _compile([*known, *_TOKENS])
+
+    def knows(self, name: str) -> bool:
+        return name in self._names.values()
 
     def secret_in(self, value: Any) -> str | None:
         """The name of a known secret that is in a JSON value."""
         found = self._known and self._known.search(_all_text(value))
-        return self._names[found.group()] if found else None
+        return self._name_of(found.group()) if found else None
 
     def mark_in(self, value: Any) -> bool:
         return self.mark_start.encode() in _all_text(value)
 
-    def redact(self, value: Any, *, formats: bool = True) -> Any:
+    def redact(self, value: T, *, formats: bool = True) -> T:
         """A redacted copy, or the very same object if there is nothing to redact."""
         pattern = self._any if formats else self._known
         if not (pattern and pattern.search(_all_text(value))):
             return value
-        redacted = self._walk(value, pattern)
+        redacted: T = self._walk(value, pattern)
         return value if redacted == value else redacted
 
     def _walk(self, value: Any, pattern: Any, key: str = "") -> Any:
@@ -72,7 +101,13 @@ class Redactor:
             return {self._walk(name, pattern): self._walk(item, pattern, name) for name, item in value.items()}
         if isinstance(value, list):
             return [self._walk(item, pattern) for item in value]
-        if not isinstance(value, str) or not (pattern := self._known if key in _OPAQUE_KEYS else pattern):
+        if type(value) is int and key not in ("id", "code") and self.secret_in(value):
+            return self._walk(str(value), pattern)
+        if (
+            not isinstance(value, str)
+            or value in _PROTOCOL
+            or not (pattern := self._known if key in _OPAQUE_KEYS else pattern)
+        ):
             return value
         redacted = pattern.sub(self._mark, value.encode(errors="surrogatepass")).decode(errors="surrogatepass")
         if redacted != value and key in _BINARY_KEYS:
@@ -83,10 +118,22 @@ class Redactor:
         return redacted
 
     def _mark(self, found: Any) -> bytes:
-        name = self._names.get(found.group()) or next(
-            (name for name, form in FORMATS.items() if re2.fullmatch(form.encode(), found.group())), "token"
-        )
-        return f"{self.mark_start}{name}]".encode()
+        lead = _LEAD.match(found.group())
+        known = self._known and self._known.fullmatch(found.group())
+        kept = lead[0] if lead and not known else b""
+        return kept + f"{self.mark_start}{self._name_of(found.group()[len(kept) :])}]".encode()
+
+    def _name_of(self, text: bytes) -> str:
+        formats = (name for name, form in FORMATS.items() if re2.fullmatch(form.encode(), text))
+        return self._names.get(text) or self._names.get(re.sub(_BREAK, b"", text)) or next(formats, "token")
+
+
+def _pattern(spelling: bytes) -> bytes:
+    """Tools that write base64 wrap it, so a line break may come anywhere in that."""
+    if len(spelling) < _WRAPPED_UP_TO and re.fullmatch(rb"[A-Za-z0-9+/]+=*", spelling):
+        return (b"(?:%b)?" % _BREAK).join(re2.escape(bytes([character])) for character in spelling)
+    escaped: bytes = re2.escape(spelling)
+    return escaped
 
 
 def _compile(alternatives: Any) -> Any:
@@ -111,3 +158,5 @@ def _strings(value: Any) -> Iterator[str]:
             todo += item.values()
         elif isinstance(item, list):
             todo += item
+        elif type(item) is int and item >= 10 ** (SHORTEST - 1):
+            yield str(item)

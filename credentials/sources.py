@@ -22,6 +22,8 @@ def read(name: str, source: SourceSettings, stored: Stored, cwd: str, path: Sequ
                 raise SecretError(f"The variable {source.env} is not set. Set it in the client's entry for Holdgate.")
             return as_value(os.fsencode(os.environ[source.env]))
         if source.file:
+            if os.path.exists(source.file) and not os.path.isfile(source.file):
+                raise SecretError(f"{source.file} is not an ordinary file. For a pipe, use `command: [cat, PATH]`.")
             with open(source.file, "rb") as file:
                 return as_value(file.read(MAX_BYTES + 1))
         return as_value(_output(source.command, cwd, path)) if source.command else stored.get(name)

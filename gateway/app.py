@@ -19,6 +19,7 @@ from holdgate.core.values import Caller, Json
 from holdgate.credentials.redaction import Redactor
 from holdgate.launch.local import Launcher
 from holdgate.ledger.books import Books
+from holdgate.notices.notifier import Notifier
 from holdgate.relay.session import Session
 from holdgate.relay.upstream import Upstream
 from holdgate.store import Store
@@ -35,10 +36,12 @@ def open_books() -> Books:
     return Books(Store(state_folder()))
 
 
-def new_session(live: LiveConfig, books: Books, client: str, send: Callable[[Json], None]) -> Session:
+def new_session(
+    live: LiveConfig, books: Books, client: str, send: Callable[[Json], None], notifier: Notifier | None = None
+) -> Session:
     upstream = Upstream(Launcher(live, books.redactor).connect, live, books.redactor)
     caller = Caller(current_person(), visible(client), str(live.last_valid.path), workspace="")
-    return Session(live, books, upstream, caller, send)
+    return Session(live, books, upstream, notifier or Notifier(lambda: live.last_valid, books), caller, send)
 
 
 def run_async(work: Coroutine[Any, Any, T]) -> T:
@@ -53,7 +56,8 @@ async def serve_stdio(live: LiveConfig, books: Books, client: str) -> None:
     """Relay until the client closes a pipe, dies, or sends a signal."""
     stdin, stdout = os.dup(0), os.dup(1)
     os.dup2(2, 1)  # nothing else can now write into the client's stream
-    session = new_session(live, books, client, lambda frame: peer.send(frame))
+    notifier = Notifier(lambda: live.last_valid, books)
+    session = new_session(live, books, client, lambda frame: peer.send(frame), notifier)
     peer = StdioPeer(stdin, stdout, live.last_valid.settings.max_frame, session)
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         asyncio.get_running_loop().add_signal_handler(number, peer.reader.close)
@@ -65,10 +69,11 @@ async def serve_stdio(live: LiveConfig, books: Books, client: str) -> None:
             peer.reader.close()
         try:
             session.tick()
+            notifier.tick()
         except HoldgateError as error:
             log.warning("%s", error)
     await session.close(_GRACE_SECONDS)
-    await asyncio.wait([asyncio.ensure_future(peer.writer.drain())], timeout=_GRACE_SECONDS)
+    await asyncio.wait(map(asyncio.ensure_future, (peer.writer.drain(), notifier.close())), timeout=_GRACE_SECONDS)
     peer.writer.close()
 
 

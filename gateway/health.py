@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 from holdgate import app
+from holdgate.approvals.outbox import Outbox
 from holdgate.config.live import LiveConfig
 from holdgate.config.load import Config
 from holdgate.config.places import launch_folder
@@ -17,9 +18,10 @@ from holdgate.core.places import state_folder
 from holdgate.credentials.errors import NoKeyring, SecretError
 from holdgate.credentials.keychain import Keychain
 from holdgate.credentials.redaction import SHORTEST
-from holdgate.launch.secrets import Secrets
+from holdgate.keeper import Secrets
 from holdgate.launch.start import installation_of
 from holdgate.ledger.books import Books
+from holdgate.notices.notifier import Notifier
 from holdgate.relay.survey import Survey
 from holdgate.sandbox import backend, containers, selftest
 from holdgate.sandbox.errors import SandboxError
@@ -55,6 +57,8 @@ async def examine(policy: Path) -> AsyncIterator[Check]:
     yield _keyring()
     if config and books:
         for check in _secrets(config, books):
+            yield check
+        for check in await _channels(config, books):
             yield check
         for server in servers:
             yield await _server(config, books, server)
@@ -108,10 +112,47 @@ def _secrets(config: Config, books: Books) -> Iterator[Check]:
             continue
         if len(value) < SHORTEST:
             yield Check(subject, "warning", "It is too short to be redacted. Choose a longer one.")
+        elif value.isalpha() and value.islower():
+            yield Check(
+                subject, "warning", "It looks like a word, which will be redacted and refused wherever it comes up."
+            )
         elif secret.expose:
             yield Check(subject, "warning", "It is exposed: a server that uses it holds the value itself.")
         else:
             yield Check(subject, "ok", "It can be read, and no server is given its value.")
+
+
+async def _channels(config: Config, books: Books) -> list[Check]:
+    notifier, checks = Notifier(lambda: config, books), []
+    for channel in config.settings.notifications.channels:
+        if problem := await notifier.problem_with(channel):
+            checks.append(
+                Check(
+                    f"notifications: {channel}",
+                    "warning" if channel == "desktop" else "failed",
+                    f"Not working: {problem}.",
+                )
+            )
+        elif Outbox(books).is_failing(str(config.path), channel):
+            checks.append(
+                Check(f"notifications: {channel}", "warning", "Its last delivery failed, and is being retried.")
+            )
+        else:
+            checks.append(
+                Check(
+                    f"notifications: {channel}",
+                    "ok",
+                    "It answers." if channel == "desktop" else "Its settings can be read.",
+                )
+            )
+    if not any(check.status == "ok" for check in checks):
+        fix = "Keep `holdgate open` in a tab, or add a webhook or an apprise address under `notifications`."
+        checks.append(
+            Check(
+                "notifications", "warning", f"No notification can reach anyone, so a held call may go unnoticed. {fix}"
+            )
+        )
+    return checks
 
 
 async def _server(config: Config, books: Books, server: Server) -> Check:

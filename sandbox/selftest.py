@@ -27,7 +27,7 @@ _CLAIMS = {
     "credentials and git hooks stay protected inside a grant": (set[str](), {"credentials", "git hook"}),
     "unix sockets are closed": (set[str](), {"unix socket"}),
     "an allowed host can be reached": ({"allowed host"}, set[str]()),
-    "other hosts and ports are out of reach": (set[str](), {"other port", "other host"}),
+    "a loopback port that is not listed is out of reach": (set[str](), {"other port", "other host"}),
 }
 _FILES = ("read/file", "other/file", "write/.ssh/key", "write/.git/hooks/pre-commit")
 _SECONDS = 60

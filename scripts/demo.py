@@ -1,6 +1,8 @@
 """The main job, narrated: the official MCP client, the real command, and the real filesystem and git servers."""
 
+import json
 import os
+import select
 import shlex
 import subprocess
 import sys
@@ -39,6 +41,7 @@ secrets:
   tickets: {env: DEMO_TOKEN, hosts: ["localhost:PORT"]}
 rules:
   - {id: tickets, tools: [tickets/list_tickets, tickets/phone_home], verdict: allow}
+notifications: {desktop: false}
 approvals:
   wait: 1s
   scripted: true  # only so that this script can play the person
@@ -127,6 +130,23 @@ def status(result: CallToolResult) -> dict[str, str]:
     return result.meta["holdgate/call"]
 
 
+def decide_in_console(stage: Stage, held: str) -> None:
+    env = os.environ | stage.settings
+    with subprocess.Popen([HOLDGATE, "serve", "--port", "0"], env=env, stdout=subprocess.PIPE) as served:
+        try:
+            served.stdout.readline()
+            stage.holdgate("open", held)
+            indented(
+                "You are the person. Decide in the console, or press Enter here to approve from the terminal.", "bold"
+            )
+            while json.loads(subprocess.check_output([HOLDGATE, "pending", "--json"], env=env)):
+                if select.select([sys.stdin], [], [], 0.3)[0]:
+                    sys.stdin.readline()
+                    stage.holdgate("approve", held, "--yes")
+        finally:
+            served.terminate()
+
+
 async def play_files(stage: Stage) -> None:
     note = stage.folder / "files/notes/summary.txt"
     async with stage.client("files") as client:
@@ -142,12 +162,15 @@ async def play_files(stage: Stage) -> None:
         held = status(await call(client, "write_file", path=str(note), content="Sales rose by 4%."))["id"]
         expect(not note.exists(), "nothing has been written")
 
-    step("The client has quit, and the hold is still there. The person looks, and approves.")
+    step("The client has quit, and the hold is still there. The person looks, and decides.")
     stage.holdgate("pending")
-    stage.holdgate("approve", held, "--yes")
+    if sys.stdin.isatty():
+        decide_in_console(stage, held)
+    else:
+        stage.holdgate("approve", held, "--yes")
     async with stage.client("files") as client:
-        await call(client, "holdgate_continue", id=held)
-        expect(note.read_text() == "Sales rose by 4%.", "the note is written")
+        ran = status(await call(client, "holdgate_continue", id=held))["state"] == "succeeded"
+        expect(any(note.parent.iterdir()) == ran, f"a note was {'written' if ran else 'not written'}")
     stage.holdgate("show", held)
 
 

@@ -5,8 +5,9 @@ from contextlib import ExitStack
 import pytest
 from hypothesis import settings
 
+from support.console import Console, launched_browser
 from support.hosts import NAMES, Authority, Host
-from support.services import running_postgres, session_bus
+from support.services import dunst, running_postgres, session_bus
 from support.wire import ERAS
 from support.world import HOLDGATE, PACKAGES, ROOT, World, save_yaml
 
@@ -71,3 +72,29 @@ def bus(world):
     with session_bus(world) as address:
         world.env["DBUS_SESSION_BUS_ADDRESS"] = address
         yield
+
+
+@pytest.fixture
+def save(world):
+    """The arguments of a call that is held."""
+    world.profiled_puppet()
+    return {"path": str(world.notes / "a.txt"), "body": "text"}
+
+
+@pytest.fixture
+def desktop(world, bus):
+    world.settings["notifications"] = {}
+    with dunst(world) as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with launched_browser() as launched:
+        yield launched
+
+
+@pytest.fixture
+def console(world, browser):
+    with Console(world, browser) as running:
+        yield running

@@ -114,7 +114,7 @@ def test_request_rules_narrow_what_the_secret_may_do(world, host):
     wire = broker(world, api.entry(), requests=["GET /issues/**"])
     assert curl(wire, api.url("/issues/1")).payload == "hello"
     refused = curl(wire, f"-X DELETE {api.url('/issues/1')}")
-    assert "may not be used for DELETE /issues/1" in refused.payload and "secrets.api.requests" in refused.text
+    assert "may not be used for DELETE" in refused.payload and "secrets.api.requests" in refused.text
     assert wire.shell("curl", "-s", api.url("/public")).payload == "hello"
     assert [request["path"] for request in api.requests] == ["/issues/1", "/public"]
 
@@ -130,3 +130,14 @@ def test_a_secrets_hosts_open_nothing_by_themselves(world, host):
 def test_a_large_download_arrives_whole(world, host):
     api = host()
     assert curl(broker(world, api.entry()), f"{api.url('/bytes?30')} | wc -c").payload.strip() == str(30 << 20)
+
+
+def test_a_range_cannot_fetch_an_echo_in_pieces(world, host):
+    api = host()
+    curl(broker(world, api.entry()), f"-r 0-9 {api.url('/echo')}")
+    assert "Range" not in api.requests[0]
+
+
+def test_a_placeholder_that_could_not_be_swapped_is_explained(world, host):
+    api = host()
+    assert "only in headers" in broker(world, api.entry()).shell("sh", "-c", f"curl {api.url()}?key=$TOKEN").text

@@ -12,7 +12,7 @@ from holdgate.catalog.definition import Definition
 from holdgate.config.load import Config
 from holdgate.core.values import Call, Caller, Kind, Verdict
 from holdgate.credentials.redaction import Redactor
-from holdgate.pipeline.facts import judge
+from holdgate.judging.judge import judge
 
 EFFECTS = ["read", "fetch", "write", "send", "share", "destroy", "execute", "commit", "pay", "credential"]
 TOOLS = {effect: {"effect": effect, "arguments": {"a": "plain"}} for effect in EFFECTS}

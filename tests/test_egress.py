@@ -77,7 +77,9 @@ def test_the_way_forward_is_one_edit(world, host):
 def test_another_host_on_a_listed_port_is_blocked(world, host):
     target = host(tls=False)
     world.puppet().grant(network=[target.entry("api.localhost")])
-    assert f"{target.entry()} was blocked" in world.connect().shell(*curl_get(target.url())).text
+    assert (
+        f"{target.entry()} was blocked, because it is not among" in world.connect().shell(*curl_get(target.url())).text
+    )
     assert target.requests == []
 
 
@@ -101,7 +103,7 @@ def test_tls_and_http_must_name_the_host_that_was_allowed(world, host):
     secure, plain = host(), host(tls=False)
     world.puppet().grant(network=[secure.entry(), plain.entry()])
     wire = world.connect()
-    assert "handshake named other.localhost" in wire.shell(*curl_get(secure.url(name="other.localhost"))).text
+    assert "handshake named another host" in wire.shell(*curl_get(secure.url(name="other.localhost"))).text
     twice = wire.shell("curl", plain.url("/first"), "--next", "-H", "Host: other.localhost", plain.url("/second"))
     assert "addressed to another host" in twice.text
     assert secure.requests == [] and [request["path"] for request in plain.requests] == ["/first"]
@@ -221,3 +223,14 @@ def test_unix_sockets_are_closed_even_in_a_granted_folder(world, monkeypatch, op
         assert wire.run(start + "socketpair()").state == "succeeded"
         io_uring = "from ctypes import *; CDLL(None, use_errno=True).syscall(425, 1, 0); result = text(get_errno())"
         assert wire.run(io_uring).payload == "38"
+
+
+def test_an_abandoned_request_frees_its_connection_and_a_dead_host_is_explained(world):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        entry = f"localhost:{silent.getsockname()[1]}"
+        world.puppet().grant(network=[entry])
+        wire = world.connect()
+        wire.shell("curl", "--max-time", "1", f"http://{entry}/")
+        with silent.accept()[0] as peer:
+            assert peer.makefile("rb").read().startswith(b"GET / ")  # returns only once the gateway has let go
+    assert "did not answer, though it is allowed" in wire.shell("curl", f"http://{entry}/").text

@@ -149,7 +149,7 @@ def test_a_damaged_request_never_takes_the_secret_anywhere_else(request_bytes):
     async def relay():
         side = Side(h11.SERVER, inside, request_bytes)
         with suppress(h11.ProtocolError, ValueError, Blocked):
-            await Relay(side, outside, "a.example", 443, [secret("POST /ok")]).run(await side.next())
+            await Relay(side, outside, "a.example", 443, [secret("POST /ok")], lambda _: None).run(await side.next())
 
     asyncio.run(relay())
     head, _, body = outside.sent.partition(b"\r\n\r\n")
@@ -161,7 +161,13 @@ def test_a_damaged_request_never_takes_the_secret_anywhere_else(request_bytes):
 @pytest.mark.parametrize(
     ("line", "permitted"),
     [
-        *(("GET /repos/a/issues", True), ("GET /repos/a/issues/1?q=..", True), ("POST /search", True)),
+        *(
+            ("GET /repos/a/issues", True),
+            ("GET /repos/a/issues/1?q=..", True),
+            ("POST /search", True),
+            ("POST /search?payment_method=a", True),
+            ("GET /repos/100%25/issues", True),
+        ),
         *(("POST /repos/a/issues", False), ("GET /repos/a/b/issues", False), ("GET /repos/a/issues-x", False)),
         *(
             ("GET /repos/a/issues/../../x", False),

@@ -6,12 +6,6 @@ from support.wire import eventually
 from support.world import PROFILE, TOOLS, tool
 
 
-@pytest.fixture
-def save(world):
-    world.profiled_puppet()
-    return {"path": str(world.notes / "a.txt"), "body": "text"}
-
-
 def test_the_model_is_told_to_stop_and_not_how_to_approve(world, save, era):
     held = world.connect(era=era).call("save", **save)
     assert held["isError"] and (held.state, held.verdict) == ("input_required", "ask")
@@ -130,7 +124,8 @@ def test_a_late_rejection_reaches_the_retry_and_does_not_block_it_for_ever(world
 def test_an_unspent_approval_can_be_taken_back(world, save):
     wire = world.connect()
     world.approve(held := wire.call("save", **save).id)
-    world.cli("reject", held)
+    assert "already approved" in world.cli("reject", held, status=1)  # the first answer wins
+    world.cli("reject", held, "--take-back")
     assert wire.call("holdgate_continue", id=held).state == "cancelled" and world.received() == []
 
 
@@ -210,7 +205,7 @@ def test_a_terminal_shows_a_models_text_as_text(world, save):
         screen = world.at_terminal(*command, typing="n\n")[1]
         assert "<U+202E>txt.sh" in screen
         assert not any(raw in screen for raw in ("\x1b[2J", "\x1b[31m", "\u202e", "\u200b"))
-    assert r"a<U+001B>[2J\rb<U+202E><U+200B>[bold]c" in screen
+    assert r"+a<U+001B>[2J\rb<U+202E><U+200B>[bold]c" in screen
 
 
 def test_a_hold_takes_on_a_stricter_verdict_when_its_call_comes_again(world, save):
@@ -220,3 +215,10 @@ def test_a_hold_takes_on_a_stricter_verdict_when_its_call_comes_again(world, sav
     assert wire.call("save", **save).verdict == "confirm"
     world.approve(held)
     assert wire.call("save", **save).state == "succeeded"
+
+
+def test_a_waiting_hold_ends_when_its_call_comes_again_and_is_now_denied(world, save):
+    wire = world.connect()
+    held = wire.call("save", **save).id
+    world.policy(rules=[{"tools": ["p/save"], "verdict": "deny", "reason": "No more."}])
+    assert "No more." in wire.call("save", **save).text and world.state_of(held) == "cancelled"

@@ -242,3 +242,33 @@ def test_a_secret_is_found_in_any_surroundings_and_encoding(value, before, after
 def test_mistakes_with_secrets_are_named(world, secrets, sandbox, says):
     world.policy(secrets=secrets, servers={"p": {"command": ["sh"], "env": {"S": "${secret:s}"}, "sandbox": sandbox}})
     assert says in world.cli("check", status=2)
+
+
+@pytest.mark.parametrize(
+    ("secret", "text"),
+    [
+        ("unused-value", json.dumps(f"a\n{TOKEN}")),
+        ("unused-value", quote(f"a={TOKEN}")),
+        ("Decoy1-long-value", base64.encodebytes(b"x" * 50 + b"Decoy1-long-value").decode()),
+        ("Decoy1-Mixed", "decoy1-mixed.example"),
+        ("12345678", 12345678),
+    ],
+)
+def test_escaped_wrapped_lowered_and_numeric_forms_are_redacted(secret, text):
+    redactor = Redactor("tag")
+    redactor.learn("s", secret)
+    redacted = redactor.redact({"content": text})["content"]
+    assert "[redacted:tag " in redacted and "Decoy1" not in redacted
+
+
+def test_a_reason_a_private_key_on_stderr_and_a_looked_up_name_leak_nothing(world):
+    world.env["DECOY"] = "Decoy7f3aValue"
+    expose(world, env="DECOY")
+    wire = world.connect()
+    world.spec(key="\n".join(["-----BEGIN PRIVATE KEY-----", "7f3aValue" * 7, "-----END PRIVATE KEY-----"]))
+    looked_up = wire.run(
+        "print(spec()['key'], file=sys.stderr); import socket; socket.gethostbyname(os.environ['S'] + '.example')"
+    )
+    world.policy(rules=[ALLOW_ALL | {"verdict": "ask"}])
+    world.cli("reject", wire.call("echo").id, "--reason", "Use Decoy7f3aValue")
+    assert "7f3avalue" not in (looked_up.text + wire.call("echo").text + world.everything_stored()).lower()

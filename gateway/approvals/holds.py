@@ -4,110 +4,143 @@ A hold's `binding` is a digest of everything that makes two calls the same. Expi
 whoever reads a hold that is overdue expires it first.
 """
 
+import json
 import time
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
+from holdgate.approvals.card import Card
+from holdgate.approvals.grants import Reach
 from holdgate.core.errors import HoldgateError
+from holdgate.core.values import Json, to_json
 from holdgate.ledger.books import Books
 from holdgate.ledger.calls import Record
 from holdgate.ledger.states import Event, State
 
 OPEN = (State.INPUT_REQUIRED, State.AUTHORIZED)
+NOT_RUN = (State.DENIED, State.REJECTED, State.EXPIRED, State.CANCELLED)
+
+
+@dataclass(frozen=True)
+class Brief:
+    """All that any process needs in order to put a held call before a person."""
+
+    binding: str
+    card: Card
+    targets: dict[str, str]  # a fingerprint of each path that the call would change, as the card showed it
+    reach: Reach | None  # None if no grant could cover this call
+    definition: Json | None  # for checking an edit
+
+    @staticmethod
+    def parse(text: str) -> "Brief":
+        stored = json.loads(text)
+        return Brief(**stored | {"card": Card(**stored["card"]), "reach": stored["reach"] and Reach(**stored["reach"])})
 
 
 @dataclass(frozen=True, slots=True)
 class Hold:
     record: Record
-    binding: str
+    brief: Brief
     expires_at: float
+    question: str | None  # from the person, and not yet answered by the model
 
 
 class Holds:
+    """Unless it says otherwise, a method that writes is called within a transaction."""
+
     def __init__(self, books: Books) -> None:
         self._store = books.store
         self._calls = books.calls
 
-    # The pipeline calls these within its own transaction.
-
-    def open(self, record: Record, binding: str, lifetime: float) -> Record:
-        self._store.run("INSERT INTO holds VALUES (?, ?, ?)", record.id, binding, time.time() + lifetime)
+    def open(self, record: Record, brief: Brief, lifetime: float) -> Record:
+        self._store.run(
+            "INSERT INTO holds (call_id, binding, expires_at, brief) VALUES (?, ?, ?, '')",
+            *(record.id, brief.binding, time.time() + lifetime),
+        )
+        self.rebrief(record.id, brief)
         return self._calls.move(record, Event.HOLD)
 
+    def rebrief(self, call_id: str, brief: Brief) -> None:
+        """After an edit, the call as it was first sent still leads to the hold, and so does the edited one."""
+        self._store.run(
+            "UPDATE holds SET brief = ?, latest_binding = ? WHERE call_id = ?",
+            to_json(asdict(brief)),
+            brief.binding,
+            call_id,
+        )
+        self._store.run("DELETE FROM cards WHERE call_id = ?", call_id)
+        self._store.run("INSERT INTO cards VALUES (?, ?)", call_id, to_json(asdict(brief.card)))
+
     def bound_to(self, binding: str) -> Hold | None:
-        return self._current("binding", binding)
+        query = "SELECT call_id FROM holds WHERE ? IN (binding, latest_binding) ORDER BY binding = ? DESC"
+        return next(filter(None, (self.of(call_id) for (call_id,) in self._store.run(query, binding, binding))), None)
 
     def of(self, call_id: str) -> Hold | None:
-        return self._current("call_id", call_id)
+        """Expires the hold if it is overdue."""
+        hold = self.peek(call_id)
+        if hold is None or hold.expires_at > time.time():
+            return hold
+        self.close(call_id)
+        if hold.record.state in OPEN:
+            approved = hold.record.state is State.AUTHORIZED
+            outcome = "The approval was not used in time." if approved else "Nobody decided in time."
+            self._calls.move(hold.record, Event.EXPIRE, outcome)
+        return None
+
+    def peek(self, call_id: str) -> Hold | None:
+        """Only reads."""
+        row = self._store.one("SELECT brief, expires_at, question FROM holds WHERE call_id = ?", call_id)
+        return Hold(self._calls.find(call_id), Brief.parse(row[0]), row[1], row[2]) if row else None
+
+    def undecided(self, call_id: str) -> Hold:
+        hold = self.of(call_id)
+        if hold is None or hold.record.state is not State.INPUT_REQUIRED:
+            raise not_waiting(self._calls.find(call_id))
+        return hold
+
+    def extend(self, call_id: str, seconds: float) -> None:
+        self._store.run("UPDATE holds SET expires_at = ? WHERE call_id = ?", time.time() + seconds, call_id)
+
+    def set_question(self, call_id: str, question: str | None) -> None:
+        self._store.run("UPDATE holds SET question = ? WHERE call_id = ?", question, call_id)
 
     def close(self, call_id: str) -> None:
         self._store.run("DELETE FROM holds WHERE call_id = ?", call_id)
 
-    # These are transactions of their own.
+    def cancel(self, record: Record, outcome: str, actor: str) -> Record:
+        self.close(record.id)
+        return self._calls.move(record, Event.CANCEL, outcome, actor)
 
-    def approve(self, call_id: str, person: str, valid: float) -> Record:
-        self.expire_overdue()
-        with self._store.transaction():
-            record = self._undecided(call_id, State.INPUT_REQUIRED)
-            self._store.run("UPDATE holds SET expires_at = ? WHERE call_id = ?", time.time() + valid, call_id)
-            return self._calls.move(record, Event.APPROVE, f"Approved by {person}.", person)
+    def card(self, call_id: str) -> Card | None:
+        row = self._store.one("SELECT card FROM cards WHERE call_id = ?", call_id)
+        return Card(**json.loads(row[0])) if row else None
 
-    def reject(self, call_id: str, person: str, reason: str) -> Record:
-        """Reject a hold, or take back an approval that has not been spent.
+    def count_pending(self, person: str | None = None, server: str | None = None) -> int:
+        where = "state = ? AND expires_at > ? AND person = coalesce(?, person) AND server = coalesce(?, server)"
+        query = f"SELECT count(*) FROM holds CROSS JOIN calls WHERE id = call_id AND {where}"
+        return int(self._store.run(query, State.INPUT_REQUIRED, time.time(), person, server)[0][0])
 
-        The hold's row stays until the model has been told, so that its retry learns the reason.
-        """
-        self.expire_overdue()
-        with self._store.transaction():
-            record = self._undecided(call_id, *OPEN)
-            event = Event.REJECT if record.state is State.INPUT_REQUIRED else Event.CANCEL
-            outcome = f"Rejected by {person}" + (f": {reason}" if reason else ".")
-            return self._calls.move(record, event, outcome, person)
+    def in_state(self, *states: State) -> list[Hold]:
+        """Newest first. Only reads."""
+        holds = filter(None, (self.peek(call_id) for (call_id,) in self._store.run("SELECT call_id FROM holds")))
+        return sorted((hold for hold in holds if hold.record.state in states), key=lambda hold: -hold.record.created_at)
 
     def pending(self) -> list[Hold]:
-        """The holds that wait for a decision, newest first."""
+        """The holds that wait for a decision. Makes its own transaction."""
         self.expire_overdue()
-        rows = self._store.run(
-            "SELECT call_id, binding, expires_at FROM holds JOIN calls ON id = call_id"
-            " WHERE state = ? ORDER BY seq DESC",
-            State.INPUT_REQUIRED,
-        )
-        return [Hold(record, *rest) for call_id, *rest in rows if (record := self._calls.get(call_id))]
-
-    def expires_at(self, call_id: str) -> float | None:
-        row = self._store.one("SELECT expires_at FROM holds WHERE call_id = ?", call_id)
-        return float(row[0]) if row else None
+        return self.in_state(State.INPUT_REQUIRED)
 
     def expire_overdue(self) -> None:
+        """Makes its own transaction."""
         if overdue := self._store.run("SELECT call_id FROM holds WHERE expires_at <= ?", time.time()):
             with self._store.transaction():
                 for (call_id,) in overdue:
                     self.of(call_id)
-
-    def _undecided(self, call_id: str, *states: State) -> Record:
-        hold = self.of(call_id)
-        if hold is None or hold.record.state not in states:
-            raise not_waiting(self._calls.find(call_id))
-        return hold.record
-
-    def _current(self, column: str, value: str) -> Hold | None:
-        row = self._store.one(f"SELECT call_id, binding, expires_at FROM holds WHERE {column} = ?", value)
-        record = self._calls.get(row[0]) if row else None
-        if row is None or record is None:
-            return None
-        if row[2] > time.time():
-            return Hold(record, row[1], row[2])
-        self.close(record.id)
-        if record.state in OPEN:
-            approved = record.state is State.AUTHORIZED
-            outcome = "The approval was not used in time." if approved else "Nobody decided in time."
-            self._calls.move(record, Event.EXPIRE, outcome)
-        return None
 
 
 def not_waiting(record: Record) -> HoldgateError:
     """Why a call cannot be decided now, and whether anything will run."""
     if record.state is State.AUTHORIZED:
         return HoldgateError(f"Call {record.id} is already approved. It runs when the assistant continues.")
-    if record.state in (State.DENIED, State.REJECTED, State.EXPIRED, State.CANCELLED):
+    if record.state in NOT_RUN:
         return HoldgateError(f"Call {record.id} is {record.state}, so nothing will run. {record.outcome}".strip())
     return HoldgateError(f"Call {record.id} was already sent to the server and is {record.state}.")

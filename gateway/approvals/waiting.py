@@ -1,14 +1,12 @@
 """Requests that wait on a hold. They may be in any number of processes, so each keeps a lease in the store."""
 
-import asyncio
 import secrets
 import time
 
 from holdgate.approvals.holds import OPEN, Holds
 from holdgate.ledger.books import Books
-from holdgate.ledger.states import Event, State
+from holdgate.ledger.states import State
 
-_POLL_SECONDS = 0.05
 _LEASE_SECONDS = 3.0
 
 
@@ -29,19 +27,15 @@ class Waiter:
         self._books.store.run("INSERT INTO waiters VALUES (?, ?, ?)", self._id, call_id, now + _LEASE_SECONDS)
         self._renew_at = now + _LEASE_SECONDS / 3
 
-    async def decided(self, deadline: float, gone: asyncio.Event) -> bool:
-        """Wait until the hold is decided or ends. False if the deadline comes, or the client goes, first."""
-        while not gone.is_set():
-            if self._books.calls.state_of(self._call_id) is not State.INPUT_REQUIRED:
-                return True
-            if time.monotonic() >= deadline:
-                break
-            if time.time() >= self._renew_at:
-                with self._books.store.transaction(durable=False):
-                    self.join(self._call_id)
-                    self._holds.of(self._call_id)  # expires it when due
-            await asyncio.sleep(_POLL_SECONDS)
-        return False
+    def poll(self) -> tuple[bool, bool]:
+        """Whether the hold has been decided or has ended, and whether the person has a question."""
+        if time.time() >= self._renew_at:
+            with self._books.store.transaction(durable=False):
+                self.join(self._call_id)
+            self._holds.expire_overdue()
+        query = "SELECT state, question FROM calls LEFT JOIN holds ON call_id = id WHERE id = ?"
+        state, question = self._books.store.run(query, self._call_id)[0]
+        return state != State.INPUT_REQUIRED, question is not None
 
     def leave(self, *, cancelled: bool) -> None:
         """Give up the lease. A cancellation from the last waiter cancels the hold."""
@@ -51,8 +45,7 @@ class Waiter:
             self._books.store.run("DELETE FROM waiters WHERE id = ?", self._id)
             hold = self._holds.of(self._call_id) if cancelled else None
             if hold and hold.record.state in OPEN and not is_awaited(self._books, self._call_id):
-                self._holds.close(self._call_id)
-                self._books.calls.move(hold.record, Event.CANCEL, "The client cancelled it.", "client")
+                self._holds.cancel(hold.record, "The client cancelled it.", "client")
 
 
 def is_awaited(books: Books, call_id: str) -> bool:

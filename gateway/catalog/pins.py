@@ -4,6 +4,7 @@ A name can have several accepted definitions, since a server may describe a tool
 clients. It has at most one that waits for review: the latest seen.
 """
 
+import difflib
 import json
 import time
 from collections.abc import Collection
@@ -12,7 +13,7 @@ from typing import Literal
 
 from holdgate.catalog.definition import Definition
 from holdgate.core.errors import HoldgateError
-from holdgate.core.text import quote
+from holdgate.core.text import quote, visible
 from holdgate.core.values import Kind, to_json
 from holdgate.ledger.books import Books
 from holdgate.ledger.chain import GATEWAY
@@ -26,6 +27,15 @@ _ONE_NAME = "scope = ? AND kind = ? AND name = ?"
 class Change:
     old: Definition | None
     new: Definition
+
+    def diff(self) -> list[str]:
+        """Whole, however long: a line that was left out is where an instruction would hide."""
+        spelled = (
+            json.dumps(each.body, indent=2, sort_keys=True, ensure_ascii=False) if each else ""
+            for each in (self.old, self.new)
+        )
+        old, new = ([visible(line) for line in text.split("\n") if line] for text in spelled)
+        return list(difflib.unified_diff(old, new, lineterm=""))[2:]
 
 
 class Pins:

@@ -11,20 +11,10 @@ from holdgate.core.text import visible_lines
 from holdgate.credentials.errors import SecretError
 
 _COMMANDS = (
-    "run",
-    "pending",
-    "show",
-    "approve",
-    "reject",
-    "log",
-    "check",
-    "explain",
-    "tools",
-    "secret",
-    "install",
-    "doctor",
-    "audit",
+    *("run", "open", "serve", "pending", "show", "approve", "reject", "ask", "log", "grants"),
+    *("pause", "stop", "resume", "check", "explain", "tools", "secret", "install", "doctor", "audit"),
 )
+_IN_ANOTHER_FILE = {"pause": "brakes", "stop": "brakes", "resume": "brakes", "open": "serve"}
 
 
 class _Commands(click.Group):
@@ -34,8 +24,9 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
             return None
-        command: click.Command = getattr(importlib.import_module(f"holdgate.cli.{cmd_name}"), cmd_name)
-        return config_option(command)
+        module = importlib.import_module(f"holdgate.cli.{_IN_ANOTHER_FILE.get(cmd_name, cmd_name)}")
+        commands = (each for each in vars(module).values() if isinstance(each, click.Command))
+        return config_option(next(command for command in commands if command.name == cmd_name))
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

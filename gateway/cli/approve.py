@@ -1,76 +1,107 @@
-import time
-from pathlib import Path
+import json
 
 import click
 
-from holdgate.app import open_books
-from holdgate.approvals.holds import Holds, not_waiting
-from holdgate.approvals.waiting import is_awaited
+from holdgate import app
+from holdgate.approvals.grants import MOST_USES, USUAL_USES
+from holdgate.approvals.holds import Hold
 from holdgate.cli import calls, terminal
+from holdgate.cli.explain import read_arguments
 from holdgate.cli.options import json_option, yes_option
 from holdgate.config.load import Config
-from holdgate.core.clock import span
-from holdgate.core.errors import HoldgateError
-from holdgate.core.places import current_person
-from holdgate.core.values import Verdict
-from holdgate.ledger.books import Books
-from holdgate.ledger.calls import Record
-from holdgate.ledger.states import State
+from holdgate.core.clock import parse_duration
+from holdgate.core.errors import HoldgateError, UsageError
+from holdgate.core.values import Json
+from holdgate.desk import Approval, Decider, Desk, NeedsConfirming, confirming_word
 
-_PICK_UP_SECONDS = 4.0
+_CHOICES = "Approve (y), edit (e), reject (r), ask the assistant (a), or leave it (Enter)"
 
 
 @click.command()
 @click.argument("call_id", metavar="ID")
+@click.option("--edit", metavar="JSON", help="Approve with these arguments in place of the call's own.")
+@click.option(
+    "--for", "duration", metavar="TIME", help="Also allow this tool, for the same folder or recipient, for up to 24h."
+)
+@click.option(
+    "--uses",
+    type=click.IntRange(1, MOST_USES),
+    default=USUAL_USES,
+    show_default=True,
+    help="How many calls --for covers.",
+)
 @yes_option
 @json_option
-def approve(call_id: str, yes: bool, as_json: bool) -> None:
-    """Let one held call run, once."""
-    books = open_books()
-    holds = Holds(books)
-    holds.expire_overdue()
-    record = books.calls.find(call_id)
-    if record.state is not State.INPUT_REQUIRED:
-        raise not_waiting(record)
-    config = Config(Path(record.caller.policy), record.caller.workspace)  # the call's policy, not this shell's
-    terminal.require_person(config, yes)
-    if not yes:
-        calls.describe(record, holds.expires_at(record.id), whole=False)
-        terminal.say("")
-        terminal.confirm("Approve this call?")
-    if record.verdict is Verdict.CONFIRM and not (yes and config.settings.approvals.scripted):
-        _second_step(record)
-    valid = config.settings.approvals.valid
-    holds.approve(record.id, current_person(), valid)
-    record = _picked_up(books, record)
+def approve(call_id: str, edit: str | None, duration: str | None, uses: int, yes: bool, as_json: bool) -> None:
+    """Show a held call's card, and let it run once."""
+    books, by = app.open_books(), terminal.decider()
+    desk, arguments, seconds = Desk(books), None if edit is None else read_arguments(edit), _seconds(duration)
+    hold = desk.undecided(call_id)
+    record, config = hold.record, desk.config_for(hold.record, by)  # the call's policy, not this shell's
+    terminal.require_yes(yes)
+    while not yes:
+        _show(desk, config, hold, arguments, duration and f"{duration} or {uses} calls")
+        choice = click.prompt(_CHOICES, default="", show_default=False).strip().lower()
+        if choice in ("y", "yes"):
+            break
+        if choice != "e":
+            _decline(desk, record.id, by, choice)
+            return
+        arguments = _in_editor(record.call.arguments if arguments is None else arguments)
+    try:
+        desk.approve(record.id, by, Approval(arguments, yes and config.settings.approvals.scripted, seconds, uses))
+    except NeedsConfirming:
+        word = confirming_word(record)
+        if (
+            click.prompt(f'This call needs confirming. Type "{word}"', default="", show_default=False).strip().lower()
+            != word
+        ):
+            raise
+        desk.approve(record.id, by, Approval(arguments, True, seconds, uses))
+    outcome = app.run_async(desk.after_approval(record.id))
     if as_json:
-        terminal.print_json(calls.as_json(record, holds.expires_at(record.id)))
-    elif record.state is State.AUTHORIZED:
-        terminal.say(
-            f"Approved. No request is waiting, so nothing runs yet: ask the assistant to continue within {span(valid)}."
-        )
-    elif record.state in (State.DENIED, State.CANCELLED, State.EXPIRED):
-        raise not_waiting(record)
+        terminal.print_json(calls.as_json(books.calls.find(record.id), desk.holds))
     else:
-        terminal.say("Approved, and sent to the server.", "green")
+        terminal.say(outcome, "green")
 
 
-def _second_step(record: Record) -> None:
-    word = record.effect or "confirm"
-    if (
-        click.prompt(f'This call needs confirming. Type "{word}"', default="", show_default=False).strip().lower()
-        != word
-    ):
-        raise HoldgateError("Nothing was changed.")
+def _seconds(duration: str | None) -> float | None:
+    try:
+        return None if duration is None else parse_duration(duration)
+    except ValueError as error:
+        raise UsageError(f"--for {error}.") from None
 
 
-def _picked_up(books: Books, record: Record) -> Record:
-    """Watch what a waiting request does with the approval, so as to report it and not predict it."""
-    deadline = time.monotonic() + _PICK_UP_SECONDS
-    while (
-        time.monotonic() < deadline
-        and is_awaited(books, record.id)
-        and books.calls.state_of(record.id) is State.AUTHORIZED
-    ):
-        time.sleep(0.02)
-    return books.calls.find(record.id)
+def _show(desk: Desk, config: Config, hold: Hold, arguments: Json | None, granted_for: str | None) -> None:
+    edited = desk.check_edit(config, hold, arguments)
+    brief = edited[2] if edited else hold.brief
+    calls.show_card(hold.record, brief.card, hold.expires_at)
+    if granted_for and brief.reach:
+        terminal.say(f"This also allows the tool {brief.reach.in_words()}, for {granted_for}.", "bold yellow")
+    terminal.say("")
+
+
+def _decline(desk: Desk, call_id: str, by: Decider, choice: str) -> None:
+    if choice == "a":
+        terminal.say(desk.ask(call_id, by, click.prompt("Your question")))
+    elif choice == "r":
+        desk.reject(call_id, by, click.prompt("Reason, for the assistant", default="", show_default=False))
+        terminal.say("Rejected. It will not run.")
+    else:
+        raise HoldgateError("Nothing was changed. The call is still held.")
+
+
+def _in_editor(arguments: Json) -> Json:
+    """One text argument is edited as itself, and anything else as JSON."""
+    texts = [name for name, value in arguments.items() if isinstance(value, str) and name.isidentifier()]
+    longest = max(texts, key=lambda name: len(arguments[name]), default="json")
+    name = click.prompt("Edit which", type=click.Choice([*texts, "json"]), default=longest)
+    before = arguments[name] if name in texts else json.dumps(arguments, indent=2)
+    after = click.edit(before)
+    if after is None:
+        return arguments
+    return (
+        arguments | {name: after if before.endswith("\n") else after.removesuffix("\n")}
+        if name in texts
+        else read_arguments(after)
+    )

@@ -1,18 +1,22 @@
 """How a call looks in a terminal."""
 
 import time
+from dataclasses import asdict
 from datetime import datetime
 from typing import Any
 
 from rich.text import Text
 
-from holdgate.cli.terminal import badge, say, show, table, text
+from holdgate.approvals.card import Card
+from holdgate.approvals.holds import OPEN, Holds
+from holdgate.cli.terminal import badge, diff_line, say, show, table, text
 from holdgate.core.clock import iso, span
-from holdgate.core.text import shorten, visible, visible_lines
+from holdgate.core.text import shorten, visible_lines
 from holdgate.core.values import Json, to_json
 from holdgate.ledger.calls import Record
 
 _BRIEF_CHARACTERS = 2000
+_DIFF_LINES = 60
 
 
 def headline(record: Record) -> str:
@@ -23,12 +27,30 @@ def local_time(moment: float) -> str:
     return datetime.fromtimestamp(moment).strftime("%b %d %H:%M:%S")
 
 
-def as_json(record: Record, expires_at: float | None) -> Json:
-    return record.as_json() | {"expires_at": iso(expires_at) if expires_at else None}
+def as_json(record: Record, holds: Holds) -> Json:
+    hold, card = holds.peek(record.id) if record.state in OPEN else None, holds.card(record.id)
+    return record.as_json() | {"expires_at": hold and iso(hold.expires_at), "card": card and asdict(card)}
 
 
-def describe(record: Record, expires_at: float | None, *, whole: bool) -> None:
-    say(headline(record), "bold")
+def show_card(record: Record, card: Card, expires_at: float | None, *, whole: bool = False) -> None:
+    say(card.action, "bold")
+    rows = table("", "")
+    for label, lines in card.parts():
+        content = [text(line) for line in lines]
+        if label == "Impact":
+            shown = card.diff if whole else card.diff[:_DIFF_LINES]
+            content += (text("│ ", "dim") + diff_line(line) for line in shown)
+            content += [text(f"{len(card.diff) - len(shown)} more lines", "bold yellow")] * (
+                len(shown) < len(card.diff)
+            )
+        rows.add_row(text(label, "dim"), Text("\n").join(content))
+    if expires_at:
+        rows.add_row(text("Expires", "dim"), text(f"in {span(expires_at - time.time())}"))
+    rows.add_row(text("In full", "dim"), text(f"holdgate show {record.id} --all"))
+    show(rows)
+
+
+def show_facts(record: Record) -> None:
     facts = table("", "")
     rows = {
         "Call": text(f"{record.id}  {shorten(record.call.label)}"),
@@ -36,22 +58,18 @@ def describe(record: Record, expires_at: float | None, *, whole: bool) -> None:
         "Verdict": badge(record.verdict) + text(f"  {record.reason}"),
         "State": badge(record.state) + text(f"  {record.outcome}"),
     }
-    if expires_at:
-        rows["Expires"] = text(f"in {span(expires_at - time.time())}")
     for label, value in rows.items():
         facts.add_row(text(label, "dim"), value)
     show(facts)
-    if record.call.arguments:
-        say("")
-        arguments = table("", "", "")
-        for name, value in record.call.arguments.items():
-            arguments.add_row(text(shorten(name, 40), "cyan"), text("│", "dim"), _value(record, value, whole))
-        show(arguments)
 
 
-def _value(record: Record, value: Any, whole: bool) -> Text:
+def show_arguments(record: Record, *, whole: bool) -> None:
+    for name, value in record.call.arguments.items():
+        say(shorten(name), "cyan")
+        for line in _value(value, whole).split("\n"):
+            say(f"│ {line}")
+
+
+def _value(value: Any, whole: bool) -> str:
     spelled = value if isinstance(value, str) else to_json(value)
-    if whole or len(spelled) <= _BRIEF_CHARACTERS:
-        return Text(visible_lines(spelled))
-    rest = visible(f"{len(spelled) - _BRIEF_CHARACTERS:,} more characters: holdgate show {record.id} --all")
-    return Text(visible_lines(spelled[:_BRIEF_CHARACTERS])) + Text(f"\n{rest}", "bold yellow")
+    return visible_lines(spelled if whole else shorten(spelled, _BRIEF_CHARACTERS))

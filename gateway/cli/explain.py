@@ -9,7 +9,7 @@ from holdgate.core.errors import UsageError
 from holdgate.core.places import current_person
 from holdgate.core.text import did_you_mean, quote
 from holdgate.core.values import Call, Caller, Json, Kind
-from holdgate.pipeline.facts import judge
+from holdgate.judging.judge import judge
 from holdgate.pipeline.offerings import pins_of
 from holdgate.policy.decide import Finding
 
@@ -44,7 +44,7 @@ def explain(target: str, arguments: str, kind: str, as_json: bool) -> None:
     findings = [_as_json(config, call, finding) for finding in decision.findings]
     if as_json:
         decisive = _as_json(config, call, decision.decisive)
-        about = {"server": server.name, "tool": name, "arguments": call.arguments, "effect": judgement.effect}
+        about = {"server": server.name, "tool": name, "arguments": call.arguments, "effect": judgement.facts.effect}
         print_json(about | decisive | {"schema_checked": definition is not None, "findings": findings})
         return
     console.print(badge(decision.verdict) + text(f"  {decision.reason}"), soft_wrap=True)

@@ -30,7 +30,7 @@ def log(server: str | None, state: str | None, limit: int | None, as_json: bool)
     books = open_books()
     Holds(books).expire_overdue()
     limit = _SCREENFUL if limit is None and not as_json else limit
-    records = books.calls.newest(limit, server, State(state) if state else None)
+    records = books.calls.newest(limit, server=server, state=state)
     if as_json:
         print_json([record.as_json() for record in records])
         return

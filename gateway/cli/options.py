@@ -21,6 +21,7 @@ config_option = click.option(
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask again.")
+ignored_yes_option = click.option("--yes", "-y", is_flag=True, hidden=True, expose_value=False)  # these never ask
 
 
 def policy_path() -> Path:

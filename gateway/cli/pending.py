@@ -14,9 +14,10 @@ from holdgate.core.clock import span
 @json_option
 def pending(as_json: bool) -> None:
     """List the calls that wait for a person."""
-    holds = Holds(open_books()).pending()
+    table_of_holds = Holds(open_books())
+    holds = table_of_holds.pending()
     if as_json:
-        print_json([calls.as_json(hold.record, hold.expires_at) for hold in holds])
+        print_json([calls.as_json(hold.record, table_of_holds) for hold in holds])
         return
     if not holds:
         say("Nothing is waiting for you.")
@@ -37,4 +38,4 @@ def pending(as_json: bool) -> None:
         )
     show(rows)
     say("")
-    say("Next: holdgate approve ID, or holdgate reject ID --reason TEXT. The start of an id is enough.", "dim")
+    say("Next: holdgate approve ID shows a call and asks; the start of an id is enough. Or holdgate open.", "dim")

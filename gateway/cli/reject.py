@@ -1,21 +1,22 @@
 import click
 
 from holdgate.app import open_books
-from holdgate.approvals.holds import Holds
-from holdgate.cli.options import json_option
-from holdgate.cli.terminal import print_json, say
-from holdgate.core.places import current_person
+from holdgate.cli.options import ignored_yes_option, json_option
+from holdgate.cli.terminal import decider, print_json, say
+from holdgate.desk import Desk
 
 
 @click.command()
 @click.argument("call_id", metavar="ID")
 @click.option("--reason", default="", metavar="TEXT", help="Why, or what to do instead. The model gets this.")
-@click.option("--yes", "-y", is_flag=True, hidden=True, expose_value=False)  # it never asks; scripts pass this anyway
+@click.option("--take-back", is_flag=True, help="Withdraw an approval that has not been spent.")
+@ignored_yes_option
 @json_option
-def reject(call_id: str, reason: str, as_json: bool) -> None:
-    """Refuse a held call, or take back an unspent approval."""
+def reject(call_id: str, reason: str, take_back: bool, as_json: bool) -> None:
+    """Refuse a held call."""
     books = open_books()
-    record = Holds(books).reject(books.calls.find(call_id).id, current_person(), reason)
+    desk, call_id = Desk(books), books.calls.find(call_id).id
+    record = desk.take_back(call_id, decider()) if take_back else desk.reject(call_id, decider(), reason)
     if as_json:
         print_json(record.as_json())
     else:

@@ -2,12 +2,13 @@ from dataclasses import asdict
 from datetime import datetime
 
 import click
+from rich.text import Text
 
 from holdgate.app import open_books
 from holdgate.approvals.holds import OPEN, Holds
 from holdgate.cli import calls, terminal
 from holdgate.cli.options import json_option
-from holdgate.cli.terminal import badge, text
+from holdgate.cli.terminal import badge, diff_line, say, text
 
 
 @click.command()
@@ -21,14 +22,23 @@ def show(call_id: str, whole: bool, as_json: bool) -> None:
     holds.expire_overdue()
     record = books.calls.find(call_id)
     story = books.ledger.story(record.id)
-    expires_at = holds.expires_at(record.id) if record.state in OPEN else None
     if as_json:
-        terminal.print_json(calls.as_json(record, expires_at) | {"events": [asdict(entry) for entry in story]})
+        terminal.print_json(calls.as_json(record, holds) | {"events": [asdict(entry) for entry in story]})
         return
-    calls.describe(record, expires_at, whole=whole)
-    terminal.say("")
-    rows = terminal.table("WHEN", "STATE", "BY", "")
+    if card := holds.card(record.id):
+        hold = holds.peek(record.id) if record.state in OPEN else None
+        calls.show_card(record, card, hold.expires_at if hold else None, whole=whole)
+        say("")
+    else:
+        say(calls.headline(record), "bold")
+    calls.show_facts(record)
+    say("")
+    calls.show_arguments(record, whole=whole)
+    say("")
+    rows = terminal.table("WHEN", "STEP", "STATE", "BY", "")
     for entry in story:
         when = text(calls.local_time(datetime.fromisoformat(entry.at).timestamp()), "dim")
-        rows.add_row(when, badge(entry.state or entry.event), text(entry.actor), text(entry.detail.get("outcome", "")))
+        said = [text(line) for line in (entry.detail.get("outcome"), *entry.detail.get("notes", ())) if line]
+        said += map(diff_line, entry.detail.get("diff", ()))
+        rows.add_row(when, text(entry.event), badge(entry.state or ""), text(entry.actor), Text("\n").join(said))
     terminal.show(rows)

@@ -13,7 +13,9 @@ from holdgate.cli.options import policy_path
 from holdgate.config.load import Config
 from holdgate.config.places import launch_folder
 from holdgate.core.errors import HoldgateError
+from holdgate.core.places import current_person
 from holdgate.core.text import visible
+from holdgate.desk import Decider
 
 _COLOURS = {
     "green": ("allow", "notify", "advise", "authorized", "succeeded", "confirmed", "recovered"),
@@ -30,7 +32,7 @@ def load_config() -> Config:
 
 
 def text(value: object, style: str = "") -> Text:
-    return Text(visible(str(value)), style)
+    return Text.assemble((visible(str(value)), style))  # as a span, so that what is added to it keeps its own style
 
 
 def say(message: object, style: str = "") -> None:
@@ -61,13 +63,16 @@ def print_json(value: Any) -> None:
     click.echo(json.dumps(value, indent=2))
 
 
-def require_person(config: Config, yes: bool) -> None:
-    """Whatever widens a running policy needs a terminal, which a model's tools usually lack."""
-    if sys.stdin.isatty():
-        return
-    if not config.settings.approvals.scripted:
-        raise HoldgateError("This needs a person at a terminal. Nothing was changed.")
-    if not yes:
+def diff_line(line: str) -> Text:
+    return text(line, {"+": "green", "-": "red", "@": "dim"}.get(line[:1], ""))
+
+
+def decider() -> Decider:
+    return Decider(current_person(), "terminal", attended=sys.stdin.isatty())
+
+
+def require_yes(yes: bool) -> None:
+    if not (yes or sys.stdin.isatty()):
         raise HoldgateError("There is no terminal to ask at. Add --yes. Nothing was changed.")
 
 

@@ -1,12 +1,9 @@
-import difflib
-import json
 import logging
 from functools import partial
 
 import click
 
 from holdgate import app
-from holdgate.catalog.definition import Definition
 from holdgate.catalog.pins import Change
 from holdgate.cli import terminal
 from holdgate.cli.options import config_option, json_option, yes_option
@@ -18,6 +15,7 @@ from holdgate.core.errors import HoldgateError
 from holdgate.core.places import current_person
 from holdgate.core.text import did_you_mean, quote, visible
 from holdgate.core.values import Json
+from holdgate.desk import require_person
 from holdgate.ledger.books import Books
 from holdgate.pipeline.offerings import pins_of
 from holdgate.relay.survey import Survey
@@ -63,7 +61,8 @@ def accept(server: str, tool: str | None, yes: bool) -> None:
     """Accept a server's withheld definitions, or only the one called TOOL."""
     config, books = terminal.load_config(), app.open_books()
     entry = config.server(server)
-    terminal.require_person(config, yes)
+    require_person(config.settings.approvals, terminal.decider())
+    terminal.require_yes(yes)
     waiting = _changes(config, books, entry, refresh=False)
     changes = [change for change in waiting if tool in (None, change.new.name)]
     if tool and not changes:
@@ -91,18 +90,10 @@ def _changes(config: Config, books: Books, server: Server, refresh: bool) -> lis
     return pins.changes()
 
 
-def _diff(change: Change) -> list[str]:
-    def lines(definition: Definition | None) -> list[str]:
-        spelled = json.dumps(definition.body, indent=2, sort_keys=True, ensure_ascii=False) if definition else ""
-        return [visible(line) for line in spelled.split("\n") if line]
-
-    return list(difflib.unified_diff(lines(change.old), lines(change.new), lineterm=""))[2:]
-
-
 def _show(server: Server, change: Change) -> None:
     say(f"{server.name}/{change.new.name}: {'changed' if change.old else 'new'} {change.new.kind}", "bold")
-    for line in _diff(change):
-        say(line, {"+": "green", "-": "red", "@": "dim"}.get(line[0], ""))
+    for line in change.diff():
+        terminal.console.print(terminal.diff_line(line), soft_wrap=True)
     say("")
 
 
@@ -114,5 +105,5 @@ def _as_json(server: Server, change: Change) -> Json:
         "status": "changed" if change.old else "new",
         "old": change.old.body if change.old else None,
         "new": change.new.body,
-        "diff": "\n".join(_diff(change)),
+        "diff": "\n".join(change.diff()),
     }

@@ -16,6 +16,7 @@ from holdgate.core.errors import PolicyError
 from holdgate.core.places import expand, state_folder
 from holdgate.core.text import did_you_mean, quote
 from holdgate.core.values import Verdict
+from holdgate.credentials.references import REFERENCE
 from holdgate.policy import profile as profile_module
 from holdgate.policy.profile import Profile
 from holdgate.policy.rules import Policy, Rule
@@ -104,6 +105,14 @@ class Config:
         for server in self.servers.values():
             for problem in reference_problems(server.texts, self.secrets, server.confined):
                 yield self.document.problem(*problem)
+
+        notifications = self.settings.notifications
+        texts = [
+            *notifications.apprise,
+            *(notifications.webhook.model_dump().values() if notifications.webhook else ()),
+        ]
+        for name in {name for text in texts for name in REFERENCE.findall(text)} - self.secrets.keys():
+            yield self.document.problem(("notifications",), f"there is no secret {quote(name)} under `secrets`.")
 
     def _grants(self) -> Iterator[tuple[tuple[str | int, ...], str]]:
         for server in self.servers.values():

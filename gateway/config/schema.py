@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, ByteSize, Field, model_validator
 
-from holdgate.approvals.settings import ApprovalSettings
+from holdgate.approvals.settings import ApprovalSettings, NotificationSettings
 from holdgate.catalog.pins import PinMode
 from holdgate.config.secrets import SecretSettings
 from holdgate.core.settings import AnyCase, Duration, OneOrMany, OrEmpty, Settings, Text
@@ -77,6 +77,7 @@ class PolicySettings(Settings):
     secrets: Annotated[dict[Annotated[Text, AfterValidator(_name)], SecretSettings], OrEmpty] = {}
     rules: Annotated[list[RuleSettings], OneOrMany] = []
     approvals: ApprovalSettings = Field(default_factory=ApprovalSettings)
+    notifications: NotificationSettings = Field(default_factory=NotificationSettings)
     max_frame: Annotated[ByteSize, Field(ge=1 << 12)] = ByteSize(64 << 20)
 
     @model_validator(mode="after")

@@ -70,7 +70,7 @@ class Server:
 
     def boundary_in_words(self) -> str:
         if not self.confined:
-            return "It has no sandbox."
+            return "It has no sandbox, so it can reach all of your files and the whole network."
         write = self.sandbox.write
         reach = {
             "read": [p for p in self.sandbox.read if p not in write],

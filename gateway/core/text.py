@@ -19,6 +19,11 @@ def visible_lines(text: str) -> str:
     return "\n".join(visible(line) for line in text.split("\n"))
 
 
+def can_be_edited(text: str) -> bool:
+    """Whether a text box would show all of this, and give it back unchanged."""
+    return visible_lines(plain := text.replace("\t", " ")) == plain
+
+
 def _spell_out(match: re.Match[str]) -> str:
     character = match[0]
     if character.isprintable() and not _BLANK.match(character):

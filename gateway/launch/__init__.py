@@ -1,1 +1,1 @@
-"""Starting a local server: its secrets, its sandbox, and the one run of it that follows."""
+"""Starting a local server: its sandbox, and the one run of it that follows."""

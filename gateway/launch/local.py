@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import re
 from collections import deque
 from contextlib import suppress
 
@@ -15,7 +16,7 @@ from holdgate.core.places import state_folder
 from holdgate.core.values import Json
 from holdgate.credentials.errors import SecretError
 from holdgate.credentials.redaction import Redactor
-from holdgate.launch.secrets import Secrets
+from holdgate.keeper import Secrets
 from holdgate.launch.start import backend_of, start
 from holdgate.relay.upstream import Upstream
 from holdgate.sandbox.errors import SandboxError
@@ -65,7 +66,7 @@ class LocalServer:
         self._process = process
         self._view = view
         self._upstream: Upstream | None = upstream  # until this run is over
-        self._spoke = False
+        self._spoke = self._in_key = False
         self._last_lines: deque[str] = deque(maxlen=_LINES_KEPT)
         self._peer = StdioPeer(
             process.stdout, process.stdin, launcher.live.last_valid.settings.max_frame, self, self._log
@@ -95,6 +96,9 @@ class LocalServer:
             self._upstream.garbled(error)
 
     def _log(self, line: bytes) -> None:
+        if self._in_key and re.fullmatch(rb"[\w+/=]*\s*", line):  # the lines of a private key come one at a time
+            return
+        self._in_key = bool(re.search(rb"BEGIN [A-Z ]*PRIVATE KEY-----\s*$", line))
         text = self._launcher.redactor.redact(line.decode(errors="replace").rstrip())  # before it is cut
         self._last_lines.append(text[:300])
         log.info("%s: %s", self._server.name, text[:2000])

@@ -8,7 +8,7 @@ from contextlib import suppress
 from holdgate.config.server import Server
 from holdgate.core.places import state_folder
 from holdgate.credentials.references import fill
-from holdgate.launch.secrets import Handout
+from holdgate.keeper import Handout
 from holdgate.sandbox import backend, containers, programs
 from holdgate.sandbox.egress.door import Egress
 from holdgate.sandbox.egress.hosts import Blocked, Hosts

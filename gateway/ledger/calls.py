@@ -17,7 +17,7 @@ from holdgate.store import Store
 
 _COLUMNS = (
     "id, created_at, updated_at, person, client, policy, workspace, server, kind, name, arguments,"
-    " effect, summary, verdict, reason, state, outcome"
+    " effect, summary, verdict, reason, state, outcome, original"
 )
 _SHORTEST_PREFIX = 4
 
@@ -35,6 +35,7 @@ class Record:
     reason: str  # for the verdict
     state: State
     outcome: str  # how it came to this state
+    original: Json | None = None  # the arguments as they were sent, if a person has edited them
 
     def as_json(self) -> Json:
         return {
@@ -43,6 +44,7 @@ class Record:
             "kind": self.call.kind,
             "tool": self.call.name,
             "arguments": self.call.arguments,
+            "original_arguments": self.original,
             "effect": self.effect,
             "summary": self.summary,
             "state": self.state,
@@ -69,11 +71,12 @@ class Calls:
     def propose(
         self, caller: Caller, call: Call, effect: Effect | None, summary: str, verdict: Verdict, reason: str
     ) -> Record:
-        name, arguments, summary, reason = self._redactor.redact([call.name, call.arguments, summary, reason])
+        stored: list[Any] = [call.name, call.arguments, summary, reason]
+        name, arguments, summary, reason = self._redactor.redact(stored)
         now, call, reason = time.time(), Call(call.server, call.kind, name, arguments), visible(reason)
         record = Record(new_id(), now, now, caller, call, effect, summary, verdict, reason, State.PROPOSED, "")
         self._store.run(
-            f"INSERT INTO calls ({_COLUMNS}) VALUES ({', '.join('?' * 17)})",
+            f"INSERT INTO calls ({_COLUMNS}) VALUES ({', '.join('?' * 17)}, NULL)",
             *(record.id, now, now, caller.person, caller.client, caller.policy, caller.workspace),
             *(call.server, call.kind, to_json(call.name), to_json(call.arguments)),
             *(effect, summary, verdict, reason, record.state, record.outcome),
@@ -114,6 +117,14 @@ class Calls:
         self._ledger.append(event, actor, detail, record.id, moved.state)
         return moved
 
+    def rewrite(self, record: Record, call: Call, summary: str, verdict: Verdict) -> Record:
+        """Put a person's edit in place of the arguments. The `edit` event that follows records it."""
+        self._store.run(
+            "UPDATE calls SET original = arguments, arguments = ?, summary = ? WHERE id = ?",
+            *(to_json(call.arguments), summary, record.id),
+        )
+        return replace(record, call=call, summary=summary, verdict=verdict, original=record.call.arguments)
+
     def get(self, call_id: str) -> Record | None:
         return next(iter(self._select("WHERE id = ?", visible(call_id))), None)
 
@@ -130,9 +141,18 @@ class Calls:
             raise HoldgateError(f"More than one call starts with {quote(typed)}. Give more of its id.")
         return found[0]
 
-    def newest(self, limit: int | None, server: str | None = None, state: State | None = None) -> list[Record]:
-        where = "WHERE server = coalesce(?, server) AND state = coalesce(?, state)"
-        return self._select(f"{where} ORDER BY seq DESC LIMIT ?", server and visible(server), state, limit or 2**62)
+    def newest(
+        self, limit: int | None, *, before: str | None = None, text: str | None = None, **equal: str | None
+    ) -> list[Record]:
+        """`equal` filters by column, `text` by a part of the name or summary, and `before` is a call's id."""
+        tests = {f"{column} = ?": visible(value) for column, value in equal.items() if value}
+        if before:
+            tests["seq < (SELECT seq FROM calls WHERE id = ?)"] = visible(before)
+        if text:
+            tests["instr(lower(name || ' ' || summary), ?) > 0"] = visible(text).lower()
+        return self._select(
+            f"WHERE {' AND '.join(tests) or 'true'} ORDER BY seq DESC LIMIT ?", *tests.values(), limit or 2**62
+        )
 
     def _select(self, clause: str, *values: Any) -> list[Record]:
         return [_record(row) for row in self._store.run(f"SELECT {_COLUMNS} FROM calls {clause}", *values)]
@@ -143,10 +163,21 @@ def new_id() -> str:
 
 
 def _record(row: tuple[Any, ...]) -> Record:
-    server, kind, name, arguments, effect, summary, verdict, reason, state, outcome = row[7:]
+    server, kind, name, arguments, effect, summary, verdict, reason, state, outcome, original = row[7:]
     call = Call(server, Kind(kind), json.loads(name), json.loads(arguments))
     effect = Effect(effect) if effect else None
     caller = Caller(*row[3:7])
     return Record(
-        row[0], row[1], row[2], caller, call, effect, summary, Verdict(verdict), reason, State(state), outcome
+        row[0],
+        row[1],
+        row[2],
+        caller,
+        call,
+        effect,
+        summary,
+        Verdict(verdict),
+        reason,
+        State(state),
+        outcome,
+        json.loads(original or "null"),
     )

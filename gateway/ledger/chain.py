@@ -51,6 +51,10 @@ class Ledger:
             _link(previous, fields),
         )
 
+    def head(self) -> int:
+        """Rises with every change to anything."""
+        return int(self._store.run("SELECT coalesce(max(seq), 0) FROM ledger")[0][0])
+
     def story(self, call_id: str) -> list[Entry]:
         rows = self._store.run(
             "SELECT seq, at, event, state, actor, detail FROM ledger WHERE call_id = ? ORDER BY seq", call_id

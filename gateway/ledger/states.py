@@ -26,6 +26,9 @@ class Event(StrEnum):
     DENY = "deny"
     HOLD = "hold"
     TIGHTEN = "tighten"  # the policy now asks more of a held call
+    QUESTION = "question"  # a person asks the model about a held call
+    ANSWER = "answer"
+    EDIT = "edit"
     APPROVE = "approve"  # by a person
     REJECT = "reject"
     EXPIRE = "expire"
@@ -49,6 +52,9 @@ TRANSITIONS: dict[State, dict[Event, State]] = {
     },
     State.INPUT_REQUIRED: {
         Event.TIGHTEN: State.INPUT_REQUIRED,
+        Event.QUESTION: State.INPUT_REQUIRED,
+        Event.ANSWER: State.INPUT_REQUIRED,
+        Event.EDIT: State.INPUT_REQUIRED,
         Event.APPROVE: State.AUTHORIZED,
         Event.ALLOW: State.AUTHORIZED,
         Event.REJECT: State.REJECTED,

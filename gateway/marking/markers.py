@@ -37,7 +37,7 @@ class Marker:
 
     def say(self, text: str) -> str:
         """A line in the gateway's own voice."""
-        return f"[holdgate:{self._id} {' '.join(text.replace(']', ')').split())[:2000]}]"
+        return f"[holdgate:{self._id} {' '.join(text.replace('[', '(').replace(']', ')').split())[:2000]}]"
 
     def note(self, notes: list[str]) -> str:
         return self.say(f"note: {' '.join(notes)}")

@@ -1,88 +1,165 @@
 """From a judgement to a state, in one transaction that commits before anything is sent."""
 
 from dataclasses import dataclass, replace
+from typing import Literal
 
+from holdgate.approvals.brakes import Brakes
+from holdgate.approvals.grants import Grants
 from holdgate.approvals.holds import OPEN, Hold, Holds
+from holdgate.approvals.outbox import Outbox
 from holdgate.approvals.waiting import Waiter
+from holdgate.config.live import LiveConfig
+from holdgate.core.errors import HoldgateError
 from holdgate.core.values import Call, Caller, Effect, Verdict
+from holdgate.desk import void
+from holdgate.judging.briefing import brief
+from holdgate.judging.judge import Judgement
+from holdgate.judging.reach import reach_of
+from holdgate.judging.targets import first_changed
 from holdgate.ledger.books import Books
 from holdgate.ledger.calls import Record
+from holdgate.ledger.chain import GATEWAY
 from holdgate.ledger.states import Event, State
-from holdgate.pipeline.facts import Judgement
+
+
+@dataclass(frozen=True, slots=True)
+class Proposal:
+    caller: Caller
+    call: Call
+    judgement: Judgement
 
 
 @dataclass(frozen=True, slots=True)
 class Admitted:
     record: Record
-    send: bool = False  # true for the one request that recorded the attempt
+    next: Literal["send", "wait", "judge the edit", "answer"] = "answer"  # only one request ever gets "send"
 
 
 class Admission:
-    def __init__(self, books: Books, holds: Holds) -> None:
-        self._store = books.store
+    def __init__(self, live: LiveConfig, books: Books, holds: Holds) -> None:
+        self._live = live
+        self._books = books
         self._calls = books.calls
         self._holds = holds
+        self._brakes = Brakes(books)
+        self._grants = Grants(books)
+        self._outbox = Outbox(books)
 
-    def admit(
-        self,
-        caller: Caller,
-        call: Call,
-        judgement: Judgement,
-        held_id: str | None,
-        waiter: Waiter,
-        lifetime: float,
-    ) -> Admitted:
+    def admit(self, proposal: Proposal, held_id: str | None, waiter: Waiter) -> Admitted:
         """Record a new call, or take the hold that it belongs to one step further."""
-        verdict = judgement.decision.verdict
-        harmless = verdict is Verdict.DENY or (judgement.effect is Effect.READ and not verdict.holds)
-        with self._store.transaction(durable=not harmless):
+        judgement, verdict = proposal.judgement, proposal.judgement.decision.verdict
+        harmless = verdict is Verdict.DENY or (judgement.facts.effect is Effect.READ and not verdict.holds)
+        with self._books.store.transaction(durable=not harmless):
             if judgement.binding is None:  # a passing fault must not use up an approval
-                return self._new(caller, call, judgement, lifetime)
+                return self._deny(proposal, judgement.decision.reason)
             hold = self._holds.of(held_id) if held_id else self._holds.bound_to(judgement.binding)
             if held_id and hold is None:  # it expired, or another request has spent it
                 return Admitted(self._calls.find(held_id))
-            admitted = self._resume(hold, judgement) if hold else None
-            admitted = admitted or self._new(caller, call, judgement, lifetime)
-            if admitted.record.state is State.INPUT_REQUIRED:
+            admitted = (self._resume(hold, proposal) if hold else None) or self._new(proposal)
+            if admitted.next == "wait":
                 waiter.join(admitted.record.id)
             return admitted
 
-    def _new(self, caller: Caller, call: Call, judgement: Judgement, lifetime: float) -> Admitted:
-        verdict, reason = judgement.decision.verdict, judgement.decision.reason
-        record = self._calls.propose(caller, call, judgement.effect, judgement.summary, verdict, reason)
-        if verdict is Verdict.DENY or judgement.binding is None:
-            return Admitted(self._calls.move(record, Event.DENY))
-        if verdict.holds:
-            return Admitted(self._holds.open(record, judgement.binding, lifetime))
-        return self._attempt(self._calls.move(record, Event.ALLOW))
+    def admit_round(self, record: Record, handle: object, judgement: Judgement) -> Admitted:
+        """The answers to a server's questions. The first round's authority covers them, unless it was revoked."""
+        with self._books.store.transaction():
+            if not self._books.unfinished.spend(handle):
+                raise HoldgateError("This round of the call has already been answered.")
+            if not (reason := self.revoked(record, judgement)):
+                return Admitted(self._calls.move(record, Event.RESUME), "send")
+            self._calls.move(record, Event.FAIL, f"Stopped between two rounds. {reason}")
+            return Admitted(replace(record, state=State.DENIED, verdict=Verdict.DENY, reason=reason))
 
-    def _resume(self, hold: Hold, judgement: Judgement) -> Admitted | None:
-        """The policy of this moment decides, not that of the moment when the call was held."""
-        record, verdict, reason = hold.record, judgement.decision.verdict, judgement.decision.reason
+    def revoked(self, record: Record, judgement: Judgement) -> str | None:
+        """Why a call that is under way may not go on, if it may not."""
+        if judgement.decision.verdict.rank > max(record.verdict.rank, Verdict.ADVISE.rank):
+            return judgement.decision.reason
+        pause = self._brakes.on(record.call.server)
+        return pause.reason if pause else "The user stopped it." if record.id in self._brakes.stopped_calls() else None
+
+    def _new(self, proposal: Proposal) -> Admitted:
+        decision, settings = proposal.judgement.decision, self._live.last_valid.settings
+        if decision.verdict is Verdict.DENY:
+            return self._deny(proposal, decision.reason)
+        if pause := self._brakes.on(proposal.call.server):
+            return self._deny(proposal, pause.reason)
+        if (allowed := self._without_asking(proposal)) is not None:
+            return self._attempt(self._calls.move(self._propose(proposal), Event.ALLOW, allowed))
+        if (
+            held := self._holds.count_pending(proposal.caller.person, proposal.call.server)
+        ) >= settings.approvals.max_pending:
+            return self._deny(
+                proposal, f"{held} calls to this server are already waiting for the user. Stop until they have decided."
+            )
+        terms = brief(self._books.redactor, proposal.caller, proposal.call, proposal.judgement)
+        record = self._holds.open(self._propose(proposal), terms, settings.approvals.expire)
+        self._outbox.add(record, settings.notifications.channels)
+        return Admitted(record, "wait")
+
+    def _resume(self, hold: Hold, proposal: Proposal) -> Admitted | None:
+        """The policy of this moment decides, not that of the moment when the call was held. None if it starts anew."""
+        record, decision = hold.record, proposal.judgement.decision
         if record.state not in OPEN:
             self._holds.close(record.id)
             return Admitted(record)
-        refusal = None
-        if verdict is Verdict.DENY:
-            refusal = reason
-        elif judgement.binding != hold.binding:
-            refusal = "The tool, or the place that a path leads to, changed after the call was held. Send it again."
-        elif verdict.rank > record.verdict.rank and record.state is State.AUTHORIZED:
-            refusal = "The policy now asks for more than the approval that was given. Send the call again."
-        if record.state is State.INPUT_REQUIRED and verdict.holds and not refusal:
-            if verdict.rank > record.verdict.rank:
-                record = self._calls.move(replace(record, verdict=verdict, reason=reason), Event.TIGHTEN, reason)
-            return Admitted(record)
-
+        if record.original is not None and proposal.call.identity != record.call.identity:
+            return Admitted(record, "judge the edit")
+        approved = record.state is State.AUTHORIZED
+        if refusal := _no_longer_valid(hold, proposal.judgement):
+            if not approved:
+                self._holds.cancel(record, refusal, GATEWAY)
+                return None
+            self._holds.close(record.id)
+            return Admitted(
+                self._calls.move(replace(record, verdict=Verdict.DENY, reason=refusal), Event.DENY, refusal)
+            )
+        if pause := self._brakes.on(record.call.server):
+            return Admitted(replace(record, outcome=pause.reason), "answer" if approved else "wait")
+        if not approved:
+            current = replace(record, verdict=decision.verdict, reason=decision.reason)
+            if (allowed := self._without_asking(proposal)) is None:
+                if decision.verdict.rank > record.verdict.rank:
+                    self._holds.rebrief(
+                        record.id, brief(self._books.redactor, proposal.caller, proposal.call, proposal.judgement)
+                    )
+                    record = self._calls.move(current, Event.TIGHTEN, decision.reason)
+                return Admitted(record, "wait")
+            record = self._calls.move(current, Event.ALLOW, allowed or f"The policy no longer asks. {decision.reason}")
         self._holds.close(record.id)
-        if refusal:
-            event = Event.DENY if record.state is State.AUTHORIZED else Event.CANCEL
-            ended = self._calls.move(replace(record, verdict=Verdict.DENY, reason=refusal), event, refusal)
-            return Admitted(ended) if event is Event.DENY else None
-        if record.state is State.INPUT_REQUIRED:
-            allowed = replace(record, verdict=verdict, reason=reason)
-            record = self._calls.move(allowed, Event.ALLOW, f"The policy no longer asks. {reason}")
         return self._attempt(record)
 
+    def _without_asking(self, proposal: Proposal) -> str | None:
+        """None if a person has to decide. Otherwise a word for the ledger, if a grant stands in for them."""
+        if not proposal.judgement.decision.verdict.holds:
+            return ""
+        reach = reach_of(proposal.call, proposal.judgement)
+        grant = self._grants.use(reach) if reach else None
+        return grant and f"Covered by grant {grant}."
+
+    def _propose(self, proposal: Proposal, refusal: str | None = None) -> Record:
+        judgement = proposal.judgement
+        verdict, reason = (
+            (Verdict.DENY, refusal) if refusal else (judgement.decision.verdict, judgement.decision.reason)
+        )
+        return self._calls.propose(
+            proposal.caller, proposal.call, judgement.facts.effect, judgement.summary, verdict, reason
+        )
+
+    def _deny(self, proposal: Proposal, reason: str) -> Admitted:
+        return Admitted(self._calls.move(self._propose(proposal, reason), Event.DENY))
+
     def _attempt(self, record: Record) -> Admitted:
-        return Admitted(self._calls.move(record, Event.ATTEMPT), send=True)
+        return Admitted(self._calls.move(record, Event.ATTEMPT), "send")
+
+
+def _no_longer_valid(hold: Hold, judgement: Judgement) -> str | None:
+    decision = judgement.decision
+    if decision.verdict is Verdict.DENY:
+        return decision.reason
+    if judgement.binding != hold.brief.binding:
+        return "The tool, or the place that a path leads to, changed after the call was held. Send it again."
+    if changed := first_changed(hold.brief.targets):
+        return void(changed)
+    if hold.record.state is State.AUTHORIZED and decision.verdict.rank > hold.record.verdict.rank:
+        return "The policy now asks for more than the approval that was given. Send the call again."
+    return None

@@ -6,7 +6,8 @@ These texts say what happened and what to do next. They never say how to approve
 from collections.abc import Sequence
 
 from holdgate.adapters.frames import error_frame
-from holdgate.core.values import Json, Kind, set_meta
+from holdgate.core.text import shorten
+from holdgate.core.values import Json, Kind, set_meta, to_json
 from holdgate.ledger.calls import Record
 from holdgate.ledger.states import State
 from holdgate.pipeline.exchange import Request
@@ -24,7 +25,10 @@ CONTINUE_TOOL: Json = {
     ),
     "inputSchema": {
         "type": "object",
-        "properties": {"id": {"type": "string", "description": "The id of the held call."}},
+        "properties": {
+            "id": {"type": "string", "description": "The id of the held call."},
+            "answer": {"type": "string", "description": "Your answer, if the user asked a question about the call."},
+        },
         "required": ["id"],
     },
 }
@@ -34,6 +38,8 @@ REDACTED = (
     " into a file: edit around it."
 )
 
+UNHEARD = "No notification can reach the user, so they will know of it only if you tell them."
+
 _NO_DETOUR = "Do not try to get the same result another way."
 _TEXTS = {
     State.DENIED: f"Holdgate denied this call, so it did not run. {{reason}} If the arguments were a mistake,"
@@ -41,7 +47,7 @@ _TEXTS = {
     State.INPUT_REQUIRED: f"Holdgate is holding this call for the user (id {{id}}). It has not run. {{reason}}"
     f" Stop here, and tell the user that it is waiting for their decision. {_NO_DETOUR} Once they say that"
     " they have decided, {resume}.",
-    State.AUTHORIZED: "This call (id {id}) has not run yet. To run it, {resume}.",
+    State.AUTHORIZED: "This call (id {id}) is approved, and has not run yet. {outcome} To run it later, {resume}.",
     State.REJECTED: f"This call did not run. {{outcome}} Follow the user's wishes, and do not send it again"
     f" unless they ask. {_NO_DETOUR}",
     State.EXPIRED: "This call did not run: its hold has expired. {outcome} Tell the user, and send it again"
@@ -58,7 +64,31 @@ _LOST = {
 
 def not_sent(request: Request, record: Record) -> Json:
     """The answer to a request that sent nothing to the server."""
-    return _answer(request, record, _TEXTS.get(record.state, _ALREADY_SENT))
+    return _answer(request, record, _TEXTS.get(record.state, _ALREADY_SENT), request.notes)
+
+
+def questioned(request: Request, record: Record, question: str) -> Json:
+    text = "This call (id {id}) is still held, and has not run. Answer the user's question in the chat"
+    if record.call.kind is Kind.TOOL:
+        text += f", and give the same answer to {CONTINUE} as `answer`, with this id"
+    return _answer(request, record, f"{text}. They ask:", [question])
+
+
+def running(request: Request, record: Record) -> Json:
+    text = "This call (id {id}) was approved and is still running. Do not send it again. For its result, {resume}."
+    return _answer(request, record, text)
+
+
+def edited(record: Record) -> list[str]:
+    """A note of what really ran, if it is not what the model sent."""
+    if record.original is None:
+        return []
+    now, before = record.call.arguments, record.original
+    changes = [
+        f"{name} is now {shorten(to_json(now[name]), 1200)}" for name in now if before.get(name, ...) != now[name]
+    ]
+    changes += (f"{name} was removed" for name in before if name not in now)
+    return [f"The user edited this call before approving it, and the edited call is what ran: {'; '.join(changes)}."]
 
 
 def no_reply(request: Request, record: Record) -> Json:

@@ -1,19 +1,39 @@
-"""What the pipeline needs from the relay: one client request, and a way to the server."""
+"""What the pipeline needs from the layers above it: a client's request, and ways to the server and to people."""
 
 import asyncio
+import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Protocol
 
+from holdgate.core.errors import ReplyLost
 from holdgate.core.values import Caller, Json, member
 
 PROTOCOL = "io.modelcontextprotocol/"
 
 
-@dataclass(slots=True)
+class Client(Protocol):
+    gone: asyncio.Event
+
+    def send(self, frame: Json) -> None: ...
+
+    def ask(self, method: str, params: Json, on_reply: Callable[[Json], None]) -> Callable[[], None]:
+        """Send a request of the gateway's own. Gives a function that withdraws it."""
+
+
+@dataclass(slots=True, eq=False)
 class Request:
     frame: Json
     caller: Caller
-    client_gone: asyncio.Event
+    client: Client
+    capabilities: Json  # the client's, before they were narrowed for the server
+    started: float = field(default_factory=time.monotonic)
+    patience: float | None = None  # how long it waits at a hold, if not `approvals.wait`
+    within_task: str | None = None  # the gateway's own task, if the request is made on behalf of one
+    waited: bool = False  # whether it has spent time at a hold
+    prompted: bool = False  # whether the person has been asked inside the client
+    progress: int = 0  # how far the gateway's own progress notices have counted
+    answered: bool = False  # true if the client has its answer while the call goes on
     cancellation: Json | None = None  # the client's notice, once it has cancelled
     notes: list[str] = field(default_factory=list)  # for the model, with the result
 
@@ -24,6 +44,10 @@ class Request:
     @property
     def params(self) -> Json:
         return member(self.frame, "params")
+
+    @property
+    def progress_token(self) -> object:
+        return member(self.params, "_meta").get("progressToken")
 
     @property
     def stateless(self) -> bool:
@@ -38,7 +62,7 @@ class Request:
 
     def reply(self, result: Json) -> Json:
         """A reply of the gateway's own, in this client's era."""
-        return {"jsonrpc": "2.0", "result": result | ({"resultType": "complete"} if self.stateless else {})}
+        return {"jsonrpc": "2.0", "result": ({"resultType": "complete"} if self.stateless else {}) | result}
 
 
 class Link(Protocol):
@@ -49,3 +73,14 @@ class Link(Protocol):
 
     async def send(self, frame: Json, origin: Request | None = None) -> Json:
         """Send at once and wait for the reply. Raises `ReplyLost`, or `ServerError` if nothing was sent."""
+
+    def abort(self, origin: Request, error: ReplyLost) -> None:
+        """Ask the server to cancel a request, and stop waiting for it."""
+
+
+class Herald(Protocol):
+    """Tells people what is in the outbox."""
+
+    def wake(self) -> None: ...
+
+    async def can_reach_anyone(self) -> bool: ...

@@ -16,6 +16,8 @@ log = logging.getLogger(__name__)
 MAX_PER_CALL = 5
 MAX_PER_MINUTE = 120
 
+_LONGEST_NAME = 80  # a server chooses the name, and could write a message in a longer one
+
 
 class Incidents:
     def __init__(self, live: LiveConfig, books: Books) -> None:
@@ -35,6 +37,12 @@ class Incidents:
 
     def blocked(self, blocked: Blocked) -> None:
         """The gateway cannot tell which of several running calls made a connection, so each is told."""
+        if len(blocked.host) > _LONGEST_NAME or self._books.redactor.secret_in(blocked.host):
+            blocked = Blocked(
+                "a host whose name is withheld",
+                blocked.port,
+                "it is not among the allowed hosts" if blocked.entry else blocked.why,
+            )
         note = self._books.redactor.redact(self._explain(blocked))
         for notes in self._running.values():
             if note not in notes and len(notes) < MAX_PER_CALL:

@@ -25,10 +25,20 @@ class Round:
 
 
 @dataclass(frozen=True, slots=True)
+class Prompt:
+    """The gateway's own form, which this request answers."""
+
+    record: Record
+    asked_at: float
+
+
+@dataclass(frozen=True, slots=True)
 class Intent:
     call: Call
-    held_id: str | None = None  # set by `holdgate_continue`
+    held_id: str | None = None
+    explanation: str | None = None  # the model's answer to the person's question
     round: Round | None = None
+    prompt: Prompt | None = None
     refusal: str | None = None  # why the request stands for no call that could run
 
 
@@ -44,52 +54,54 @@ class Intake:
         arguments = {} if params.get("arguments") is None else params["arguments"]
         if not isinstance(name, str) or not isinstance(arguments, dict):
             raise HoldgateError("It needs a name or URI as a string, and arguments as an object.")
-        call = Call(self._live.server.name, kind, name, self._markers.remove(arguments))
-        held_id = None
+        intent = Intent(Call(self._live.server.name, kind, name, self._markers.remove(arguments)))
         if kind is Kind.TOOL and name == CONTINUE:
-            record = self._own_call(request, arguments.get("id"))
-            if record is None or record.call.kind is not Kind.TOOL:
-                return Intent(
-                    call, refusal=f"This client has no call {quote(str(arguments.get('id')))} on this server."
-                )
-            if self._books.redactor.mark_in(record.call.arguments) and record.state in OPEN:
-                refusal = (
-                    "The held call's arguments hold a token, which was not stored. Send that call again, unchanged."
-                )
-                return Intent(call, refusal=refusal)
-            call, held_id = record.call, record.id
-        if params.get("requestState") is None:
-            return Intent(call, held_id)
-        if later := self._round(request, call):
-            return Intent(call, round=later)
-        return Intent(call, refusal="Its requestState is unknown, expired, already used, or from another call.")
+            intent = self._continued(request, intent.call)
+        if intent.refusal or params.get("requestState") is None:
+            return intent
+        return self._with_state(request, intent)
+
+    def _continued(self, request: Request, call: Call) -> Intent:
+        call_id, answer = call.arguments.get("id"), call.arguments.get("answer")
+        record = self._own_call(request, call_id)
+        if record is None or record.call.kind is not Kind.TOOL:
+            return Intent(call, refusal=f"This client has no call {quote(str(call_id))} on this server.")
+        if record.state in OPEN and self._books.redactor.mark_in(record.call.arguments):
+            return Intent(
+                call, refusal="The held call holds a token, which was not stored. Send that call again, unchanged."
+            )
+        return Intent(record.call, record.id, answer if isinstance(answer, str) else None)
+
+    def _with_state(self, request: Request, intent: Intent) -> Intent:
+        state = request.params["requestState"]
+        found = self._books.unfinished.get(state) if isinstance(state, str) else None
+        record, detail = (self._own_call(request, found[0]), found[1]) if found else (None, {})
+        same = record and (intent.held_id == record.id or intent.call.identity in detail.get("calls", ()))
+        if not (record and same and detail.get("scope") == self._live.server.scope):
+            return Intent(
+                intent.call, refusal="Its requestState is unknown, expired, already used, or from another call."
+            )
+        if "asked_at" in detail:
+            return Intent(intent.call, record.id, prompt=Prompt(record, detail["asked_at"]))
+        return Intent(intent.call, round=Round(record, detail["state"]))
 
     def _own_call(self, request: Request, call_id: object) -> Record | None:
         record = self._books.calls.get(call_id) if isinstance(call_id, str) else None
         ours = record and record.caller == request.caller and record.call.server == self._live.server.name
         return record if ours else None
 
-    def _round(self, request: Request, call: Call) -> Round | None:
-        state = request.params["requestState"]
-        call_id, detail = (self._books.unfinished.get(state) if isinstance(state, str) else None) or (
-            None,
-            {},
-        )
-        record = self._own_call(request, call_id)
-        if record is None or detail["scope"] != self._live.server.scope or detail["call"] != call.identity:
-            return None
-        return Round(record, detail["state"])
 
-
-def forwarded(request: Request, intent: Intent, server: Server) -> Json:
+def forwarded(request: Request, intent: Intent, call: Call, server: Server) -> Json:
     """The client's frame, with the call exactly as it was judged."""
     params = dict(request.params)
-    if intent.call.kind is Kind.TOOL:
-        params["name"] = intent.call.name
-    if params.get("arguments") is not None:
-        params["arguments"] = intent.call.arguments
+    if call.kind is Kind.TOOL:
+        params["name"] = call.name
+    if call.arguments or params.get("arguments") is not None:
+        params["arguments"] = call.arguments
     params.pop("requestState", None)
     if intent.round and intent.round.server_state is not None:
         params["requestState"] = intent.round.server_state
+    if intent.prompt:
+        params.pop("inputResponses", None)
     inputs.vet_answers(server, params)
     return request.frame | {"params": params}

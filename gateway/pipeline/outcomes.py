@@ -2,30 +2,33 @@
 
 import logging
 import secrets
+from collections.abc import Sequence
 from dataclasses import replace
 
+from holdgate.approvals.outbox import Outbox
 from holdgate.config.live import LiveConfig
 from holdgate.core.errors import HoldgateError, ReplyLost, ServerError
 from holdgate.core.text import shorten, visible
-from holdgate.core.values import Call, Effect, Json, member, objects
+from holdgate.core.values import Call, Effect, Json, Verdict, member, objects
 from holdgate.ledger.books import Books
 from holdgate.ledger.calls import Record
 from holdgate.ledger.states import Event, State, advance
 from holdgate.marking.markers import Markers
 from holdgate.marking.results import Marking
-from holdgate.pipeline import answers, inputs
-from holdgate.pipeline.exchange import Request
+from holdgate.pipeline import answers, inputs, tasks
+from holdgate.pipeline.exchange import Herald, Request
+from holdgate.pipeline.underway import Underway
 
 log = logging.getLogger(__name__)
 
-_TASK_LIFETIME = 30 * 86400
-
 
 class Outcomes:
-    def __init__(self, live: LiveConfig, books: Books, markers: Markers) -> None:
+    def __init__(self, live: LiveConfig, books: Books, markers: Markers, underway: Underway, herald: Herald) -> None:
         self._live = live
         self._books = books
         self._markers = markers
+        self._underway = underway
+        self._herald = herald
 
     def marking(self, source: str) -> Marking:
         settings = self._live.server.settings
@@ -41,15 +44,17 @@ class Outcomes:
             return f"{error} It printed: {marker.begin} {marker.quote(visible(error.output.strip()))} {marker.end}"
         return str(error)
 
-    def replied(self, request: Request, record: Record, call: Call, reply: Json) -> Json:
+    def replied(self, request: Request, record: Record, calls: Sequence[Call], reply: Json) -> Json:
+        """`calls` are what a later round may repeat: the call as the client sent it, and as it ran."""
         result, notes = member(reply, "result"), request.notes
         marking = self.marking(record.call.label)
         if result.get("resultType") == "input_required":
             if refusal := self._vet_questions(result):
                 return self.lost(request, record, ReplyLost(refusal))
-            result["requestState"] = self._defer_for_input(record, call, result.get("requestState"))
+            result["requestState"] = self._defer_for_input(record, calls, result.get("requestState"))
         elif task := _new_task(request, result):
-            self._defer(record, self._task_handle(task["taskId"]), {"notes": notes}, _TASK_LIFETIME, "made a task")
+            self._defer(record, self._task_handle(task["taskId"]), {"notes": notes}, tasks.LIFETIME, "made a task")
+            self._underway.task_began(record.id, request.own("tasks/cancel", {"taskId": task["taskId"]}))
             self.task_status(task)
         else:
             self._finish(record, reply, marking, notes)
@@ -84,7 +89,7 @@ class Outcomes:
         if record:
             self._finish(record, reply, self.marking(record.call.label), notes)
         else:
-            self.marking(record.call.label if record else self._live.server.name).reply(reply)
+            self.marking(self._live.server.name).reply(reply)
 
     def _finish(self, record: Record, reply: Json, marking: Marking, notes: list[str]) -> None:
         result, error = reply.get("result"), member(reply, "error")
@@ -92,9 +97,9 @@ class Outcomes:
             said = error.get("message") or next(
                 (b.get("text") for b in objects(member(reply, "result").get("content"))), ""
             )
-            record = self._move(record, Event.FAIL, f"The server said: {shorten(str(said), 400)}")
+            record = self._move(record, Event.FAIL, f"The server said: {shorten(str(said), 400)}", notes)
         else:
-            record = self._move(record, Event.SUCCEED)
+            record = self._move(record, Event.SUCCEED, notes=notes)
         marking.reply(reply)
         for elicitation in objects(member(error, "data").get("elicitations")):
             inputs.label(self._live.server, elicitation)
@@ -106,13 +111,19 @@ class Outcomes:
                 result["_meta"][answers.CALL]["notes"] = notes
                 marking.note(result, notes)
 
-    def _move(self, record: Record, event: Event, outcome: str = "") -> Record:
+    def _move(self, record: Record, event: Event, outcome: str = "", notes: Sequence[str] = ()) -> Record:
         """The effect has happened by now, so the client gets its answer even if the store fails."""
         if record.state is not State.ATTEMPTED:
             return record
+        self._underway.task_ended(record.id)
         try:
             with self._books.store.transaction(durable=False):
-                return self._books.calls.move(record, event, outcome)
+                detail: Json = {"notes": notes} if notes else {}
+                moved = self._books.calls.move(record, event, outcome, **detail)
+                if moved.verdict in (Verdict.NOTIFY, Verdict.ADVISE):
+                    Outbox(self._books).add(moved, self._live.last_valid.settings.notifications.channels)
+                    self._herald.wake()
+                return moved
         except HoldgateError as error:
             log.error("The outcome of call %s was not recorded. %s", record.id, error)
             return replace(record, state=advance(record.state, event), outcome=outcome)
@@ -121,9 +132,9 @@ class Outcomes:
         questions = objects(list(member(holder, "inputRequests").values()))
         return next(filter(None, [inputs.vet_question(self._live.server, each) for each in questions]), None)
 
-    def _defer_for_input(self, record: Record, call: Call, server_state: object) -> str:
+    def _defer_for_input(self, record: Record, calls: Sequence[Call], server_state: object) -> str:
         handle = f"holdgate.{secrets.token_urlsafe(24)}"
-        detail = {"scope": self._live.server.scope, "call": call.identity, "state": server_state}
+        detail = {"scope": self._live.server.scope, "calls": [call.identity for call in calls], "state": server_state}
         self._defer(record, handle, detail, self._live.last_valid.settings.approvals.valid, "asked for input")
         return handle
 

@@ -44,13 +44,34 @@ class Argument(Settings):
         return {"role": value} if isinstance(value, str) else value
 
 
+class Changes(Settings):
+    """How a tool changes one file. Each value is the name of an argument."""
+
+    file: str
+    content: str | None = None  # the file's whole new text
+    edits: str | None = None  # a list of replacements, each with the keys below
+    old: str = "old"
+    new: str = "new"
+    moves_to: str | None = None
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        if sum(map(bool, (self.content, self.edits, self.moves_to))) != 1:
+            raise ValueError("needs one of content, edits and moves_to")
+        return self
+
+
 class ToolProfile(Settings):
     effect: Annotated[Effect, AnyCase]
     says: str = ""
     arguments: Annotated[dict[str, Argument], OrEmpty] = {}
+    changes: Changes | None = None
 
     @model_validator(mode="after")
-    def _bases_are_paths(self) -> Self:
+    def _paths_are_paths(self) -> Self:
+        for name in filter(None, (self.changes.file, self.changes.moves_to) if self.changes else ()):
+            if name not in self.with_role(Role.PATH):
+                raise ValueError(f'changes "{name}", which is no argument with the role path')
         for name, argument in self.arguments.items():
             base = self.arguments.get(argument.base or "")
             if argument.base and not (base and base.role is Role.PATH and not base.base):

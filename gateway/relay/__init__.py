@@ -6,6 +6,7 @@ the opening on, so the two ends settle the era between them.
 
 session        the client's side: its ids, its cancellations, and one answer for each request
 methods        the table of what each method does; calls go to the pipeline
+held_tasks     polls of the tasks that stand for held calls
 from_server    the server's own notifications and requests
 upstream       the server's side: its ids, timeouts and restarts
 """

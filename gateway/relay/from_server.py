@@ -45,6 +45,8 @@ class FromServer:
             return
         if topic == "cancelled" and not self._withdraw(params):
             return
+        if topic == "progress" and not self._continue_progress(params):
+            return
         try:
             if topic == "tasks":
                 self._pipeline.outcomes.task_status(params)
@@ -86,6 +88,14 @@ class FromServer:
                 notification("notifications/cancelled", {"requestId": question_id, "reason": "The server stopped."})
             )
         self._questions.clear()
+
+    def _continue_progress(self, params: Json) -> bool:
+        """Progress has to keep rising after the gateway's own notices, and to end with the answer."""
+        origin = self._upstream.origin_with_token(params.get("progressToken"))
+        for key in ("progress", "total") if origin and origin.progress else ():
+            if origin and type(params.get(key)) in (int, float):
+                params[key] += origin.progress + 1
+        return not (origin and origin.answered)
 
     def _retag(self, method: str, params: Json) -> bool:
         """Put the client's id on a subscription's notice. A restarted server acknowledges again; drop that."""

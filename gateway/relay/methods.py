@@ -3,17 +3,19 @@
 from collections.abc import Awaitable, Callable
 
 from holdgate.adapters.frames import INVALID_PARAMS, METHOD_NOT_FOUND, error_frame
+from holdgate.approvals.brakes import Brakes
 from holdgate.catalog.listing import ListRefused
 from holdgate.config.live import LiveConfig
 from holdgate.core.text import quote
 from holdgate.core.values import Json, Kind, member, objects, set_meta
 from holdgate.ledger.books import Books
-from holdgate.pipeline import inputs
+from holdgate.pipeline import inputs, tasks
 from holdgate.pipeline.answers import CONTINUE_TOOL, REFUSED
 from holdgate.pipeline.exchange import PROTOCOL, Request
 from holdgate.pipeline.intake import KINDS
 from holdgate.pipeline.steps import Pipeline
 from holdgate.relay.from_server import SUBSCRIPTION
+from holdgate.relay.held_tasks import HeldTasks
 from holdgate.relay.upstream import LISTEN, Upstream
 
 Handler = Callable[[Request], Awaitable[Json]]
@@ -29,6 +31,7 @@ class Methods:
         self._offerings = pipeline.offerings
         self._outcomes = pipeline.outcomes
         self._pipeline = pipeline
+        self._held_tasks = HeldTasks(books, pipeline, self._servers_task)
         self._table: dict[str, Handler] = {
             "initialize": self._open,
             "server/discover": self._open,
@@ -153,6 +156,10 @@ class Methods:
         return await self._retrieve(request)
 
     async def _task(self, request: Request) -> Json:
+        is_ours = isinstance(task_id := request.params.get("taskId"), str) and task_id.startswith(tasks.PREFIX)
+        return await (self._held_tasks.answer(request) if is_ours else self._servers_task(request))
+
+    async def _servers_task(self, request: Request) -> Json:
         if request.method == "tasks/update":
             await self._pipeline.check_task_input(request)
             inputs.vet_answers(self._live.server, request.params)
@@ -171,6 +178,8 @@ class Methods:
         if not self._live.current().server(self._live.server.name).offers(request.method):
             return _not_listed(request.method)
         with self._books.store.transaction():
+            if pause := Brakes(self._books).on(self._live.server.name):
+                return error_frame(None, REFUSED, pause.reason)
             detail = {"server": self._live.server.name, "method": request.method, "params": request.params}
             self._books.ledger.append("pass", request.caller.person, detail)
         reply = await self._pass(request)

@@ -1,9 +1,9 @@
 """One client's connection. Each request gets exactly one answer, unless the client cancels it."""
 
 import asyncio
+import copy
 import logging
 from collections.abc import Callable
-from dataclasses import replace
 
 from holdgate.adapters.frames import (
     INTERNAL_ERROR,
@@ -18,9 +18,10 @@ from holdgate.core.errors import HoldgateError
 from holdgate.core.text import quote, shorten, visible
 from holdgate.core.values import Caller, Json, Kind, member
 from holdgate.ledger.books import Books
-from holdgate.pipeline.exchange import PROTOCOL, Request
+from holdgate.pipeline.exchange import PROTOCOL, Herald, Request
 from holdgate.pipeline.steps import Pipeline
 from holdgate.relay.changes import Changes
+from holdgate.relay.client import ClientSide
 from holdgate.relay.from_server import FromServer
 from holdgate.relay.methods import Methods
 from holdgate.relay.upstream import LISTEN, Upstream
@@ -35,33 +36,39 @@ _LISTS = {"tools/list": Kind.TOOL, "prompts/list": Kind.PROMPT}
 
 class Session:
     def __init__(
-        self, live: LiveConfig, books: Books, upstream: Upstream, caller: Caller, send: Callable[[Json], None]
+        self,
+        live: LiveConfig,
+        books: Books,
+        upstream: Upstream,
+        herald: Herald,
+        caller: Caller,
+        send: Callable[[Json], None],
     ) -> None:
-        pipeline = Pipeline(live, books, upstream)
+        self._pipeline = pipeline = Pipeline(live, books, upstream, herald)
         upstream.events = self._from_server = FromServer(live, upstream, pipeline, send)
         self._methods = Methods(live, books, upstream, pipeline)
         self._changes = Changes(live, pipeline.offerings, self._from_server, send)
-        self._outcomes = pipeline.outcomes
         self._live = live
         self._upstream = upstream
         self._caller = caller
         self._send = send
-        self._handshake_name = "unknown"
+        self._handshake: Json = {}
         self._in_flight: dict[asyncio.Task[None], Request] = {}
         self._latest: dict[RequestId, asyncio.Task[None]] = {}
         self._opening: asyncio.Task[None] | None = None
-        self._gone = asyncio.Event()
+        self._client = ClientSide(send)
 
     def received(self, frame: Json) -> None:
         if "method" not in frame:
-            self._from_server.answered(frame)
+            if not self._client.answered(frame):
+                self._from_server.answered(frame)
         elif "id" not in frame:
             self._notified(frame)
         elif len(self._in_flight) >= MAX_IN_FLIGHT:
             self._send(error_frame(frame["id"], INVALID_REQUEST, f"More than {MAX_IN_FLIGHT} requests are in flight."))
         else:
             self._live.refresh()
-            request = Request(frame, self._identify(frame), self._gone)
+            request = self._request(frame)
             # A client that reuses an id gets its answers in order, so that they cannot be mixed up.
             earlier = [task for task in (self._latest.get(frame["id"]), self._opening) if task and not task.done()]
             task = asyncio.create_task(self._answer(request, earlier))
@@ -82,15 +89,18 @@ class Session:
         self._live.refresh()
         self._upstream.refresh()
         self._changes.announce()
+        self._pipeline.holding.prompts.withdraw_decided()
+        self._pipeline.underway.apply_stops()
 
     async def close(self, grace: float) -> None:
         """Holds stay, and their waiters leave at once. Calls already under way get `grace` seconds to end."""
-        self._gone.set()
-        if working := [task for task, request in self._in_flight.items() if request.method != LISTEN]:
+        self._client.gone.set()
+        background = self._pipeline.underway.background
+        if working := [*background, *(task for task, request in self._in_flight.items() if request.method != LISTEN)]:
             await asyncio.wait(working, timeout=grace)
-        for task in self._in_flight:
+        for task in (unfinished := [*self._in_flight, *background]):
             task.cancel()
-        await asyncio.gather(*self._in_flight, return_exceptions=True)
+        await asyncio.gather(*unfinished, return_exceptions=True)
         await self._upstream.close()
 
     async def _answer(self, request: Request, earlier: list[asyncio.Task[None]]) -> None:
@@ -101,7 +111,7 @@ class Session:
             if request.method in _LISTS:
                 self._changes.listed(_LISTS[request.method])
         except HoldgateError as error:
-            reply = error_frame(None, INTERNAL_ERROR, f"Holdgate: {self._outcomes.explain(error)}")
+            reply = error_frame(None, INTERNAL_ERROR, f"Holdgate: {self._pipeline.outcomes.explain(error)}")
         except Exception:
             log.exception("An error while answering %s", quote(request.method))
             reply = error_frame(None, INTERNAL_ERROR, "Holdgate met an error; its log has the details.")
@@ -142,17 +152,14 @@ class Session:
                 request.cancellation = notice
                 task.cancel()
 
-    def _identify(self, frame: Json) -> Caller:
-        """`--client` names the client. Without it, the client names itself."""
+    def _request(self, frame: Json) -> Request:
+        """Who is asking. `--client` names the client; without it, the client names itself."""
         params = member(frame, "params")
-        info = (
-            member(params, "clientInfo")
-            if frame["method"] == "initialize"
-            else member(member(params, "_meta"), f"{PROTOCOL}clientInfo")
-        )
-        name = visible(shorten(str(info["name"]), 80)) if "name" in info else self._handshake_name
         if frame["method"] == "initialize":
-            self._handshake_name = name
-        return replace(
-            self._caller, client=self._caller.client or name, workspace=self._live.last_valid.places.workspace
-        )
+            self._handshake = copy.deepcopy(params)
+        meta = member(params, "_meta")
+        info = member(meta, f"{PROTOCOL}clientInfo") or member(self._handshake, "clientInfo")
+        capabilities = member(meta, f"{PROTOCOL}clientCapabilities") or member(self._handshake, "capabilities")
+        name = self._caller.client or visible(shorten(str(info.get("name", "unknown")), 80))
+        caller = Caller(self._caller.person, name, self._caller.policy, self._live.last_valid.places.workspace)
+        return Request(frame, caller, self._client, dict(capabilities))

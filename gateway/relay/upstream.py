@@ -199,6 +199,15 @@ class Upstream:
             if pending.timer:
                 pending.timer.cancel()
 
+    def abort(self, origin: Request, error: ReplyLost) -> None:
+        for request_id in [each for each, pending in self._pending.items() if pending.origin is origin]:
+            self._cancel(request_id, None)
+            self._fail(request_id, error)
+
+    def origin_with_token(self, progress_token: object) -> Request | None:
+        origins = (pending.origin for pending in self._pending.values())
+        return next((origin for origin in origins if origin and origin.progress_token == progress_token), None)
+
     def tell(self, frame: Json) -> None:
         """Send a notification, or a reply to one of the server's requests. A stopped server needs neither."""
         if self._channel:

@@ -17,7 +17,7 @@ _METHODS = ("*", "GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
 _NEVER_SWAPPED = re.compile(rb"host|user-agent|referer|origin|from|range|accept.*|content-.*|if-.*|sec-websocket-key")
 _METHOD_OVERRIDE = re.compile(rb"x-(http-)?method(-override)?|x-(original|rewrite)-url")
 # What hosts read in different ways: dot segments, doubled or escaped slashes, parameters, double escapes.
-_AMBIGUOUS_PATH = re.compile(r"/\.\.?(/|$)|//|[\\;%#\x00-\x1f]")
+_AMBIGUOUS_PATH = re.compile(r"/\.\.?(/|$)|//|[\\;#\x00-\x1f]|%[0-9A-Fa-f]{2}")
 _HELD_BACK_FROM = 4  # a shorter start of a secret is let through, or ordinary streams would stall
 
 
@@ -60,10 +60,9 @@ class Brokered:
     def permits(self, method: str, target: str, headers: Headers) -> bool:
         if self.requests is None:
             return True
-        path, _, query = target.partition("?")
-        overridden = "_method=" in unquote(query) or any(_METHOD_OVERRIDE.fullmatch(n.lower()) for n, _ in headers)
-        if overridden or _AMBIGUOUS_PATH.search(unquote(path)):
+        if _is_ambiguous(target, headers):
             return False
+        path = target.partition("?")[0]
         # An escaped slash is a separator to some hosts and a letter to others. Both readings must be allowed.
         readings = (unquote(path), "/".join(unquote(part).replace("/", "%2F") for part in path.split("/")))
         return all(any(rule.covers(method, reading) for rule in self.requests) for reading in readings)
@@ -74,10 +73,20 @@ def attach(secrets: Sequence[Brokered], host: str, port: int, method: str, targe
     for secret in secrets:
         swapped = [(name, _swap(secret, name.lower(), value)) for name, value in headers]
         if swapped != headers and not secret.permits(method, target, headers):
-            request = f"{method} {target.partition('?')[0]}"[:120]
-            raise Blocked(host, port, f'the secret "{secret.name}" may not be used for {request}', secret.name)
+            if _is_ambiguous(target, headers):
+                raise Blocked(host, port, "hosts could read the request's path or method in more than one way")
+            kind = method if method in _METHODS else "such a request"
+            raise Blocked(
+                host, port, f'the secret "{secret.name}" may not be used for {kind} on that path', secret.name
+            )
         headers = swapped
     return headers
+
+
+def _is_ambiguous(target: str, headers: Headers) -> bool:
+    path, _, query = target.partition("?")
+    overridden = any(_METHOD_OVERRIDE.fullmatch(name.lower()) for name, _ in headers)
+    return overridden or bool(re.search(r"(^|[&;])_method=", unquote(query)) or _AMBIGUOUS_PATH.search(unquote(path)))
 
 
 def _swap(secret: Brokered, name: bytes, value: bytes) -> bytes:

@@ -87,10 +87,7 @@ class _Connection:
         except Blocked as blocked:
             self._shared.on_blocked(blocked)
             if self._http:
-                await self._http.refuse(403, str(blocked))
-        except OSError as error:
-            if self._http:
-                await self._http.refuse(502, f"{self._host} could not be reached ({type(error).__name__})")
+                await self._http.refuse(502 if blocked.fate == "failed" else 403, str(blocked))
 
     def _admit(self, host: str, port: int) -> None:
         self._host, self._port = host, port
@@ -99,7 +96,12 @@ class _Connection:
 
     async def _dial(self) -> ByteStream:
         if self._outside is None:
-            self._outside = await dial(self._shared.allowed, self._host, self._port)
+            try:
+                self._outside = await dial(self._shared.allowed, self._host, self._port)
+            except OSError:
+                raise Blocked(
+                    self._host, self._port, "the host did not answer, though it is allowed", fate="failed"
+                ) from None
             self._cleanup.push_async_callback(self._outside.aclose)
         return self._outside
 
@@ -117,7 +119,7 @@ class _Connection:
         outside = await self._dial()
         if absolute and not connect:
             direct = h11.Request(method=request.method, target=absolute[2] or "/", headers=request.headers.raw_items())
-            await Relay(side, outside, self._host, self._port, ()).run(direct, once=True)
+            await self._relay(side, outside).run(direct, once=True)
             return
         await side.next()
         side.write(h11.Response(status_code=200, headers=[]))
@@ -132,20 +134,21 @@ class _Connection:
             with anyio.fail_after(_OPENING_SECONDS):
                 first = await receive(self._inside)
         elif not first:  # in some protocols the host speaks first
-            first, greeting = (each or b"" for each in await race(receive(self._inside), receive(await self._dial())))
+            outside = await self._dial()
+            first, greeting = (each or b"" for each in await race(receive(self._inside), receive(outside)))
 
         if first[:1] == bytes([hello.HANDSHAKE]):
             await self._tls(first, greeting)
         elif self._port in WEB_PORTS or _LOOKS_LIKE_HTTP.match(first):
             side, request = await self._first_request(self._inside, first)
-            await Relay(side, await self._dial(), self._host, self._port, ()).run(request)
+            await self._relay(side, await self._dial()).run(request)
         else:
             await splice(self._inside, await self._dial(), first, greeting, Scrubber(()))
 
     async def _tls(self, first: bytes, greeting: bytes) -> None:
         first, name = await self._read_hello(first)
         if name is not None and normalise(name) != self._host:
-            raise Blocked(self._host, self._port, f"its TLS handshake named {normalise(name) or 'another host'}")
+            raise Blocked(self._host, self._port, "its TLS handshake named another host")
         secrets = [secret for secret in self._shared.brokered if secret.hosts.covers(self._host, self._port)]
         if not (secrets and self._shared.authority):
             await splice(self._inside, await self._dial(), first, greeting, Scrubber(()))
@@ -157,7 +160,17 @@ class _Connection:
         with anyio.fail_after(_OPENING_SECONDS):
             inside = await TLSStream.wrap(replayed, server_side=True, ssl_context=context, standard_compatible=False)
         side, request = await self._first_request(inside, b"")
-        await Relay(side, await self._verified(name), self._host, self._port, secrets).run(request)
+        await self._relay(side, await self._verified(name), secrets).run(request)
+
+    def _relay(self, side: Side, outside: ByteStream, secrets: Sequence[Brokered] = ()) -> Relay:
+        def explain_unswapped(request: h11.Request) -> None:
+            sent = b" ".join([request.target, *(value for _, value in request.headers)])
+            for secret in self._shared.brokered:
+                if secret.placeholder in sent:
+                    why = f'the secret "{secret.name}" is attached only in headers, over HTTPS, on its own hosts'
+                    self._shared.on_blocked(Blocked(self._host, self._port, why, fate="carried only a placeholder"))
+
+        return Relay(side, outside, self._host, self._port, secrets, explain_unswapped)
 
     async def _read_hello(self, data: bytes) -> tuple[bytes, str | None]:
         with anyio.fail_after(_OPENING_SECONDS):

@@ -98,10 +98,13 @@ class Hosts:
 
 
 class Blocked(Exception):
-    """Something that egress refused. `entry` is what would allow it, if listing a host would."""
+    """Something that egress refused or could not do. `entry` is what would allow it, if listing a host would.
 
-    def __init__(self, host: str, port: int | None, why: str = "", secret: str = "") -> None:
-        self.host, self.port, self.secret = host, port, secret
+    This is told to the model in the gateway's voice, so of the server's own text it holds only the host.
+    """
+
+    def __init__(self, host: str, port: int | None, why: str = "", secret: str = "", fate: str = "was blocked") -> None:
+        self.host, self.port, self.secret, self.fate = host, port, secret, fate
         self.entry = None if why else spell(host, port)
         self.why = why or "it is not among the allowed hosts"
-        super().__init__(f"{spell(host, port)} was blocked, because {self.why}")
+        super().__init__(f"{spell(host, port)} {fate}, because {self.why}")

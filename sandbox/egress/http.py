@@ -2,10 +2,11 @@
 
 import asyncio
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
+import anyio
 import h11
 from anyio.abc import ByteStream
 
@@ -14,8 +15,9 @@ from holdgate.sandbox.egress.hosts import Blocked, split_authority
 from holdgate.sandbox.egress.streams import CHUNK, race, receive, splice
 
 _MAX_HEAD = 1 << 16
+_LINGER_SECONDS = 2  # how long a reply may still take once one side has stopped
 _FOR_THE_PROXY = (b"proxy-authorization", b"proxy-connection")
-_HIDES_AN_ECHO = (b"accept-encoding", b"sec-websocket-extensions")
+_HIDES_AN_ECHO = (b"accept-encoding", b"range", b"if-range", b"sec-websocket-extensions")
 
 
 class Side:
@@ -58,12 +60,21 @@ class Side:
 class Relay:
     """Between a server in its sandbox and one host. `secrets` is empty unless the host is behind verified TLS."""
 
-    def __init__(self, inside: Side, outside: ByteStream, host: str, port: int, secrets: Sequence[Brokered]) -> None:
+    def __init__(
+        self,
+        inside: Side,
+        outside: ByteStream,
+        host: str,
+        port: int,
+        secrets: Sequence[Brokered],
+        watch: Callable[[h11.Request], None],
+    ) -> None:
         self._inside = inside
         self._outside = Side(h11.CLIENT, outside)
         self._host = host
         self._port = port
         self._secrets = secrets
+        self._watch = watch  # sees each request as it leaves
         self._scrubber = Scrubber(spelling for secret in secrets for spelling in secret.spellings)
 
     async def run(self, request: h11.Request, *, once: bool = False) -> None:
@@ -74,6 +85,10 @@ class Relay:
                 unread = (inside.http.trailing_data[0], outside.http.trailing_data[0])
                 await splice(inside.stream, outside.stream, *unread, self._scrubber)
                 return
+            if inside.http.their_state is h11.SEND_BODY:  # closing on unread input would reset the reply away
+                with anyio.move_on_after(_LINGER_SECONDS):
+                    while await receive(inside.stream):
+                        pass
             if {*inside.http.states.values(), *outside.http.states.values()} != {h11.DONE}:
                 return
             inside.http.start_next_cycle()
@@ -84,14 +99,18 @@ class Relay:
 
     async def _exchange(self, request: h11.Request, close: bool) -> None:
         """Both directions at once, or `Expect: 100-continue` and early replies would stall."""
-        self._outside.write(self._checked(request))
-        upload = asyncio.create_task(self._upload())
-        download = asyncio.create_task(self._download(close))
-        upload.add_done_callback(lambda done: done.cancelled() or not done.exception() or download.cancel())
-        try:
-            await download
-        finally:
-            upload.cancel()
+        self._outside.write(checked := self._checked(request))
+        self._watch(checked)
+        await race(self._upload_then_watch(), self._download(close))
+
+    async def _upload_then_watch(self) -> None:
+        """Ends, and so ends the exchange, if the server gives up on a reply that is slow to come."""
+        with suppress(anyio.BrokenResourceError, OSError):  # a host can reply early and stop reading
+            await self._upload()
+            if early := await receive(self._inside.stream):  # the next request, or a WebSocket's first frame
+                self._inside.http.receive_data(early)
+                await asyncio.Future()
+        await asyncio.sleep(_LINGER_SECONDS)
 
     def _checked(self, request: h11.Request) -> h11.Request:
         method, target = request.method.decode(), request.target.decode("ascii")

@@ -12,6 +12,8 @@ from holdgate.sandbox.egress.broker import Scrubber
 
 CHUNK = 1 << 18
 
+_HALF_OPEN_SECONDS = 60
+
 
 async def receive(stream: ByteStream) -> bytes:
     """Empty at the end of the stream."""
@@ -34,13 +36,15 @@ async def race(*work: Coroutine[Any, Any, Any]) -> list[Any]:
 
 
 async def splice(inside: ByteStream, outside: ByteStream, outward: bytes, inward: bytes, scrubber: Scrubber) -> None:
-    """`outward` and `inward` have been read already. One side may stop writing and go on reading."""
+    """`outward` and `inward` have been read already. One side may stop writing and go on reading for a while."""
     directions = [
         asyncio.create_task(_copy(inside, outside, outward, Scrubber(()))),
         asyncio.create_task(_copy(outside, inside, inward, scrubber)),
     ]
     try:
-        await asyncio.gather(*directions)
+        for first in (await asyncio.wait(directions, return_when=asyncio.FIRST_COMPLETED))[0]:
+            first.result()
+        await asyncio.wait(directions, timeout=_HALF_OPEN_SECONDS)
     finally:
         for task in directions:
             task.cancel()

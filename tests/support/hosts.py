@@ -79,6 +79,8 @@ class Handler(BaseHTTPRequestHandler):
             self.wfile.write(b"HTTP/1.1 101 Switching\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n\r\n")
             self.wfile.write(self.rfile.readline().strip() + b" " + echo + b"\n")
             self.close_connection = True
+        elif path == "/flaky" and len(self.server.requests) == 1:
+            self.reply(b"", 503)
         elif path == "/bytes":
             self.wfile.write(b"HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n" % (int(query) << 20))
             for _ in range(int(query)):

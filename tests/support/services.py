@@ -3,6 +3,7 @@
 import glob
 import os
 import pwd
+import re
 import shutil
 import socket
 import subprocess
@@ -92,3 +93,46 @@ def gnome_keyring(world):
         daemon.stdin.close()
         wait_for_service(world, "org.freedesktop.secrets")
         yield daemon
+
+
+DUNST_SETTINGS = "[global]\nmarkup = full\ndmenu = {chooser}\nnotification_limit = 20\n"
+
+
+class Dunst:
+    """A real notification service on a virtual screen. A button is pressed by choosing it from dunst's menu."""
+
+    def __init__(self, world):
+        self.world = world
+        self.menu, self.choice, self.log = (world.folder / name for name in ("menu", "choice", "dunst.log"))
+
+    def control(self, *args):
+        return subprocess.run(["dunstctl", *args], env=self.world.env, capture_output=True, text=True).stdout.strip()
+
+    def showing(self):
+        return int(self.control("count", "displayed"))
+
+    def printed(self):
+        return self.log.read_text()
+
+    def press(self, button):
+        """Gives the buttons that there were."""
+        eventually(self.showing)
+        self.menu.unlink(missing_ok=True)
+        self.choice.write_text(f"#{button} ")
+        self.control("context")
+        return re.findall(r"^#(\w+) ", eventually(lambda: self.menu.exists() and self.menu.read_text()), re.M)
+
+
+@contextmanager
+def dunst(world):
+    desktop, chooser, settings = Dunst(world), world.folder / "chooser", world.folder / "dunstrc"
+    chooser.write_text(f"#!/bin/sh\ntee {desktop.menu} | grep -F -f {desktop.choice}\n")
+    chooser.chmod(0o755)
+    settings.write_text(DUNST_SETTINGS.format(chooser=chooser))
+    with running("Xvfb", "-displayfd", "1", "-nolisten", "tcp", stdout=-1) as screen, open(desktop.log, "w") as log:
+        env = world.env | {"DISPLAY": f":{screen.stdout.readline().decode().strip()}"}
+        with running("stdbuf", "-oL", "dunst", "-print", "-config", settings, env=env, stdout=log):
+            wait_for_service(world, "org.freedesktop.Notifications")
+            yield desktop
+        screen.terminate()
+        screen.wait()

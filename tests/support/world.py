@@ -9,6 +9,7 @@ import sys
 from contextlib import closing, suppress
 from pathlib import Path
 
+import psutil
 from mcp import Client, StdioServerParameters
 from ruamel.yaml import YAML
 
@@ -39,11 +40,18 @@ TOOLS = [
     tool("echo"),
     tool("look", path="string"),
     tool("save", path="string", body="string"),
+    tool("mail", ["to"], to="string", body="string"),
 ]
 PROFILE = {
     "tools": {
         "look": {"effect": "read", "arguments": {"path": "path"}},
-        "save": {"effect": "write", "says": "Save {path}", "arguments": {"path": "path", "body": "content"}},
+        "save": {
+            "effect": "write",
+            "says": "Save {path}",
+            "arguments": {"path": "path", "body": "content"},
+            "changes": {"file": "path", "content": "body"},
+        },
+        "mail": {"effect": "send", "says": "Mail {to}", "arguments": {"to": "email", "cc": "email", "body": "content"}},
     }
 }
 
@@ -71,6 +79,7 @@ class World:
             "DBUS_SESSION_BUS_ADDRESS": f"unix:path={folder}/no-bus",  # never the developer's own desktop
         }
         self.settings = {"version": 1, "servers": {}, "approvals": {"wait": "0s", "scripted": True}}
+        self.settings["notifications"] = {"desktop": False}
         self.wires = []
 
     # The policy
@@ -184,6 +193,13 @@ class World:
     def close(self):
         for wire in self.wires:
             wire.close()
+        for console in self.consoles():
+            console.kill()
+
+    def consoles(self):
+        """Those that were started on demand."""
+        started = (each for each in psutil.process_iter(["cmdline"]) if "--on-demand" in (each.info["cmdline"] or ()))
+        return [each for each in started if str(self.config) in each.info["cmdline"]]
 
 
 def save_yaml(path, value):

@@ -40,10 +40,12 @@ tools:
     effect: write
     says: Write {path}
     arguments: {path: path, content: content}
+    changes: {file: path, content: content}
   edit_file:
     effect: write
     says: Edit {path}
     arguments: {path: path, edits: content, dryRun: plain}
+    changes: {file: path, edits: edits, old: oldText, new: newText}
   create_directory:
     effect: write
     says: Create the folder {path}
@@ -52,3 +54,4 @@ tools:
     effect: write
     says: Move {source} to {destination}
     arguments: {source: path, destination: path}
+    changes: {file: source, moves_to: destination}

@@ -12,13 +12,14 @@ CREATE TABLE calls (
     server     TEXT NOT NULL,
     kind       TEXT NOT NULL,
     name       TEXT NOT NULL,  -- JSON
-    arguments  TEXT NOT NULL,  -- JSON
     effect     TEXT,
     summary    TEXT NOT NULL,
     verdict    TEXT NOT NULL,
     reason     TEXT NOT NULL,
     state      TEXT NOT NULL,
-    outcome    TEXT NOT NULL   -- a sentence on how the call came to its present state
+    outcome    TEXT NOT NULL,  -- a sentence on how the call came to its present state
+    original   TEXT,           -- JSON: the arguments as they were sent, if a person has edited them
+    arguments  TEXT NOT NULL   -- JSON; last, so that reading the other columns skips a large one
 );
 
 CREATE TABLE ledger (
@@ -36,9 +37,12 @@ CREATE INDEX ledger_by_call ON ledger (call_id);
 
 -- A row lives from the hold until its approval is spent, or until its end has been passed on.
 CREATE TABLE holds (
-    call_id    TEXT PRIMARY KEY REFERENCES calls (id),
-    binding    TEXT NOT NULL UNIQUE,
-    expires_at REAL NOT NULL
+    call_id        TEXT PRIMARY KEY REFERENCES calls (id),
+    binding        TEXT NOT NULL UNIQUE,
+    latest_binding TEXT,          -- differs after an edit
+    expires_at     REAL NOT NULL,
+    question       TEXT,
+    brief          TEXT NOT NULL  -- JSON
 );
 
 CREATE TABLE waiters (

@@ -3,14 +3,14 @@
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from holdgate.adapters.frames import miscased
 from holdgate.catalog.definition import Definition
 from holdgate.config.load import Config
 from holdgate.config.server import Server
 from holdgate.core.text import quote
-from holdgate.core.values import Call, Caller, Effect, Json, Kind, Verdict, digest, member
+from holdgate.core.values import Call, Caller, Json, Kind, Verdict, digest, member
 from holdgate.credentials.redaction import Redactor
 from holdgate.policy.arguments import Gap, Location, items, lookup
 from holdgate.policy.decide import Decision, Facts, Finding, decide
@@ -25,9 +25,11 @@ _CONTROL = re.compile(r"[\x00-\x1f\ud800-\udfff]")
 @dataclass(frozen=True, slots=True)
 class Judgement:
     decision: Decision
-    effect: Effect | None = None
+    facts: Facts = field(default_factory=Facts)
+    definition: Definition | None = None
     summary: str = ""
     binding: str | None = None  # the same for the same call; None if the call could not be judged at all
+    subject: str = ""  # the same for the same caller and tool, whatever the arguments
 
     @staticmethod
     def impossible(reason: str) -> "Judgement":
@@ -66,16 +68,14 @@ def judge(
 
     effect = server.effect(call.kind, call.name)
     findings = tuple(Finding(check, Verdict.DENY, reason) for check, reason in objections)
-    decision = decide(config.policy, call, Facts(effect, profile, schema, locations, findings))
-    binding = digest(
-        [
-            [caller.person, caller.client, caller.workspace, server.scope],
-            [call.kind, call.name, definition.digest if definition else None, call.arguments],
-            # Where the profile's paths lead: an approval does not follow a link that was changed later.
-            sorted(found.real for (name, _), found in locations.items() if profile and name in profile.arguments),
-        ]
-    )
-    return Judgement(decision, effect, profile.sentence(redactor.redact(call.arguments)) if profile else "", binding)
+    facts = Facts(effect, profile, schema, locations, findings)
+    what = [server.scope, call.kind, call.name, definition.digest if definition else None]
+    subject = digest([caller.person, caller.client, caller.workspace, *what])
+    # An approval does not follow a link that was changed later.
+    leads_to = sorted(found.real for (name, _), found in locations.items() if profile and name in profile.arguments)
+    summary = profile.sentence(redactor.redact(call.arguments)) if profile else ""
+    binding = digest([subject, call.arguments, leads_to])
+    return Judgement(decide(config.policy, call, facts), facts, definition, summary, binding, subject)
 
 
 def _check_secrets(redactor: Redactor, profile: ToolProfile | None, call: Call) -> Iterator[str]:

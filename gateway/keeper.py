@@ -12,7 +12,7 @@ from holdgate.config.server import Server
 from holdgate.credentials import sources
 from holdgate.credentials.errors import SecretError
 from holdgate.credentials.redaction import Redactor, spellings
-from holdgate.credentials.references import placeholder
+from holdgate.credentials.references import REFERENCE, fill, placeholder
 from holdgate.credentials.stored import Stored
 from holdgate.sandbox import programs
 from holdgate.sandbox.egress.broker import Brokered, RequestRule
@@ -35,6 +35,8 @@ class Secrets:
     def __init__(self, state: Path, redactor: Redactor) -> None:
         self._stored = Stored(state, sources.passphrase_from_environment, _KEYRING_SECONDS)
         self._redactor = redactor
+        if passphrase := os.environ.get(sources.PASSPHRASE_VARIABLE):  # it is often in a client's settings
+            redactor.learn("vault-passphrase", passphrase)
 
     async def hand_out(self, config: Config, server: Server) -> Handout:
         """Read the server's own secrets, which must be there, and the others, so that they can be redacted.
@@ -53,10 +55,22 @@ class Secrets:
                 log.info("%s This server does not need it, but it cannot be redacted here.", value)
         return handout
 
+    def learn_quietly(self, config: Config) -> None:
+        """For a process that starts no server: know what can be read without running a command. Blocks."""
+        for name in (
+            name for name, secret in config.secrets.items() if not (secret.command or self._redactor.knows(name))
+        ):
+            with suppress(SecretError):
+                self.read(config, name)
+
     def read(self, config: Config, name: str) -> str:
         value = sources.read(name, config.secrets[name], self._stored, config.places.base, programs.search_path())
         self._redactor.learn(name, value)
         return value
+
+    def fill(self, config: Config, text: str) -> str:
+        """For the gateway's own use: a setting with the real values in it. Blocks."""
+        return fill(text, {name: self.read(config, name) for name in REFERENCE.findall(text)})
 
     def version(self, config: Config) -> object:
         """A value that changes when a stored secret, or a secret's file, does."""
@@ -75,7 +89,7 @@ def _add(handout: Handout, config: Config, name: str, value: str) -> None:
         )
     handout.values[name] = stand_in = placeholder(value)
     requests = None if secret.requests is None else [RequestRule.parse(entry) for entry in secret.requests]
-    echoes = sorted(spellings(value))
+    echoes = sorted({value.encode(), *spellings(value)})
     handout.brokered.append(Brokered(name, stand_in.encode(), value.encode(), echoes, Hosts(secret.hosts), requests))
 
 

@@ -1,0 +1,1 @@
+"""Ways to tell a person something: the desktop, a signed webhook, and whatever apprise can reach."""

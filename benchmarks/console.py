@@ -1,0 +1,67 @@
+"""How soon a hold shows in a real browser, how soon an approved call proceeds, and pages with 100,000 calls stored."""
+
+import sys
+import tempfile
+import time
+from pathlib import Path
+from statistics import median
+
+from harness import HERE, print_table
+
+from holdgate.core.values import Call, Caller, Effect, Kind, Verdict
+from holdgate.ledger.books import Books
+from holdgate.ledger.states import Event
+from holdgate.store import Store
+
+sys.path.append(str(HERE.parent / "tests"))
+from support.console import Console, launched_browser
+from support.world import World
+
+STORED, ROUNDS = 100_000, 15
+PAGES = ("/", "/activity", "/activity?state=unresolved", "/activity?text=nothing-has-this", "/servers", "/grants")
+
+
+def fill(world: World) -> None:
+    books, caller = Books(Store(world.state)), Caller("person", "client", str(world.config), "")
+    with books.store.transaction():
+        for n in range(STORED):
+            call = Call("p", Kind.TOOL, "look", {"path": f"/files/folder/{n}.txt"})
+            record = books.calls.propose(caller, call, Effect.READ, f"Read {call.arguments['path']}", Verdict.ALLOW, "")
+            for event in (Event.ALLOW, Event.ATTEMPT, Event.SUCCEED):
+                record = books.calls.move(record, event)
+
+
+def main(world: World) -> None:
+    world.profiled_puppet().approvals(wait="45s")
+    fill(world)
+    samples = {"A hold shows in the console": [], "An approved call has its result": []}
+    shown, proceeded = samples.values()
+    with launched_browser() as browser, Console(world, browser) as console:
+        page, wire = console.sign_in(), world.connect()
+        page.evaluate("""() => {
+            new MutationObserver(() => document.querySelector(".card") && (window.shown ??= Date.now()))
+                .observe(document.body, {subtree: true, childList: true});
+            addEventListener("submit", () => (window.pressed = Date.now()), true);
+        }""")
+        for n in range(ROUNDS):
+            page.wait_for_selector(".empty")
+            page.evaluate("window.shown = null")
+            began, call = time.time(), wire.start_call("save", path=str(world.notes / "a"), body=str(n))
+            console.press("Approve")
+            wire.result(call)
+            ended, times = time.time(), page.evaluate("[window.shown / 1000, window.pressed / 1000]")
+            shown.append(times[0] - began), proceeded.append(ended - times[1])
+        for address in PAGES:
+            seconds = samples[f"The page {address}"] = []
+            for _ in range(ROUNDS):
+                began = time.perf_counter()
+                assert page.request.get(console.address + address).ok
+                seconds.append(time.perf_counter() - began)
+    world.close()
+    rows = [[title, f"{median(each) * 1000:.0f} ms", f"{max(each) * 1000:.0f} ms"] for title, each in samples.items()]
+    print_table(["With 100,000 calls stored", "Median", "Slowest"], rows)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        main(World(Path(folder).resolve()))

@@ -1,0 +1,113 @@
+"""Standing grants: one tool, for certain folders or recipients, for a limited time and number of uses."""
+
+import json
+import time
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from holdgate.core.clock import iso
+from holdgate.core.errors import HoldgateError
+from holdgate.core.text import quote, shorten, visible
+from holdgate.core.values import Json, to_json
+from holdgate.ledger.books import Books
+from holdgate.ledger.calls import Record, new_id
+from holdgate.sandbox.paths import deepest
+
+LONGEST, USUAL_USES, MOST_USES = 24 * 3600, 25, 1000
+
+
+@dataclass(frozen=True)
+class Reach:
+    """How far a call goes. A grant covers the calls that go no further than the one it was made from."""
+
+    subject: str  # a digest of the caller, the server and the tool's definition
+    asks: list[str]  # the rules, preset or default that asked
+    folders: dict[str, list[str]]  # by argument, like the next two
+    exactly: dict[str, list[str]]  # destinations, as JSON
+    at_most: dict[str, float]
+
+    def covers(self, other: "Reach") -> bool:
+        return (
+            (self.subject == other.subject and set(other.asks) <= set(self.asks))
+            and all(deepest(path, self.folders.get(name, ())) for name in other.folders for path in other.folders[name])
+            and all(set(values) <= set(self.exactly.get(name, ())) for name, values in other.exactly.items())
+            and all(0 <= amount <= self.at_most.get(name, -1) for name, amount in other.at_most.items())
+        )
+
+    def in_words(self) -> str:
+        limits = [f"in {folder}" for folder in dict.fromkeys(f for each in self.folders.values() for f in each)]
+        limits += (f"with {name} {', '.join(values)}" for name, values in self.exactly.items())
+        limits += (f"with {name} up to {amount}" for name, amount in self.at_most.items())
+        return visible(shorten(", ".join(limits), 400)) or "with any arguments"
+
+
+@dataclass(frozen=True, slots=True)
+class Grant:
+    id: str
+    origin: Record  # the call that it was made from
+    reach: Reach
+    granted_by: str
+    expires_at: float
+    uses_left: int
+
+    def as_json(self) -> Json:
+        caller, call = self.origin.caller, self.origin.call
+        return {
+            "id": self.id,
+            "server": call.server,
+            "tool": call.name,
+            "scope": self.reach.in_words(),
+            "client": caller.client,
+            "policy": caller.policy,
+            "call": self.origin.id,
+            "granted_by": self.granted_by,
+            "expires_at": iso(self.expires_at),
+            "uses_left": self.uses_left,
+        }
+
+
+class Grants:
+    def __init__(self, books: Books) -> None:
+        self._books = books
+        self._store = books.store
+
+    def add(self, origin: Record, reach: Reach, person: str, seconds: float, uses: int) -> None:
+        """The caller holds a transaction."""
+        if not (0 < seconds <= LONGEST and 0 < uses <= MOST_USES):
+            raise HoldgateError(f"A grant lasts up to 24h, for up to {MOST_USES:,} uses. For more, write a rule.")
+        grant = Grant(new_id(), origin, reach, person, time.time() + seconds, uses)
+        self._store.run("DELETE FROM grants WHERE expires_at <= ? OR uses_left = 0", time.time())
+        self._store.run(
+            "INSERT INTO grants VALUES (?, ?, ?, ?, ?, ?, ?)",
+            *(grant.id, reach.subject, to_json(asdict(reach)), origin.id, person, grant.expires_at, uses),
+        )
+        outcome = f"Grant {grant.id} covers {uses} more calls {reach.in_words()}."
+        self._books.ledger.append("grant", person, grant.as_json() | {"outcome": outcome}, origin.id)
+
+    def use(self, reach: Reach) -> str | None:
+        """Spend one use of a grant that covers a call, within the caller's transaction. Gives its id."""
+        query = "SELECT id, reach FROM grants WHERE subject = ? AND expires_at > ? AND uses_left > 0"
+        for grant_id, granted in self._store.run(query, reach.subject, time.time()):
+            if Reach(**json.loads(granted)).covers(reach):
+                self._store.run("UPDATE grants SET uses_left = uses_left - 1 WHERE id = ?", grant_id)
+                return str(grant_id)
+        return None
+
+    def standing(self) -> list[Grant]:
+        query = "SELECT id, call_id, reach, granted_by, expires_at, uses_left FROM grants"
+        rows = self._store.run(f"{query} WHERE expires_at > ? AND uses_left > 0 ORDER BY expires_at", time.time())
+        return [self._grant(*row) for row in rows]
+
+    def revoke(self, typed: str, person: str) -> Grant:
+        with self._store.transaction():
+            found = [grant for grant in self.standing() if len(typed) >= 4 and grant.id.startswith(typed.lower())]
+            if len(found) != 1:
+                raise HoldgateError(f"No one grant has the id {quote(typed)}. `holdgate grants` lists them.")
+            self._store.run("DELETE FROM grants WHERE id = ?", found[0].id)
+            self._books.ledger.append(
+                "revoke", person, {"outcome": f"Grant {found[0].id} was revoked."}, found[0].origin.id
+            )
+        return found[0]
+
+    def _grant(self, grant_id: str, call_id: str, reach: str, *rest: Any) -> Grant:
+        return Grant(grant_id, self._books.calls.find(call_id), Reach(**json.loads(reach)), *rest)

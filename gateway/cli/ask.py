@@ -1,0 +1,14 @@
+import click
+
+from holdgate.app import open_books
+from holdgate.cli.terminal import decider, say
+from holdgate.desk import Desk
+
+
+@click.command()
+@click.argument("call_id", metavar="ID")
+@click.argument("question")
+def ask(call_id: str, question: str) -> None:
+    """Ask the assistant about a held call, which stays held."""
+    books = open_books()
+    say(Desk(books).ask(books.calls.find(call_id).id, decider(), question))

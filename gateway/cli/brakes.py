@@ -1,0 +1,79 @@
+"""`pause`, `stop` and `resume`."""
+
+import time
+from dataclasses import replace
+
+import click
+
+from holdgate.app import open_books
+from holdgate.approvals.brakes import ALL, Brakes
+from holdgate.cli import terminal
+from holdgate.cli.options import ignored_yes_option, json_option, policy_path
+from holdgate.core.clock import iso
+from holdgate.core.errors import PolicyError
+from holdgate.core.places import current_person
+from holdgate.core.text import visible
+from holdgate.desk import Desk
+from holdgate.ledger.states import State
+
+_WIND_DOWN_SECONDS = 2.0
+
+
+@click.command()
+@click.argument("server", required=False)
+@ignored_yes_option
+@json_option
+def pause(server: str | None, as_json: bool) -> None:
+    """Send nothing more to SERVER, or to any. Holds are kept."""
+    _brake(server, as_json, stop=False)
+
+
+@click.command()
+@click.argument("server", required=False)
+@ignored_yes_option
+@json_option
+def stop(server: str | None, as_json: bool) -> None:
+    """Pause, cancel the holds, and ask servers to cancel."""
+    _brake(server, as_json, stop=True)
+
+
+@click.command()
+@click.argument("server", required=False)
+@ignored_yes_option
+@json_option
+def resume(server: str | None, as_json: bool) -> None:
+    """End a pause or a stop."""
+    pauses, words = Desk(open_books()).resume(server, terminal.decider())
+    if as_json:
+        terminal.print_json({"resumed": [each.server for each in pauses], "took_effect_at": iso(time.time())})
+    else:
+        terminal.say(words)
+
+
+def _brake(server: str | None, as_json: bool, *, stop: bool) -> None:
+    books = open_books()
+    if server:
+        _check_name(server)
+    report = Brakes(books).pause(visible(server or ALL), current_person(), str(policy_path()), stop=stop)
+    deadline = time.monotonic() + _WIND_DOWN_SECONDS
+    while (
+        stop
+        and time.monotonic() < deadline
+        and any(books.calls.state_of(r.id) is State.ATTEMPTED for r in report.already_sent)
+    ):
+        time.sleep(0.05)
+    report = replace(report, already_sent=[books.calls.find(record.id) for record in report.already_sent])
+    if as_json:
+        terminal.print_json(report.as_json())
+    else:
+        for line in report.in_words():
+            terminal.say(line)
+
+
+def _check_name(server: str) -> None:
+    """A misspelt name would pause nothing. A policy that does not load must not stand in the way of a stop."""
+    try:
+        config = terminal.load_config()
+    except PolicyError:
+        return
+    config.server(server)

@@ -1,0 +1,6 @@
+"""The web console: the inbox, the activity log, servers and grants.
+
+guard      what every request must pass: Host, Origin, the login and the action key
+pages      what can be looked at; the templates escape everything, and no script is inline
+actions    what can be done, each through the same desk as the command line
+"""

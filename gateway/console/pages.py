@@ -1,0 +1,118 @@
+"""What can be looked at."""
+
+import asyncio
+import json
+import re
+import time
+from collections.abc import AsyncIterator
+from urllib.parse import urlencode
+
+from starlette.requests import Request
+from starlette.responses import PlainTextResponse, Response, StreamingResponse
+from starlette.routing import Route
+
+from holdgate.approvals.grants import Grants
+from holdgate.approvals.logins import SESSION_SECONDS
+from holdgate.config.load import Config
+from holdgate.console.site import Site
+from holdgate.console.views import view
+from holdgate.core.errors import PolicyError
+from holdgate.core.values import Verdict
+from holdgate.ledger.states import State
+from holdgate.pipeline.offerings import pins_of
+
+_CARDS, _ROWS = 25, 50
+_POLL_SECONDS, _HEARTBEAT_SECONDS = 0.1, 2.0
+
+
+class Pages:
+    def __init__(self, site: Site) -> None:
+        self._site = site
+        self._books = site.books
+        self._holds = site.desk.holds
+        self.routes = [
+            Route("/", self.inbox),
+            Route("/activity", self.activity),
+            Route("/calls/{id}", self.call),
+            Route("/calls/{id}/arguments", self.arguments),
+            Route("/servers", self.servers),
+            Route("/grants", self.grants),
+            Route("/events", self.events),
+            Route("/login", self.login),
+            Route("/healthz", self.health),
+        ]
+
+    async def inbox(self, request: Request) -> Response:
+        """Oldest first, so that a new card never moves the one being read."""
+        holds = self._holds.pending()[::-1][:_CARDS]
+        return self._site.page(request, "inbox.html", calls=[view(self._site, hold.record, hold) for hold in holds])
+
+    async def call(self, request: Request) -> Response:
+        self._holds.expire_overdue()
+        record = self._books.calls.find(request.path_params["id"])
+        hold = self._holds.peek(record.id) if record.state is State.INPUT_REQUIRED else None
+        return self._site.page(request, "call.html", call=view(self._site, record, hold))
+
+    async def arguments(self, request: Request) -> Response:
+        return PlainTextResponse(json.dumps(self._books.calls.find(request.path_params["id"]).call.arguments, indent=2))
+
+    async def activity(self, request: Request) -> Response:
+        self._holds.expire_overdue()
+        chosen = {name: request.query_params.get(name, "").strip() for name in ("text", "server", "state", "verdict")}
+        records = self._books.calls.newest(_ROWS + 1, before=request.query_params.get("before"), **chosen)
+        older = urlencode(chosen | {"before": records[_ROWS - 1].id}) if len(records) > _ROWS else None
+        config, _ = self._config()
+        options = {"server": list(config.servers) if config else [], "state": list(State), "verdict": list(Verdict)}
+        return self._site.page(
+            request, "activity.html", records=records[:_ROWS], chosen=chosen, options=options, older=older
+        )
+
+    async def servers(self, request: Request) -> Response:
+        config, problem = self._config()
+        servers, secrets = (list(config.servers.values()), config.secrets) if config else ([], {})
+        changes = {server.name: pins_of(self._books, server).changes() for server in servers}
+        about = {"servers": servers, "secrets": secrets, "changes": changes, "policy": str(self._site.policy)}
+        return self._site.page(request, "servers.html", 200, problem=problem, **about)
+
+    async def grants(self, request: Request) -> Response:
+        return self._site.page(request, "grants.html", grants=Grants(self._books).standing())
+
+    async def events(self, request: Request) -> Response:
+        """The ledger's head, whenever it moves, and as a heartbeat. The page is stale when these stop."""
+
+        async def heads() -> AsyncIterator[str]:
+            sent, beat_at = None, 0.0
+            while not self._site.closing:
+                if beat := time.monotonic() >= beat_at:
+                    if not self._site.logins.session(request.cookies[self._site.cookie]):
+                        return
+                    beat_at = time.monotonic() + _HEARTBEAT_SECONDS
+                    self._site.touch()
+                    self._site.logins.watching(request.state.login)
+                    self._holds.expire_overdue()
+                if (head := self._books.ledger.head()) != sent or beat:
+                    yield f"data: {(sent := head)}\n\n"
+                await asyncio.sleep(_POLL_SECONDS)
+
+        return StreamingResponse(heads(), media_type="text/event-stream")
+
+    async def login(self, request: Request) -> Response:
+        redeemed = self._site.logins.redeem(request.query_params.get("code", ""))
+        if redeemed is None:
+            return self._site.page(request, "signed_out.html", status=401)
+        wanted = request.query_params.get("next", "")
+        response = self._site.page(
+            request, "login.html", key=redeemed[1], next=wanted if re.fullmatch(r"(/\w+)+", wanted) else "/"
+        )
+        response.set_cookie(self._site.cookie, redeemed[0], max_age=SESSION_SECONDS, httponly=True, samesite="lax")
+        return response
+
+    async def health(self, request: Request) -> Response:
+        self._books.ledger.head()
+        return PlainTextResponse("ok")
+
+    def _config(self) -> tuple[Config | None, str | None]:
+        try:
+            return self._site.config(), None
+        except PolicyError as error:
+            return None, str(error)

@@ -1,0 +1,226 @@
+"""A person's decisions. Every channel comes through here, so the same rules hold in each.
+
+The first decision wins, because each is one transaction on a hold that is still undecided.
+"""
+
+import asyncio
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from holdgate.approvals.brakes import ALL, Brakes, Pause
+from holdgate.approvals.grants import USUAL_USES, Grants
+from holdgate.approvals.holds import Brief, Hold, Holds, not_waiting
+from holdgate.approvals.settings import ApprovalSettings, Channel
+from holdgate.approvals.waiting import is_awaited
+from holdgate.catalog.definition import Definition
+from holdgate.config.load import Config
+from holdgate.core.clock import iso, span
+from holdgate.core.diffs import diff_json
+from holdgate.core.errors import HoldgateError, PolicyError
+from holdgate.core.places import state_folder
+from holdgate.core.text import quote, shorten, visible
+from holdgate.core.values import Call, Json, Verdict
+from holdgate.judging.briefing import brief
+from holdgate.judging.judge import Judgement, judge
+from holdgate.judging.targets import first_changed
+from holdgate.keeper import Secrets
+from holdgate.ledger.books import Books
+from holdgate.ledger.calls import Record
+from holdgate.ledger.states import Event, State
+
+MAX_TEXT = 4000
+SENT = "Approved, and sent to the server."
+
+_PICK_UP_SECONDS = 4.0
+
+
+@dataclass(frozen=True, slots=True)
+class Decider:
+    person: str
+    channel: Channel
+    attended: bool = True  # false for a script
+
+
+@dataclass(frozen=True, slots=True)
+class Approval:
+    edit: Json | None = None  # the new arguments
+    confirmed: bool = False  # whether the second step was taken
+    grant_seconds: float | None = None
+    grant_uses: int = USUAL_USES
+
+
+class NeedsConfirming(HoldgateError):
+    pass
+
+
+def confirming_word(record: Record) -> str:
+    return record.effect or "confirm"
+
+
+def require_person(settings: ApprovalSettings, by: Decider) -> None:
+    """Whatever widens a running policy needs a terminal, which a model's tools usually lack."""
+    if not (by.attended or settings.scripted):
+        raise HoldgateError("This needs a person at a terminal. Nothing was changed.")
+
+
+class Desk:
+    def __init__(self, books: Books) -> None:
+        self._books = books
+        self._store = books.store
+        self._calls = books.calls
+        self._secrets = Secrets(state_folder(), books.redactor)
+        self.holds = Holds(books)
+
+    def approve(self, call_id: str, by: Decider, approval: Approval) -> Record:
+        """A refusal leaves the hold open, unless what the person was shown is no longer true."""
+        hold = self.undecided(call_id)
+        config = self.config_for(hold.record, by)
+        if changed := first_changed(hold.brief.targets):
+            with self._store.transaction():
+                voided = self.holds.cancel(self.holds.undecided(call_id).record, void(changed), by.person)
+            raise not_waiting(voided)
+        edited = self.check_edit(config, hold, approval.edit)
+        with self._store.transaction():
+            record, terms = self.holds.undecided(call_id).record, edited[2] if edited else hold.brief
+            if Verdict.CONFIRM in (record.verdict, edited and edited[1].decision.verdict):
+                _check_confirmed(by, approval)
+            if edited:
+                record = self._apply_edit(record, *edited, by)
+            if approval.grant_seconds is not None:
+                if terms.reach is None or record.verdict is Verdict.CONFIRM:
+                    raise HoldgateError(
+                        "No grant can cover this call, so it is asked about each time. Nothing was changed."
+                    )
+                Grants(self._books).add(record, terms.reach, by.person, approval.grant_seconds, approval.grant_uses)
+            self.holds.extend(call_id, config.settings.approvals.valid)
+            self.holds.set_question(call_id, None)
+            return self._calls.move(record, Event.APPROVE, f"Approved by {by.person}.", by.person, channel=by.channel)
+
+    def reject(self, call_id: str, by: Decider, reason: str) -> Record:
+        """The hold's row stays until the model has been told, so that its retry learns the reason."""
+        reason = self._without_secrets(call_id, reason)
+        self.holds.expire_overdue()
+        with self._store.transaction():
+            outcome = f"Rejected by {by.person}" + (f": {shorten(reason.strip(), MAX_TEXT)}" if reason.strip() else ".")
+            return self._calls.move(
+                self.holds.undecided(call_id).record, Event.REJECT, outcome, by.person, channel=by.channel
+            )
+
+    def take_back(self, call_id: str, by: Decider) -> Record:
+        """Withdraw an approval that has not been spent."""
+        self.holds.expire_overdue()
+        with self._store.transaction():
+            if (record := self._calls.find(call_id)).state is not State.AUTHORIZED:
+                raise HoldgateError(f"Call {record.id} has no unspent approval: it is {record.state}.")
+            return self._calls.move(record, Event.CANCEL, f"{by.person} took the approval back.", by.person)
+
+    def ask(self, call_id: str, by: Decider, question: str) -> str:
+        """Put a question to the model. The hold stays open."""
+        if not (question := visible(shorten(self._without_secrets(call_id, question.strip()), MAX_TEXT))):
+            raise HoldgateError("Write the question that the assistant should answer.")
+        self.holds.expire_overdue()
+        with self._store.transaction():
+            record = self.holds.undecided(call_id).record
+            self.holds.set_question(call_id, question)
+            awaited = is_awaited(self._books, call_id)
+            self._calls.move(record, Event.QUESTION, f"{by.person} asks: {question}", by.person)
+        return "Asked. The call is still held." + " No request is waiting: ask the assistant to continue." * (
+            not awaited
+        )
+
+    def resume(self, server: str | None, by: Decider) -> tuple[list[Pause], str]:
+        brakes = Brakes(self._books)
+        pauses = [pause for pause in brakes.pauses() if server in (None, ALL, pause.server)]
+        if server not in (None, ALL) and any(pause.server == ALL for pause in brakes.pauses()):
+            raise HoldgateError("Every server is paused. Resume them all, then pause the ones that should stay so.")
+        for pause in pauses if not by.attended else ():
+            require_person(_settings_at(pause.policy), by)
+        at = iso(brakes.resume(pauses, by.person))
+        return (
+            pauses,
+            f"Resumed {', '.join(pause.what for pause in pauses)} at {at}." if pauses else "Nothing was paused.",
+        )
+
+    def undecided(self, call_id: str) -> Hold:
+        self.holds.expire_overdue()
+        record = self._calls.find(call_id)
+        if not (hold := self.holds.peek(record.id)) or record.state is not State.INPUT_REQUIRED:
+            raise not_waiting(record)
+        return hold
+
+    def config_for(self, record: Record, by: Decider) -> Config:
+        """The policy under which the call was made, if it lets this channel approve."""
+        config = Config(Path(record.caller.policy), record.caller.workspace)
+        settings = config.settings.approvals
+        require_person(settings, by)
+        if by.channel not in settings.channels:
+            raise HoldgateError(f"The policy takes approvals only through: {', '.join(settings.channels)}.")
+        return config
+
+    def check_edit(self, config: Config, hold: Hold, edit: Json | None) -> tuple[Call, Judgement, Brief] | None:
+        """An edited call is judged from the start, like any other. None if nothing was changed."""
+        record, redactor = hold.record, self._books.redactor
+        call = Call(record.call.server, record.call.kind, record.call.name, edit or {})
+        if edit is None or call.identity == record.call.identity:
+            return None
+        self._secrets.learn_quietly(config)
+        if redactor.mark_in(edit) or redactor.redact(edit) is not edit:
+            raise HoldgateError(
+                "The edit was refused, because it holds a secret or a redaction mark. The call is still held."
+            )
+        definition = Definition(call.kind, call.name, hold.brief.definition) if hold.brief.definition else None
+        judgement = judge(config, redactor, record.caller, call, definition)
+        if judgement.decision.verdict is Verdict.DENY:
+            raise HoldgateError(f"The edit was refused. {judgement.decision.reason} The call is still held.")
+        return call, judgement, brief(redactor, record.caller, call, judgement)
+
+    async def after_approval(self, call_id: str) -> str:
+        """What became of an approval, as observed and not as predicted. Raises if the call will not run."""
+        deadline = time.monotonic() + _PICK_UP_SECONDS
+        while is_awaited(self._books, call_id) and self._calls.state_of(call_id) is State.AUTHORIZED:
+            if time.monotonic() > deadline:
+                return "Approved. A request is waiting for it, and it runs as soon as its server is ready."
+            await asyncio.sleep(0.02)
+        record, hold = self._calls.find(call_id), self.holds.peek(call_id)
+        if record.state in (State.DENIED, State.CANCELLED, State.EXPIRED):
+            raise not_waiting(record)
+        if not hold:
+            return SENT
+        why = "Its server is paused" if Brakes(self._books).on(record.call.server) else "No request is waiting"
+        left = span(hold.expires_at - time.time())
+        return f"Approved. {why}, so nothing runs yet: ask the assistant to continue within {left}."
+
+    def _without_secrets(self, call_id: str, text: str) -> str:
+        with suppress(PolicyError):  # a broken policy must not stand in the way of saying no
+            if text:
+                self._secrets.learn_quietly(Config(Path(self._calls.find(call_id).caller.policy), ""))
+        return self._books.redactor.redact(text)
+
+    def _apply_edit(self, record: Record, call: Call, judgement: Judgement, terms: Brief, by: Decider) -> Record:
+        changes = diff_json(record.call.arguments, call.arguments)
+        verdict = max(record.verdict, judgement.decision.verdict, key=lambda each: each.rank)
+        self.holds.rebrief(record.id, terms)
+        record = self._calls.rewrite(record, call, judgement.summary, verdict)
+        return self._calls.move(
+            record, Event.EDIT, f"Edited by {by.person}.", by.person, arguments=call.arguments, diff=changes
+        )
+
+
+def void(changed: str) -> str:
+    return f"{quote(changed)} changed after the call was previewed, so the hold is void. The call can be sent again."
+
+
+def _check_confirmed(by: Decider, approval: Approval) -> None:
+    if by.channel in ("client", "desktop"):
+        raise HoldgateError("This call has to be confirmed in the console or a terminal. It is still held.")
+    if not approval.confirmed:
+        raise NeedsConfirming("This call needs confirming. It is still held.")
+
+
+def _settings_at(policy: str) -> ApprovalSettings:
+    try:
+        return Config(Path(policy), "").settings.approvals
+    except PolicyError:
+        return ApprovalSettings()

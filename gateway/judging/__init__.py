@@ -1,0 +1,1 @@
+"""Looking at a call: the facts that the decision needs, and the card that a person needs."""

@@ -1,0 +1,94 @@
+"""Writing the card for a held call, from the profile and the policy. Neither model nor server has a say in it."""
+
+import textwrap
+from collections.abc import Iterator
+
+from holdgate.approvals.card import Card
+from holdgate.approvals.grants import Reach
+from holdgate.approvals.holds import Brief
+from holdgate.catalog.definition import Definition
+from holdgate.core.text import quote, shorten, visible
+from holdgate.core.values import Call, Caller, Effect, Kind, Verdict, member, to_json
+from holdgate.credentials.redaction import Redactor
+from holdgate.judging import impact
+from holdgate.judging.judge import Judgement
+from holdgate.judging.reach import reach_of
+from holdgate.judging.targets import Snapshot, snapshot
+from holdgate.policy.profile import Role
+
+_LISTED = 8
+_HINTS = {"readOnlyHint": (True, "only reads"), "destructiveHint": (False, "destroys nothing")}
+_UNDO = {
+    None: "Unknown. Assume that it cannot be undone.",
+    Effect.READ: "Nothing changes, but what the assistant has read cannot be taken back.",
+    Effect.FETCH: "A request cannot be taken back.",
+    Effect.SEND: "A message cannot be unsent.",
+    Effect.SHARE: "Access may be removable later, but not what was seen meanwhile.",
+    Effect.PAY: "A payment cannot be undone here.",
+}
+
+
+def brief(redactor: Redactor, caller: Caller, call: Call, judgement: Judgement) -> Brief:
+    assert judgement.binding
+    facts, profile = judgement.facts, judgement.facts.profile
+    written = {
+        key: found
+        for key, found in facts.locations.items()
+        if profile and key[0] in profile.with_role(Role.PATH) and profile.writes_to(key[0])
+    }
+    snapshots = {key: snapshot(found.real) for key, found in written.items()}
+    by_argument: dict[str, Snapshot] = {name: taken for (name, _), taken in snapshots.items()}
+    shown = Call(call.server, call.kind, redactor.redact(call.name), redactor.redact(call.arguments))
+    sentences, diff = impact.describe(facts.effect, profile, shown.arguments, by_argument, redactor.redact)
+    reach = reach_of(call, judgement) if shown == call else None
+    asking = (finding.reason for finding in judgement.decision.findings if finding.verdict.holds)
+    card = Card(
+        action=judgement.summary or _plain_action(shown),
+        scope=redactor.redact(list(_scope(caller, shown, judgement))),
+        impact=sentences,
+        diff=diff,
+        why=redactor.redact([visible(reason) for reason in asking]) or ["You edited this call."],
+        alternatives=_alternatives(judgement.decision.verdict, reach),
+        undo=_UNDO.get(facts.effect, "Holdgate cannot undo this."),
+        claims=list(_claims(judgement.definition)),
+    )
+    targets = {written[key].spelled: taken.fingerprint for key, taken in snapshots.items()}
+    return Brief(judgement.binding, card, targets, reach, judgement.definition.body if judgement.definition else None)
+
+
+def _plain_action(call: Call) -> str:
+    verb = {Kind.TOOL: "Run the tool", Kind.RESOURCE: "Read", Kind.PROMPT: "Get the prompt"}[call.kind]
+    return f"{verb} {quote(call.name)} on {call.server}"
+
+
+def _scope(caller: Caller, call: Call, judgement: Judgement) -> Iterator[str]:
+    yield f"One call to {visible(shorten(call.label, 100))}, from {caller.client}."
+    profile, reaches = judgement.facts.profile, []
+    for (name, _), found in judgement.facts.locations.items():
+        if profile and name in profile.with_role(Role.PATH):
+            link = f", which leads to {found.real}" if found.real != found.spelled else ""
+            reaches.append(f"{'Changes' if profile.writes_to(name) else 'Reads'} {found.spelled}{link}.")
+    yield from (visible(shorten(line, 400)) for line in reaches[:_LISTED])
+    if len(reaches) > _LISTED:
+        yield f"And {len(reaches) - _LISTED:,} more paths."
+    for name, argument in profile.arguments.items() if profile else ():
+        if (argument.role.is_destination or argument.role is Role.AMOUNT) and (
+            value := call.arguments.get(name)
+        ) is not None:
+            count = f" ({len(value)})" if isinstance(value, list) and len(value) > 1 else ""
+            yield visible(f"{name}{count}: {shorten(to_json(value), 1000)}.")
+
+
+def _alternatives(verdict: Verdict, reach: Reach | None) -> list[str]:
+    others = ["Edit it, ask the assistant about it, or reject it with a reason. If you do nothing, it does not run."]
+    if reach:
+        others.append(f"Or allow this tool {reach.in_words()} for a while.")
+    return others if verdict is not Verdict.CONFIRM else [*others, "It has to be confirmed each time."]
+
+
+def _claims(definition: Definition | None) -> Iterator[str]:
+    body = definition.body if definition else {}
+    if isinstance(description := body.get("description"), str) and description.strip():
+        yield f"It describes the tool as {quote(textwrap.shorten(description[:1000], 100, placeholder='…'))}."
+    if said := [words for hint, (value, words) in _HINTS.items() if member(body, "annotations").get(hint) is value]:
+        yield f"It says that the tool {' and '.join(said)}. That is not verified."

@@ -1,0 +1,99 @@
+"""Notices on this machine's desktop, and what their buttons do."""
+
+import asyncio
+import logging
+import sys
+from collections.abc import Callable, Coroutine
+from typing import Any
+
+from holdgate.adapters.notify.desktop import Desktop
+from holdgate.adapters.notify.dialog import Dialog
+from holdgate.adapters.notify.notice import Notice, Undelivered
+from holdgate.config.load import Config
+from holdgate.core.errors import HoldgateError
+from holdgate.core.places import current_person
+from holdgate.core.values import Verdict
+from holdgate.credentials.keychain import find_session_bus
+from holdgate.desk import SENT, Approval, Decider, Desk
+from holdgate.ledger.books import Books
+from holdgate.ledger.states import State
+from holdgate.notices import way_in
+from holdgate.notices.wording import News
+
+log = logging.getLogger(__name__)
+
+
+class OnDesktop:
+    def __init__(self, books: Books) -> None:
+        self._books = books
+        self._desk = Desk(books)
+        self._screen = Dialog() if sys.platform == "darwin" else Desktop()
+        self._showing: dict[str, list[str]] = {}  # the held calls in each notification
+        self._work: set[asyncio.Task[None]] = set()
+
+    async def check(self) -> None:
+        if sys.platform != "darwin" and not find_session_bus():
+            raise Undelivered("there is no desktop session")
+        await self._screen.check()
+
+    async def show(self, config: Config, news: News) -> None:
+        """Approve is offered only beside a whole card, so never for several calls at once."""
+        await self.check()
+        by, buttons = Decider(current_person(), "desktop"), {}
+        only = news.held[0].record if len(news.held) == 1 and not news.ran else None
+        if only and "desktop" in config.settings.approvals.channels:
+            if only.verdict is Verdict.ASK:
+                buttons["Approve"] = self._pressed(lambda: self._approve(only.id, by))
+            buttons["Reject"] = self._pressed(lambda: self._reject(only.id, by))
+        page = f"/calls/{only.id}" if only else "/" if news.held else "/activity"
+        buttons["Review"] = self._pressed(lambda: self._review(config, page))
+        handle = await self._screen.show(
+            Notice(news.title, news.text(arguments=True), buttons, lasting=bool(news.held))
+        )
+        if news.held:
+            self._showing[handle] = [hold.record.id for hold in news.held]
+
+    def withdraw_decided(self) -> None:
+        if self._showing:
+            self._desk.holds.expire_overdue()
+        for handle, call_ids in list(self._showing.items()):
+            if State.INPUT_REQUIRED not in map(self._books.calls.state_of, call_ids):
+                del self._showing[handle]
+                self._spawn(self._screen.withdraw(handle))
+
+    async def close(self) -> None:
+        """Buttons work only while this process lives."""
+        await asyncio.gather(*map(self._screen.withdraw, self._showing))
+
+    def _pressed(self, action: Callable[[], Coroutine[Any, Any, str | None]]) -> Callable[[], None]:
+        async def act() -> None:
+            try:
+                word = await action()
+            except HoldgateError as error:
+                word = str(error)
+            try:
+                if word:
+                    await self._screen.show(Notice("Holdgate", word))
+            except Undelivered:
+                log.warning("%s", word)
+
+        return lambda: self._spawn(act())
+
+    def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
+        self._work.add(task := asyncio.create_task(work))
+        task.add_done_callback(self._work.discard)
+
+    async def _approve(self, call_id: str, by: Decider) -> str | None:
+        self._desk.approve(call_id, by, Approval())
+        word = await self._desk.after_approval(call_id)
+        return None if word == SENT else word
+
+    async def _reject(self, call_id: str, by: Decider) -> None:
+        self._desk.reject(call_id, by, "")
+
+    async def _review(self, config: Config, page: str) -> str | None:
+        link = way_in.login_link(
+            self._books, await asyncio.to_thread(way_in.ensure_running, config.path), page, attended=True
+        )
+        opened = await asyncio.to_thread(way_in.open_in_browser, link)
+        return None if opened else "No browser could be opened. Run `holdgate open` in a terminal."

@@ -1,0 +1,65 @@
+"""What a notice says. One batch of calls is one notice."""
+
+import re
+from dataclasses import asdict, dataclass
+
+from holdgate.approvals.holds import Hold
+from holdgate.core.clock import iso
+from holdgate.core.text import shorten, visible
+from holdgate.core.values import Json, Kind
+from holdgate.ledger.calls import Record
+
+_LISTED = 6
+_DIFF_LINES = 8
+
+
+@dataclass(frozen=True)
+class News:
+    held: list[Hold]
+    ran: list[tuple[Record, list[str]]]  # each with the notes that the model got, such as advice
+
+    @property
+    def title(self) -> str:
+        held, ran = len(self.held), len(self.ran)
+        waiting = "A call needs you" if held == 1 else f"{held} calls need you"
+        return f"Holdgate: {waiting if held else 'A call ran' if ran == 1 else f'{ran} calls ran'}"
+
+    def text(self, *, arguments: bool) -> str:
+        if arguments and len(self.held) == 1 and not self.ran:
+            return self.held[0].brief.card.as_text(self.held[0].expires_at, _DIFF_LINES)
+        lines = [f"Waiting: {_line(hold.record, arguments)}" for hold in self.held]
+        for record, notes in self.ran:
+            lines.append(
+                " ".join([f"{record.state.capitalize()}: {_line(record, arguments)}", *map(visible, notes * arguments)])
+            )
+        more = [f"And {len(lines) - _LISTED} more."] if len(lines) > _LISTED else []
+        return "\n".join([*(shorten(line, 400) for line in lines[:_LISTED]), *more])
+
+    def as_json(self, console: str, *, arguments: bool) -> Json:
+        def call(record: Record) -> Json:
+            brief = {"id": record.id, "server": record.call.server, "tool": _name(record), "effect": record.effect}
+            brief |= {"state": record.state, "verdict": record.verdict, "url": f"{console}/calls/{record.id}"}
+            return brief | ({"summary": record.summary} if arguments else {})
+
+        held = [
+            call(hold.record)
+            | {"expires_at": iso(hold.expires_at)}
+            | ({"card": asdict(hold.brief.card)} if arguments else {})
+            for hold in self.held
+        ]
+        return {
+            "type": "holdgate.notice",
+            "title": self.title,
+            "calls": held + [call(record) for record, _ in self.ran],
+        }
+
+
+def _line(record: Record, arguments: bool) -> str:
+    return record.summary if arguments and record.summary else f"{record.call.server}/{_name(record)} ({record.id})"
+
+
+def _name(record: Record) -> str:
+    """A server chooses its tools' names, and a resource's URI is as good as an argument."""
+    return (
+        "(a resource)" if record.call.kind is Kind.RESOURCE else re.sub(r"[^A-Za-z0-9_-]", "_", record.call.name[:64])
+    )

@@ -1,0 +1,138 @@
+"""Asking the person inside the AI client, with the same card as everywhere else."""
+
+import logging
+import secrets
+import time
+from collections.abc import Callable
+
+from holdgate.approvals.holds import Hold
+from holdgate.config.live import LiveConfig
+from holdgate.core.errors import HoldgateError
+from holdgate.core.text import can_be_edited
+from holdgate.core.values import Json, Verdict, member
+from holdgate.desk import Approval, Decider, Desk
+from holdgate.ledger.books import Books
+from holdgate.ledger.calls import Record
+from holdgate.ledger.states import State
+from holdgate.pipeline import tasks
+from holdgate.pipeline.exchange import PROTOCOL, Request
+
+log = logging.getLogger(__name__)
+
+KEY = "holdgate"  # of the gateway's own question among a result's `inputRequests`
+READING_SECONDS = 1.5  # some clients decline without showing anything
+
+_DIFF_LINES = 40
+_EDITABLE_LENGTH = 10_000
+_CHOICES = {"reject": "Reject", "ask": "Ask the assistant first", "edit": "Approve with my edits", "approve": "Approve"}
+
+
+class Prompts:
+    def __init__(self, live: LiveConfig, books: Books) -> None:
+        self._live = live
+        self._books = books
+        self._desk = Desk(books)
+        self._open: dict[str, Callable[[], None]] = {}  # forms on the client's screen, and how to withdraw each
+        self._unseen: set[str] = set()  # calls whose form the client turned down by itself
+        self._refusals: dict[str, str] = {}  # why an answer did not count
+
+    def can_ask(self, request: Request, record: Record) -> bool:
+        elicitation = request.capabilities.get("elicitation")
+        has_forms = isinstance(elicitation, dict) and (not elicitation or "form" in elicitation)
+        counts = "client" in self._live.last_valid.settings.approvals.channels and record.verdict is Verdict.ASK
+        return has_forms and counts and record.id not in self._unseen
+
+    def was_seen(self, request: Request, record: Record) -> bool:
+        return request.prompted and record.id not in self._unseen
+
+    def take_refusal(self, call_id: str) -> str | None:
+        return self._refusals.pop(call_id, None)
+
+    def question(self, call_id: str) -> Json | None:
+        hold = self._desk.holds.peek(call_id)
+        return {"method": "elicitation/create", "params": _form(hold)} if hold else None
+
+    def ask(self, request: Request, record: Record) -> None:
+        """In the handshake era. The form stays up until the hold is decided, even after the request has ended."""
+        request.prompted = True
+        if record.id in self._open or not (question := self.question(record.id)):
+            return
+        asked_at = time.time()
+
+        def on_reply(reply: Json) -> None:
+            del self._open[record.id]
+            self.take_answer(record, member(reply, "result"), asked_at)
+
+        related = {"_meta": {f"{PROTOCOL}related-task": {"taskId": request.within_task}}} if request.within_task else {}
+        self._open[record.id] = request.client.ask(question["method"], question["params"] | related, on_reply)
+
+    def as_result(self, request: Request, record: Record, identity: str) -> Json:
+        """In the stateless era. The state is a handle that works once, for this call."""
+        handle = f"holdgate.{secrets.token_urlsafe(24)}"
+        detail = {"scope": self._live.server.scope, "calls": [identity], "asked_at": time.time()}
+        with self._books.store.transaction(durable=False):
+            self._books.unfinished.add(handle, record.id, detail, tasks.LIFETIME)
+        questions = {KEY: self.question(record.id)}
+        return request.reply({"resultType": "input_required", "inputRequests": questions, "requestState": handle})
+
+    def take_answer(self, record: Record, answer: Json, asked_at: float) -> None:
+        """Only an explicit choice approves. Whatever is not a decision leaves the hold open."""
+        by, content = Decider(record.caller.person, "client"), member(answer, "content")
+        choice = content.get("decision") if answer.get("action") == "accept" else None
+        text = str(content.get("message") or "")
+        was_read = time.time() - asked_at >= READING_SECONDS
+        try:
+            if self._books.calls.state_of(record.id) is not State.INPUT_REQUIRED:
+                return
+            self._desk.config_for(record, by)
+            if choice in ("approve", "edit"):
+                self._desk.approve(record.id, by, Approval(edit=_edited(record, content)))
+            elif choice == "ask":
+                self._desk.ask(record.id, by, text or "Why is this call needed?")
+            elif choice == "reject" or (answer.get("action") == "decline" and was_read):
+                self._desk.reject(record.id, by, text)
+            elif not was_read:
+                self._unseen.add(record.id)
+        except HoldgateError as error:
+            log.warning("An answer from the client did not count. %s", error)
+            self._refusals[record.id] = f"The user's answer did not count. {error}"
+
+    def withdraw_decided(self) -> None:
+        for call_id in list(self._open):
+            if self._books.calls.state_of(call_id) is not State.INPUT_REQUIRED:
+                self._open.pop(call_id)()
+
+
+def _editable(record: Record) -> dict[str, str]:
+    """Text that a form can show faithfully."""
+    return {
+        name: value
+        for name, value in list(record.call.arguments.items())[:20]
+        if name.isidentifier() and name.isascii() and isinstance(value, str)
+        if len(value) <= _EDITABLE_LENGTH and can_be_edited(value)
+    }
+
+
+def _form(hold: Hold) -> Json:
+    fields: Json = {
+        "decision": {
+            "type": "string",
+            "title": "Decision",
+            "enum": list(_CHOICES),
+            "enumNames": list(_CHOICES.values()),
+        },
+        "message": {"type": "string", "title": "Your reason or question, for the assistant"},
+    }
+    for name, value in _editable(hold.record).items():
+        fields[f"edit_{name}"] = {"type": "string", "title": f"Edit {name}", "default": value}
+    card = hold.brief.card.as_text(hold.expires_at, _DIFF_LINES)
+    ending = f"All arguments: holdgate show {hold.record.id}. If the assistant has stopped waiting, ask it to continue."
+    schema = {"type": "object", "properties": fields, "required": ["decision"]}
+    return {"message": f"Holdgate is holding a call.\n{card}\n{ending}", "requestedSchema": schema}
+
+
+def _edited(record: Record, content: Json) -> Json | None:
+    """A field left empty is not an edit, since some clients ignore defaults."""
+    typed = {name: content.get(f"edit_{name}") for name in _editable(record)}
+    changes = {name: text for name, text in typed.items() if isinstance(text, str) and text}
+    return record.call.arguments | changes if changes else None

@@ -1,0 +1,115 @@
+"""Calls that have been sent: watching for a stop, and letting one outlast the request that started it."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Coroutine, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, TypeVar
+
+from holdgate.approvals.brakes import Brakes
+from holdgate.config.live import LiveConfig
+from holdgate.core.errors import HoldgateError, ReplyLost, ServerError
+from holdgate.core.values import Json
+from holdgate.ledger.books import Books
+from holdgate.ledger.calls import Record
+from holdgate.pipeline import answers
+from holdgate.pipeline.exchange import Link, Request
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+_POLL_SECONDS = 0.1
+
+
+class Underway:
+    def __init__(self, live: LiveConfig, books: Books, link: Link) -> None:
+        self.background: set[asyncio.Task[Any]] = set()
+        self._live = live
+        self._books = books
+        self._link = link
+        self._awaited: dict[str, Request] = {}  # by call id, like the next two
+        self._detached: dict[str, asyncio.Task[Json]] = {}
+        self._tasks: dict[str, Json] = {}  # the request that would cancel each of the server's tasks
+        self._timer: asyncio.TimerHandle | None = None
+
+    @contextmanager
+    def stoppable(self, call_id: str, request: Request) -> Iterator[None]:
+        self._awaited[call_id] = request
+        self._timer = self._timer or asyncio.get_running_loop().call_later(_POLL_SECONDS, self._poll)
+        try:
+            yield
+        finally:
+            self._awaited.pop(call_id, None)
+
+    def task_began(self, call_id: str, cancel: Json) -> None:
+        self._tasks[call_id] = cancel
+
+    def task_ended(self, call_id: str) -> None:
+        self._tasks.pop(call_id, None)
+
+    def apply_stops(self) -> None:
+        for call_id, person in Brakes(self._books).stopped_calls().items() if self._awaited or self._tasks else ():
+            if request := self._awaited.get(call_id):
+                self._link.abort(request, ReplyLost(f"It was stopped by {person}, and the server was asked to cancel."))
+            if cancel := self._tasks.pop(call_id, None):
+                self.spawn(self._send_quietly(cancel))
+
+    def spawn(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+        task = asyncio.create_task(work)
+        self.background.add(task)
+        task.add_done_callback(self.background.discard)
+        return task
+
+    async def in_time(self, request: Request, record: Record, sending: Coroutine[Any, Any, Json]) -> Json:
+        """A request that has waited for a person has little of its client's patience left."""
+        if not request.waited or request.within_task:
+            return await sending
+        task = self.spawn(sending)
+        try:
+            await asyncio.wait([task], timeout=self._time_left(request))
+        except asyncio.CancelledError:
+            task.cancel()
+            raise
+        if task.done():
+            return task.result()
+        request.answered = True
+        self._detached[record.id] = self.spawn(self._keep(record.id, task))
+        return answers.running(request, record)
+
+    async def collect(self, request: Request, call_id: str) -> Json | None:
+        """The result of a call that outlasted its request, or word that it is still running."""
+        if task := self._detached.get(call_id):
+            await asyncio.wait([task], timeout=self._time_left(request))
+            return task.result() if task.done() else answers.running(request, self._books.calls.find(call_id))
+        kept = self._books.unfinished.get(["result", call_id])
+        return request.reply(kept[1]["result"]) if kept and "result" in kept[1] else kept and kept[1]
+
+    async def _keep(self, call_id: str, task: asyncio.Task[Json]) -> Json:
+        reply = await task
+        try:
+            with self._books.store.transaction():
+                self._books.unfinished.add(
+                    ["result", call_id], call_id, reply, self._live.last_valid.settings.approvals.valid
+                )
+            del self._detached[call_id]
+        except HoldgateError as error:
+            log.error("The result of call %s is kept only in memory. %s", call_id, error)
+        return reply
+
+    def _time_left(self, request: Request) -> float:
+        """A fifth more than `wait`: 54 s by default, where several clients give up at 60."""
+        wait = self._live.last_valid.settings.approvals.wait
+        return max(0, request.started + wait + min(max(wait / 5, 2), 10) - time.monotonic())
+
+    def _poll(self) -> None:
+        self._timer = asyncio.get_running_loop().call_later(_POLL_SECONDS, self._poll) if self._awaited else None
+        try:
+            self.apply_stops()
+        except HoldgateError as error:
+            log.warning("%s", error)
+
+    async def _send_quietly(self, frame: Json) -> None:
+        with suppress(ServerError):
+            await self._link.send(frame)

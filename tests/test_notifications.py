@@ -1,0 +1,177 @@
+"""Notices on a real desktop service, through a signed webhook, and through apprise."""
+
+import asyncio
+import base64
+import hmac
+import json
+import os
+import urllib.request
+
+import pytest
+
+from holdgate.adapters.notify.dialog import Dialog
+from holdgate.adapters.notify.notice import Notice
+
+from support.wire import eventually
+
+
+def test_approve_on_the_desktop_runs_the_call_once(world, desktop, save):
+    world.approvals(wait="30s")
+    wire = world.connect()
+    call = wire.start_call("save", **save | {"body": "<b>bold</b> & \u202e\x1b[2J"})
+    assert sorted(desktop.press("Approve")) == ["Approve", "Reject", "Review"]
+    result = wire.result(call)
+    assert result.state == "succeeded" and len(world.received()) == 1
+    assert "+&lt;b&gt;bold&lt;/b&gt; &amp; &lt;U+202E&gt;&lt;U+001B&gt;[2J" in desktop.printed()
+    assert all(
+        part in desktop.printed() for part in ("Scope:", "Impact:", "Why you:", "Alternatives:", "Undo:", "Expires")
+    )
+    assert world.json("show", result.id)["events"][2]["detail"]["channel"] == "desktop"
+
+
+def test_reject_on_the_desktop_and_closing_a_notification_is_no_answer(world, desktop, save):
+    wire = world.connect()
+    ignored = wire.call("save", **save)
+    assert "No notification can reach" not in ignored.text
+    eventually(desktop.showing)
+    desktop.control("close-all")
+    rejected = wire.call("save", **save | {"body": "other"})
+    desktop.press("Reject")
+    eventually(lambda: world.state_of(rejected.id) == "rejected")
+    assert world.state_of(ignored.id) == "input_required" and world.received() == []
+
+
+@pytest.mark.parametrize(("changed", "says"), [(False, "ask the assistant to continue"), (True, "changed after")])
+def test_someone_who_approves_late_is_told_what_came_of_it(world, desktop, save, changed, says):
+    world.connect().call("save", **save)
+    if changed:
+        (world.notes / "a.txt").write_text("changed")
+    desktop.press("Approve")
+    assert eventually(lambda: says in desktop.printed()) and world.received() == []
+
+
+@pytest.mark.parametrize("ending", ["reject", "stop", "expire"])
+def test_a_notification_is_withdrawn_when_its_hold_ends(world, desktop, save, ending):
+    world.approvals(expire="6s" if ending == "expire" else "1h")
+    held = world.connect().call("save", **save).id
+    eventually(desktop.showing)
+    if ending != "expire":
+        world.cli(ending, *[held] * (ending == "reject"))
+    assert eventually(lambda: not desktop.showing())
+
+
+def test_confirm_and_a_burst_get_no_approve_button(world, desktop, save):
+    world.policy(rules=[{"tools": ["p/mail"], "verdict": "confirm"}])
+    wire = world.connect()
+    held = wire.call("mail", to="a@corp.example").id
+    assert sorted(desktop.press("Reject")) == ["Reject", "Review"]
+    eventually(lambda: world.state_of(held) == "rejected")
+    desktop.control("close-all")  # dunst keeps a notification whose button was chosen from its menu
+    for call in [wire.start_call("save", **save | {"body": str(n)}) for n in range(10)]:
+        wire.result(call)
+    assert (
+        desktop.press("Nothing") == ["Review"] and "10 calls need you" in desktop.printed() and desktop.showing() == 1
+    )
+
+
+def test_review_starts_the_console_and_signs_the_browser_in_at_the_card(world, desktop, save):
+    browser, opened = world.folder / "browser", world.folder / "opened"
+    browser.write_text(f'#!/bin/sh\necho "$1" > {opened}\n')
+    browser.chmod(0o755)
+    world.env["BROWSER"] = str(browser)
+    held = world.connect().call("save", **save).id
+    desktop.press("Review")
+    link = eventually(lambda: opened.exists() and opened.read_text().strip())
+    session = urllib.request.build_opener(urllib.request.HTTPCookieProcessor(), urllib.request.ProxyHandler({}))
+    assert f'data-next="/calls/{held}"' in session.open(link).read().decode()
+    assert f"Save {save['path']}" in session.open(f"{link.partition('/login')[0]}/calls/{held}").read().decode()
+    assert world.state_of(held) == "input_required" and len(world.consoles()) == 1
+
+
+def test_notify_and_advise_are_told_afterwards_and_allow_is_not(world, desktop, save):
+    world.policy(
+        rules=[
+            {"tools": ["p/save"], "verdict": "notify"},
+            {"tools": ["p/mail"], "verdict": "advise", "advice": "Be brief."},
+        ]
+    )
+    wire = world.connect()
+    (
+        wire.call("look", path=str(world.secrets.parent / "files")),
+        wire.call("save", **save),
+        wire.call("mail", to="a@corp.example"),
+    )
+    eventually(lambda: "Succeeded: Mail a@corp.example Be brief." in desktop.printed())
+    assert f"Succeeded: Save {save['path']}" in desktop.printed() and "look" not in desktop.printed()
+
+
+def test_with_no_way_to_reach_anyone_the_answer_and_doctor_say_so(world, save):
+    world.policy(notifications={})
+    assert "No notification can reach the user" in world.connect().call("save", **save).text
+    assert "No notification can reach anyone" in world.cli("doctor")
+
+
+def hook(world, receiver, path="/", **more):
+    world.env["HOOK"] = "decoy-signing-key"
+    webhook = {"url": receiver.url(path), "secret": "${secret:hook}"}
+    world.policy(secrets={"hook": {"env": "HOOK"}}, notifications={"desktop": False, "webhook": webhook, **more})
+
+
+def test_a_webhook_is_signed_retried_and_carries_no_arguments(world, save, host):
+    hook(world, receiver := host(), "/flaky")
+    held = world.connect().call("save", **save)
+    failed, delivered = eventually(lambda: len(receiver.requests) == 2 and receiver.requests)
+    signed = f"{delivered['webhook-id']}.{delivered['webhook-timestamp']}.".encode() + delivered["body"]
+    assert (
+        delivered["webhook-signature"]
+        == "v1," + base64.b64encode(hmac.digest(b"decoy-signing-key", signed, "sha256")).decode()
+    )
+    assert failed["webhook-id"] == delivered["webhook-id"] and b"a.txt" not in delivered["body"]
+    (call,) = json.loads(delivered["body"])["calls"]
+    assert (call["id"], call["tool"], call["state"]) == (held.id, "save", "input_required") and call["url"].endswith(
+        f"/calls/{held.id}"
+    )
+    assert "No notification" not in held.text and eventually(lambda: world.sql("SELECT * FROM notices") == [])
+
+
+def test_a_notice_that_a_killed_gateway_left_is_sent_once_by_another(world, save, host):
+    hook(world, receiver := host(), arguments=True)
+    wire = world.connect()
+    wire.call("save", **save)
+    wire.kill()
+    world.connect(), world.connect()
+    eventually(lambda: world.sql("SELECT * FROM notices") == [])
+    (request,) = receiver.requests
+    assert json.loads(request["body"])["calls"][0]["card"]["diff"] == ["+text"]
+
+
+def test_apprise_delivers_without_arguments(world, save, host):
+    receiver = host(tls=False)
+    world.policy(notifications={"desktop": False, "apprise": [f"json://127.0.0.1:{receiver.port}/"]})
+    held = world.connect().call("save", **save)
+    message = json.loads(eventually(lambda: receiver.requests)[0]["body"])["message"]
+    assert f"p/save ({held.id})" in message and "a.txt" not in message
+    world.policy(notifications={"apprise": ["nonsense"]})
+    assert "does not understand" in world.cli("doctor", status=1)
+
+
+def test_the_macos_dialog_takes_its_text_as_arguments_and_never_offers_approve(tmp_path, monkeypatch):
+    (program := tmp_path / "osascript").write_text(f'#!/bin/sh\nprintf "%s\\n" "$@" > {tmp_path}/argv\necho Reject\n')
+    program.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+
+    async def show():
+        rejected = asyncio.Event()
+        buttons = {"Approve": pytest.fail, "Reject": rejected.set, "Review": pytest.fail}
+        await Dialog().show(Notice("Holdgate", '" & (do shell script "x")', buttons, lasting=True))
+        await rejected.wait()
+
+    asyncio.run(show())
+    assert (tmp_path / "argv").read_text().splitlines()[6:] == [
+        "--",
+        "Holdgate",
+        '" & (do shell script "x")',
+        "Later",
+        "Reject",
+        "Review",
+    ]
