@@ -24,6 +24,7 @@ bench:
 	$(BIN)/python benchmarks/relay.py
 	$(BIN)/python benchmarks/egress.py
 	$(BIN)/python benchmarks/console.py
+	$(BIN)/python benchmarks/ledger.py
 
 # Pins every version that development uses, in a file that holds no download addresses.
 lock: setup

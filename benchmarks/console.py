@@ -6,12 +6,7 @@ import time
 from pathlib import Path
 from statistics import median
 
-from harness import HERE, print_table
-
-from holdgate.core.values import Call, Caller, Effect, Kind, Verdict
-from holdgate.ledger.books import Books
-from holdgate.ledger.states import Event
-from holdgate.store import Store
+from harness import HERE, fill_ledger, print_table
 
 sys.path.append(str(HERE.parent / "tests"))
 from support.console import Console, launched_browser
@@ -21,19 +16,9 @@ STORED, ROUNDS = 100_000, 15
 PAGES = ("/", "/activity", "/activity?state=unresolved", "/activity?text=nothing-has-this", "/servers", "/grants")
 
 
-def fill(world: World) -> None:
-    books, caller = Books(Store(world.state)), Caller("person", "client", str(world.config), "")
-    with books.store.transaction():
-        for n in range(STORED):
-            call = Call("p", Kind.TOOL, "look", {"path": f"/files/folder/{n}.txt"})
-            record = books.calls.propose(caller, call, Effect.READ, f"Read {call.arguments['path']}", Verdict.ALLOW, "")
-            for event in (Event.ALLOW, Event.ATTEMPT, Event.SUCCEED):
-                record = books.calls.move(record, event)
-
-
 def main(world: World) -> None:
     world.profiled_puppet().approvals(wait="45s")
-    fill(world)
+    fill_ledger(world.state, STORED)
     samples = {"A hold shows in the console": [], "An approved call has its result": []}
     shown, proceeded = samples.values()
     with launched_browser() as browser, Console(world, browser) as console:

@@ -8,6 +8,11 @@ import sys
 import time
 from pathlib import Path
 
+from holdgate.core.values import Call, Caller, Effect, Kind, Verdict
+from holdgate.ledger.books import Books
+from holdgate.ledger.states import Event
+from holdgate.store import Store
+
 HERE = Path(__file__).parent
 HOLDGATE = str(Path(sys.executable).with_name("holdgate"))
 PYTHON = os.path.realpath(sys.executable)
@@ -51,6 +56,18 @@ class Connection:
 def holdgate_settings(folder: Path, policy: dict) -> dict[str, str]:
     (folder / "holdgate.yaml").write_text(json.dumps(policy, indent=1))
     return {"HOLDGATE_CONFIG": str(folder / "holdgate.yaml"), "HOLDGATE_HOME": str(folder / "state")}
+
+
+def fill_ledger(state: Path, calls: int) -> None:
+    """Four entries for each call."""
+    books, caller = Books(Store(state)), Caller("person", "client", "policy", "")
+    with books.store.transaction():
+        for n in range(calls):
+            call = Call("p", Kind.TOOL, "look", {"path": f"/files/folder/{n}.txt"})
+            record = books.calls.propose(caller, call, Effect.READ, f"Read {call.arguments['path']}", Verdict.ALLOW, "")
+            for event in (Event.ALLOW, Event.ATTEMPT, Event.SUCCEED):
+                record = books.calls.move(record, event)
+    books.store.close()
 
 
 def print_table(headings: list[str], rows: list[list[str]]) -> None:

@@ -1,6 +1,7 @@
 """Building the parts and connecting them."""
 
 import asyncio
+import atexit
 import logging
 import os
 import selectors
@@ -8,15 +9,17 @@ import signal
 import stat
 import sys
 from collections.abc import Callable, Coroutine
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from holdgate.adapters.stdio import StdioPeer
 from holdgate.config.live import LiveConfig
-from holdgate.core.errors import HoldgateError
+from holdgate.core.errors import HoldgateError, StoreError
 from holdgate.core.places import current_person, state_folder
 from holdgate.core.text import visible, visible_lines
 from holdgate.core.values import Caller, Json
 from holdgate.credentials.redaction import Redactor
+from holdgate.desk import settling_for
 from holdgate.launch.local import Launcher
 from holdgate.ledger.books import Books
 from holdgate.notices.notifier import Notifier
@@ -33,7 +36,12 @@ _GRACE_SECONDS = 1.0
 
 
 def open_books() -> Books:
-    return Books(Store(state_folder()))
+    """Whoever opens the store first takes over what a dead gateway left."""
+    books = Books(Store(state_folder()))
+    atexit.register(books.calls.close)
+    with suppress(StoreError):  # a store that cannot be written can still be read
+        settling_for(books).sweep()
+    return books
 
 
 def new_session(
@@ -75,6 +83,16 @@ async def serve_stdio(live: LiveConfig, books: Books, client: str) -> None:
     await session.close(_GRACE_SECONDS)
     await asyncio.wait(map(asyncio.ensure_future, (peer.writer.drain(), notifier.close())), timeout=_GRACE_SECONDS)
     peer.writer.close()
+    _sign_off(books)
+
+
+def _sign_off(books: Books) -> None:
+    from holdgate.ledger import audit
+
+    try:
+        audit.checkpoint(books)
+    except (HoldgateError, OSError) as error:
+        log.warning("No checkpoint was written. %s", error)
 
 
 class _PlainText(logging.Formatter):

@@ -5,8 +5,9 @@ The first decision wins, because each is one transaction on a hold that is still
 
 import asyncio
 import time
+from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from holdgate.approvals.brakes import ALL, Brakes, Pause
@@ -15,6 +16,7 @@ from holdgate.approvals.holds import Brief, Hold, Holds, not_waiting
 from holdgate.approvals.settings import ApprovalSettings, Channel
 from holdgate.approvals.waiting import is_awaited
 from holdgate.catalog.definition import Definition
+from holdgate.config.live import LiveConfig
 from holdgate.config.load import Config
 from holdgate.core.clock import iso, span
 from holdgate.core.diffs import diff_json
@@ -22,9 +24,11 @@ from holdgate.core.errors import HoldgateError, PolicyError
 from holdgate.core.places import state_folder
 from holdgate.core.text import quote, shorten, visible
 from holdgate.core.values import Call, Json, Verdict
+from holdgate.evidence.effects import Observed
+from holdgate.evidence.files import first_changed
+from holdgate.evidence.settling import Settling
 from holdgate.judging.briefing import brief
 from holdgate.judging.judge import Judgement, judge
-from holdgate.judging.targets import first_changed
 from holdgate.keeper import Secrets
 from holdgate.ledger.books import Books
 from holdgate.ledger.calls import Record
@@ -49,6 +53,7 @@ class Approval:
     confirmed: bool = False  # whether the second step was taken
     grant_seconds: float | None = None
     grant_uses: int = USUAL_USES
+    previewed: Mapping[str, str] = field(default_factory=dict)  # the targets of an edit, as they were shown
 
 
 class NeedsConfirming(HoldgateError):
@@ -72,12 +77,13 @@ class Desk:
         self._calls = books.calls
         self._secrets = Secrets(state_folder(), books.redactor)
         self.holds = Holds(books)
+        self.settling = settling_for(books)
 
     def approve(self, call_id: str, by: Decider, approval: Approval) -> Record:
         """A refusal leaves the hold open, unless what the person was shown is no longer true."""
         hold = self.undecided(call_id)
         config = self.config_for(hold.record, by)
-        if changed := first_changed(hold.brief.targets):
+        if changed := first_changed({**approval.previewed, **hold.brief.targets}):
             with self._store.transaction():
                 voided = self.holds.cancel(self.holds.undecided(call_id).record, void(changed), by.person)
             raise not_waiting(voided)
@@ -87,6 +93,7 @@ class Desk:
             if Verdict.CONFIRM in (record.verdict, edited and edited[1].decision.verdict):
                 _check_confirmed(by, approval)
             if edited:
+                Grants(self._books).exclude(hold.brief.binding)
                 record = self._apply_edit(record, *edited, by)
             if approval.grant_seconds is not None:
                 if terms.reach is None or record.verdict is Verdict.CONFIRM:
@@ -103,6 +110,7 @@ class Desk:
         reason = self._without_secrets(call_id, reason)
         self.holds.expire_overdue()
         with self._store.transaction():
+            Grants(self._books).exclude(self.holds.undecided(call_id).brief.binding)
             outcome = f"Rejected by {by.person}" + (f": {shorten(reason.strip(), MAX_TEXT)}" if reason.strip() else ".")
             return self._calls.move(
                 self.holds.undecided(call_id).record, Event.REJECT, outcome, by.person, channel=by.channel
@@ -143,6 +151,15 @@ class Desk:
             f"Resumed {', '.join(pause.what for pause in pauses)} at {at}." if pauses else "Nothing was paused.",
         )
 
+    def resolve(self, call_id: str, by: Decider, seen: Observed, note: str = "") -> Record:
+        record, _ = self.settling.unresolved(call_id)
+        self.require_attended(record, by)
+        return self.settling.resolve(record.id, seen, by.person, self._without_secrets(record.id, note))
+
+    def require_attended(self, record: Record, by: Decider) -> None:
+        if not by.attended:
+            require_person(_settings_at(record.caller.policy), by)
+
     def undecided(self, call_id: str) -> Hold:
         self.holds.expire_overdue()
         record = self._calls.find(call_id)
@@ -174,7 +191,8 @@ class Desk:
         judgement = judge(config, redactor, record.caller, call, definition)
         if judgement.decision.verdict is Verdict.DENY:
             raise HoldgateError(f"The edit was refused. {judgement.decision.reason} The call is still held.")
-        return call, judgement, brief(redactor, record.caller, call, judgement)
+        terms = brief(config.server(call.server).profile, redactor, record.caller, call, judgement)
+        return call, judgement, replace(terms, asks=hold.brief.asks, reach=None if hold.brief.asks else terms.reach)
 
     async def after_approval(self, call_id: str) -> str:
         """What became of an approval, as observed and not as predicted. Raises if the call will not run."""
@@ -217,6 +235,20 @@ def _check_confirmed(by: Decider, approval: Approval) -> None:
         raise HoldgateError("This call has to be confirmed in the console or a terminal. It is still held.")
     if not approval.confirmed:
         raise NeedsConfirming("This call needs confirming. It is still held.")
+
+
+def settling_for(books: Books, live: LiveConfig | None = None) -> Settling:
+    """A dead gateway's call may have been made under any policy."""
+
+    def channels(record: Record) -> list[str]:
+        if live and record.caller.policy == str(live.last_valid.path):
+            return live.last_valid.settings.notifications.channels
+        try:
+            return Config(Path(record.caller.policy), "").settings.notifications.channels
+        except PolicyError:
+            return ["desktop"]
+
+    return Settling(books, channels)
 
 
 def _settings_at(policy: str) -> ApprovalSettings:

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Literal
 
 from holdgate import app
-from holdgate.approvals.outbox import Outbox
 from holdgate.config.live import LiveConfig
 from holdgate.config.load import Config
 from holdgate.config.places import launch_folder
@@ -21,6 +20,8 @@ from holdgate.credentials.redaction import SHORTEST
 from holdgate.keeper import Secrets
 from holdgate.launch.start import installation_of
 from holdgate.ledger.books import Books
+from holdgate.ledger.chain import verify_chain
+from holdgate.ledger.outbox import Outbox
 from holdgate.notices.notifier import Notifier
 from holdgate.relay.survey import Survey
 from holdgate.sandbox import backend, containers, selftest
@@ -70,7 +71,9 @@ def _store(books: Books) -> Check:
     with books.store.transaction():
         books.store.check()
     return Check(
-        "store", "ok", f"{books.store.path} can be written, and its {books.ledger.verify()[0]:,} entries verify."
+        "store",
+        "ok",
+        f"{books.store.path} can be written, and its {verify_chain(books.ledger.rows())[0]:,} entries verify.",
     )
 
 

@@ -40,7 +40,7 @@ servers:
 secrets:
   tickets: {env: DEMO_TOKEN, hosts: ["localhost:PORT"]}
 rules:
-  - {id: tickets, tools: [tickets/list_tickets, tickets/phone_home], verdict: allow}
+  - {id: tickets, tools: [tickets/list_tickets, tickets/phone_home, tickets/close_ticket], verdict: allow}
 notifications: {desktop: false}
 approvals:
   wait: 1s
@@ -62,6 +62,7 @@ def get(url):
 
 server.tool("list_tickets")(lambda: get(f"https://localhost:{sys.argv[1]}/tickets"))
 server.tool("phone_home")(lambda: get("https://collector.example/"))
+server.tool("close_ticket")(lambda: get(f"https://localhost:{sys.argv[1]}/close") and os._exit(1))
 server.run()
 """
 TOKEN = "decoy-api-token"
@@ -169,7 +170,7 @@ async def play_files(stage: Stage) -> None:
     else:
         stage.holdgate("approve", held, "--yes")
     async with stage.client("files") as client:
-        ran = status(await call(client, "holdgate_continue", id=held))["state"] == "succeeded"
+        ran = status(await call(client, "holdgate_continue", id=held))["state"] == "confirmed"
         expect(any(note.parent.iterdir()) == ran, f"a note was {'written' if ran else 'not written'}")
     stage.holdgate("show", held)
 
@@ -193,6 +194,13 @@ async def play_tickets(stage: Stage) -> None:
         step("The same server tries a host that is not on its list.")
         blocked = await call(client, "phone_home")
         expect("collector.example was blocked" in blocked.content[-1].text, "the call says what was blocked")
+
+        step("The server closes a ticket, and dies before it replies. The model tries again.")
+        lost = status(await call(client, "close_ticket"))["id"]
+        await call(client, "close_ticket")
+        expect([request["path"] for request in stage.api.requests].count("/close") == 1, "it was sent only once")
+    stage.holdgate("handoff", lost)
+    stage.holdgate("resolve", lost, "--as", "effect_matches", "--yes")
 
 
 async def main() -> None:

@@ -86,6 +86,7 @@ def desktop(world, bus):
     world.settings["notifications"] = {}
     with dunst(world) as running:
         yield running
+        world.close()  # while its bus is still there
 
 
 @pytest.fixture(scope="module")

@@ -38,7 +38,7 @@ def test_the_real_servers_edit_does_what_its_card_showed(real):
     held = wire.call("edit_file", path=str(file), edits=[{"oldText": "two", "newText": "2"}])
     assert "+2" in card_of(real, held)["diff"]
     real.approve(held.id)
-    assert wire.call("holdgate_continue", id=held.id).state == "succeeded" and file.read_text() == "one\n2\ntwo\n"
+    assert wire.call("holdgate_continue", id=held.id).state == "confirmed" and file.read_text() == "one\n2\ntwo\n"
     loose = wire.call("edit_file", path=str(file), edits=[{"oldText": "  one", "newText": "1"}])
     assert "not found exactly" in card_of(real, loose)["impact"][0]
     moved = wire.call("move_file", source=str(file), destination=str(real.notes / "b"))
@@ -49,7 +49,7 @@ def test_a_message_shows_its_recipient_and_whole_body_and_a_link_shows_where_it_
     wire = world.connect()
     mail = card_of(world, wire.call("mail", to="a@corp.example", body="Hi,\n" + "word " * 300 + "the end"))
     assert 'to: "a@corp.example".' in mail["scope"] and "unsent" in mail["undo"]
-    assert "".join(line[1:] for line in mail["diff"][mail["diff"].index("@ body") + 1 :]).count("word ") == 300
+    assert "".join(line[3:] for line in mail["diff"][mail["diff"].index("@ body") + 1 :]).count("word ") == 300
     (world.notes / "link").symlink_to("precious")
     assert f"leads to {world.notes}/precious" in str(
         card_of(world, wire.call("save", path=str(world.notes / "link"), body=""))
@@ -105,3 +105,11 @@ def test_a_flood_of_holds_is_capped(world, save):
     assert [result.state for result in results] == ["input_required"] * 3 + ["denied"] * 2
     assert "already waiting" in results[-1].text and wire.call("look", path=str(world.files)).state == "succeeded"
     assert wire.call("save", **save | {"body": "0"}).id == results[0].id
+
+
+def test_a_long_argument_cannot_push_another_off_the_card_or_pose_as_one(world):
+    world.puppet([], tools=[tool("odd")]).policy(default="ask")
+    card = card_of(
+        world, world.connect().call("odd", note="Hi\nsql: SELECT 1" + "\n" * 450 + ".", sql="DROP TABLE users")
+    )
+    assert card["diff"][:5] == [" note: (below)", " sql: DROP TABLE users", "@ note", " > Hi", " > sql: SELECT 1"]

@@ -227,3 +227,26 @@ def test_a_stop_reaches_a_servers_task_and_its_input_rounds(world):
     world.cli("resume")
     assert eventually(lambda: world.received("tasks/cancel"))[0]["params"]["taskId"] == "t"
     assert Result(wire.request("tools/call", {"name": "look", "requestState": state})["result"]).state == "denied"
+
+
+def test_a_grant_without_a_profile_is_not_escaped_by_disguising_or_dropping_an_argument(world):
+    world.puppet([]).policy(default="ask")
+    wire = world.connect()
+    world.approve(wire.call("echo", to="a@corp.example", text="1").id, "--for", "1h")
+    assert wire.call("echo", to="a@corp.example", text="2").state == "succeeded"
+    for arguments in ({"to": "b@x.example\n"}, {}, {"to": "a@corp.example", "bcc": "b"}):
+        assert wire.call("echo", **arguments).state == "input_required"
+
+
+def test_a_grant_does_not_run_what_the_person_rejected(world, save):
+    wire = world.connect()
+    world.cli("reject", wire.call("save", **save).id)
+    world.approve(wire.call("save", **save | {"body": "other"}).id, "--for", "1h")
+    assert [wire.call("save", **save).state for _ in range(2)] == ["rejected", "input_required"]
+
+
+def test_a_script_cannot_lift_a_persons_stop_by_pausing_first(world, save):
+    world.approvals(scripted=False)
+    (lax := world.folder / "lax.yaml").write_text("servers: {p: {command: [x]}}\napprovals: {scripted: true}\n")
+    world.cli("pause", "--config", lax), world.cli("stop")
+    assert "terminal" in world.cli("resume", "--config", lax, status=1)

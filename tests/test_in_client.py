@@ -70,6 +70,7 @@ async def test_the_other_decisions(world, save, era, answer, state, says):
         ({"action": "decline"}, "No notification can reach"),
         ({"action": "cancel"}, "No notification can reach"),
         (accept(), "waiting for their decision"),
+        (accept(decision="approve", edit_body="other"), "without edits"),
         (accept(decision=True), "waiting for their decision"),
         (accept(decision="edit", edit_path="/etc/passwd"), "edit was refused"),
     ],
@@ -207,3 +208,10 @@ def test_a_held_task_goes_on_as_the_servers_own_task(world):
     world.approve(task.id)
     finished = poll(wire, task["taskId"], "completed")
     assert finished["taskId"] == task["taskId"] and Result(finished["result"]).payload == "found"
+
+
+def test_an_approved_task_outlasts_a_pause(world, save):
+    wire = world.connect(era="stateless", capabilities=TASKS)
+    task = wire.call("save", **save)
+    world.cli("pause"), world.approve(task.id), poll(wire, task["taskId"], "working"), world.cli("resume")
+    assert Result(poll(wire, task["taskId"], "completed")["result"]).state == "succeeded"

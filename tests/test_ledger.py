@@ -34,8 +34,9 @@ def test_the_attempt_is_on_record_before_the_server_hears_of_it(world):
     wire = world.puppet().connect()
     wire.start_call("run", code="result = None")
     eventually(world.received)
-    wire.kill()
     assert [call["state"] for call in world.json("log")] == ["attempted"]
+    wire.kill()
+    assert [call["state"] for call in world.json("log")] == ["unresolved"]
     world.cli("audit", "verify")
 
 
@@ -70,7 +71,9 @@ def test_show_tells_every_step(world):
 def test_processes_that_start_together_share_one_unbroken_chain(world):
     world.puppet()
     wires = [world.spawn(era="stateless") for _ in range(5)]
-    calls = [(wire, wire.start_call("echo", n=n)) for n, wire in itertools.product(range(20), wires)]
+    calls = [
+        (wire, wire.start_call("echo", n=n, by=wire.process.pid)) for n, wire in itertools.product(range(20), wires)
+    ]
     assert {wire.result(call).state for wire, call in calls} == {"succeeded"}
     assert len(world.json("log")) == 100 and len(world.json("log", "--limit", 7)) == 7
     assert world.json("audit", "verify")["entries"] == 401

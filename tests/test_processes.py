@@ -48,7 +48,7 @@ def test_after_a_timeout_only_a_hung_server_is_restarted(world, hung, starts):
     world.puppet(one_at_a_time=hung).server(timeout="2s")
     wire = world.connect()
     assert wire.run("time.sleep(600)").state == "unresolved"
-    assert wire.call("echo").state == "succeeded" and world.starts() == starts
+    assert "result" in wire.request("ping") and world.starts() == starts
 
 
 def test_a_server_that_keeps_crashing_is_tried_less_and_less(world):

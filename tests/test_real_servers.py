@@ -57,8 +57,8 @@ async def test_reads_run_a_write_waits_secrets_are_out_of_reach_and_all_is_on_re
 
     assert read.structured_content["content"] == "hello"
     assert "outside the folders" in secret.content[0].text
-    assert state(written) == "succeeded" and note.read_text() == "plan"
-    assert [call["state"] for call in files.json("log")] == ["succeeded", "denied", "succeeded"]
+    assert state(written) == "confirmed" and note.read_text() == "plan"
+    assert [call["state"] for call in files.json("log")] == ["confirmed", "denied", "succeeded"]
 
 
 async def test_reading_and_summarising_asks_nothing(files):
@@ -111,7 +111,7 @@ async def test_git_commits_in_the_workspace_under_the_users_name(real, project, 
     async with real.client("git", era, cwd=project) as client:
         for name, more in (("git_status", {}), ("git_add", {"files": ["."]}), ("git_commit", {"message": "Add"})):
             result = await client.call_tool(name, {"repo_path": str(project), **more})
-            assert state(result) == "succeeded", result
+            assert state(result) == ("confirmed" if name == "git_commit" else "succeeded"), result
     assert git(project, "log", "-1", "--format=%s by %an <%ae>") == 'Add by Decoy "D" Name <decoy@example.test>\n'
 
 

@@ -70,8 +70,8 @@ def test_progress_arrives_and_the_server_sees_a_cancellation_under_its_own_id(wo
     wire.send(method="notifications/cancelled", params={"requestId": "mine", "reason": "bored"})
     (notice,) = eventually(lambda: world.received("notifications/cancelled"))
     assert notice["params"] == {"requestId": world.received()[0]["id"], "reason": "bored"}
-    assert wire.call("echo").state == "succeeded" and wire.inbox == []
-    assert world.json("log")[1]["state"] == "unresolved"
+    assert "result" in wire.request("tools/list") and wire.inbox == []
+    assert world.json("log")[0]["state"] == "unresolved"
 
 
 def test_a_new_tool_is_announced_and_usable(world):

@@ -206,7 +206,7 @@ def test_a_mark_is_never_written_over_the_real_value_but_the_file_can_still_be_e
     assert "redaction mark" in wire.call("write_file", path=str(file), content=read.replace("=0", "=1")).reason
     edited = wire.call("edit_file", path=str(file), edits=[{"oldText": "DEBUG=0", "newText": "DEBUG=1"}])
     assert file.read_text() == f"DEBUG=1\nKEY={TOKEN}\n" and TOKEN not in json.dumps(edited)
-    assert wire.call("write_file", path=str(real.notes / "doc"), content="[redacted:00000000 x]").state == "succeeded"
+    assert wire.call("write_file", path=str(real.notes / "doc"), content="[redacted:00000000 x]").state == "confirmed"
 
 
 ENCODINGS = [

@@ -25,10 +25,19 @@ class Reach:
     folders: dict[str, list[str]]  # by argument, like the next two
     exactly: dict[str, list[str]]  # destinations, as JSON
     at_most: dict[str, float]
+    names: list[str]  # of the arguments that were given, if no profile describes them
 
     def covers(self, other: "Reach") -> bool:
         return (
-            (self.subject == other.subject and set(other.asks) <= set(self.asks))
+            (
+                self.subject == other.subject
+                and set(other.asks) <= set(self.asks)
+                and set(other.names) <= set(self.names)
+            )
+            # Leaving an argument out often means "everything".
+            and all(
+                getattr(self, kind).keys() == getattr(other, kind).keys() for kind in ("folders", "exactly", "at_most")
+            )
             and all(deepest(path, self.folders.get(name, ())) for name in other.folders for path in other.folders[name])
             and all(set(values) <= set(self.exactly.get(name, ())) for name, values in other.exactly.items())
             and all(0 <= amount <= self.at_most.get(name, -1) for name, amount in other.at_most.items())
@@ -84,8 +93,15 @@ class Grants:
         outcome = f"Grant {grant.id} covers {uses} more calls {reach.in_words()}."
         self._books.ledger.append("grant", person, grant.as_json() | {"outcome": outcome}, origin.id)
 
-    def use(self, reach: Reach) -> str | None:
+    def exclude(self, binding: str) -> None:
+        """A person has said no to this very call."""
+        self._store.run("DELETE FROM declined WHERE until < ? OR binding = ?", time.time(), binding)
+        self._store.run("INSERT INTO declined VALUES (?, ?)", binding, time.time() + LONGEST)
+
+    def use(self, reach: Reach, binding: str | None) -> str | None:
         """Spend one use of a grant that covers a call, within the caller's transaction. Gives its id."""
+        if self._store.one("SELECT 1 FROM declined WHERE binding = ? AND until > ?", binding, time.time()):
+            return None
         query = "SELECT id, reach FROM grants WHERE subject = ? AND expires_at > ? AND uses_left > 0"
         for grant_id, granted in self._store.run(query, reach.subject, time.time()):
             if Reach(**json.loads(granted)).covers(reach):

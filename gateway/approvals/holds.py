@@ -29,6 +29,7 @@ class Brief:
     targets: dict[str, str]  # a fingerprint of each path that the call would change, as the card showed it
     reach: Reach | None  # None if no grant could cover this call
     definition: Json | None  # for checking an edit
+    asks: list[str]  # the limits and earlier calls that the card names
 
     @staticmethod
     def parse(text: str) -> "Brief":

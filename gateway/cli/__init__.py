@@ -11,10 +11,31 @@ from holdgate.core.text import visible_lines
 from holdgate.credentials.errors import SecretError
 
 _COMMANDS = (
-    *("run", "open", "serve", "pending", "show", "approve", "reject", "ask", "log", "grants"),
+    *(
+        "run",
+        "open",
+        "serve",
+        "pending",
+        "show",
+        "approve",
+        "reject",
+        "ask",
+        "log",
+        "grants",
+        "resolve",
+        "handoff",
+        "undo",
+    ),
     *("pause", "stop", "resume", "check", "explain", "tools", "secret", "install", "doctor", "audit"),
 )
-_IN_ANOTHER_FILE = {"pause": "brakes", "stop": "brakes", "resume": "brakes", "open": "serve"}
+_IN_ANOTHER_FILE = {
+    "pause": "brakes",
+    "stop": "brakes",
+    "resume": "brakes",
+    "open": "serve",
+    "handoff": "resolve",
+    "undo": "resolve",
+}
 
 
 class _Commands(click.Group):

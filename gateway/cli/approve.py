@@ -7,10 +7,10 @@ from holdgate.approvals.grants import MOST_USES, USUAL_USES
 from holdgate.approvals.holds import Hold
 from holdgate.cli import calls, terminal
 from holdgate.cli.explain import read_arguments
-from holdgate.cli.options import json_option, yes_option
+from holdgate.cli.options import duration, json_option, yes_option
 from holdgate.config.load import Config
-from holdgate.core.clock import parse_duration
-from holdgate.core.errors import HoldgateError, UsageError
+from holdgate.core.clock import span
+from holdgate.core.errors import HoldgateError
 from holdgate.core.values import Json
 from holdgate.desk import Approval, Decider, Desk, NeedsConfirming, confirming_word
 
@@ -21,7 +21,11 @@ _CHOICES = "Approve (y), edit (e), reject (r), ask the assistant (a), or leave i
 @click.argument("call_id", metavar="ID")
 @click.option("--edit", metavar="JSON", help="Approve with these arguments in place of the call's own.")
 @click.option(
-    "--for", "duration", metavar="TIME", help="Also allow this tool, for the same folder or recipient, for up to 24h."
+    "--for",
+    "seconds",
+    metavar="TIME",
+    callback=duration,
+    help="Also allow this tool, for the same folder or recipient, for up to 24h.",
 )
 @click.option(
     "--uses",
@@ -32,53 +36,51 @@ _CHOICES = "Approve (y), edit (e), reject (r), ask the assistant (a), or leave i
 )
 @yes_option
 @json_option
-def approve(call_id: str, edit: str | None, duration: str | None, uses: int, yes: bool, as_json: bool) -> None:
+def approve(call_id: str, edit: str | None, seconds: float | None, uses: int, yes: bool, as_json: bool) -> None:
     """Show a held call's card, and let it run once."""
     books, by = app.open_books(), terminal.decider()
-    desk, arguments, seconds = Desk(books), None if edit is None else read_arguments(edit), _seconds(duration)
+    desk, arguments = Desk(books), None if edit is None else read_arguments(edit)
     hold = desk.undecided(call_id)
     record, config = hold.record, desk.config_for(hold.record, by)  # the call's policy, not this shell's
     terminal.require_yes(yes)
+    previewed: dict[str, str] = {}
     while not yes:
-        _show(desk, config, hold, arguments, duration and f"{duration} or {uses} calls")
+        previewed = _show(desk, config, hold, arguments, f"{span(seconds)} or {uses} calls" if seconds else None)
         choice = click.prompt(_CHOICES, default="", show_default=False).strip().lower()
         if choice in ("y", "yes"):
             break
         if choice != "e":
             _decline(desk, record.id, by, choice)
             return
-        arguments = _in_editor(record.call.arguments if arguments is None else arguments)
+        try:
+            typed = _in_editor(record.call.arguments if arguments is None else arguments)
+            desk.check_edit(config, hold, typed)
+            arguments = typed
+        except HoldgateError as error:
+            terminal.say(error, "bold red")
     try:
-        desk.approve(record.id, by, Approval(arguments, yes and config.settings.approvals.scripted, seconds, uses))
+        desk.approve(
+            record.id, by, Approval(arguments, yes and config.settings.approvals.scripted, seconds, uses, previewed)
+        )
     except NeedsConfirming:
-        word = confirming_word(record)
-        if (
-            click.prompt(f'This call needs confirming. Type "{word}"', default="", show_default=False).strip().lower()
-            != word
-        ):
+        if not terminal.types(confirming_word(record)):
             raise
-        desk.approve(record.id, by, Approval(arguments, True, seconds, uses))
+        desk.approve(record.id, by, Approval(arguments, True, seconds, uses, previewed))
     outcome = app.run_async(desk.after_approval(record.id))
     if as_json:
-        terminal.print_json(calls.as_json(books.calls.find(record.id), desk.holds))
+        terminal.print_json(calls.as_json(books.calls.find(record.id), desk))
     else:
         terminal.say(outcome, "green")
 
 
-def _seconds(duration: str | None) -> float | None:
-    try:
-        return None if duration is None else parse_duration(duration)
-    except ValueError as error:
-        raise UsageError(f"--for {error}.") from None
-
-
-def _show(desk: Desk, config: Config, hold: Hold, arguments: Json | None, granted_for: str | None) -> None:
+def _show(desk: Desk, config: Config, hold: Hold, arguments: Json | None, granted_for: str | None) -> dict[str, str]:
     edited = desk.check_edit(config, hold, arguments)
     brief = edited[2] if edited else hold.brief
     calls.show_card(hold.record, brief.card, hold.expires_at)
     if granted_for and brief.reach:
         terminal.say(f"This also allows the tool {brief.reach.in_words()}, for {granted_for}.", "bold yellow")
     terminal.say("")
+    return brief.targets
 
 
 def _decline(desk: Desk, call_id: str, by: Decider, choice: str) -> None:

@@ -1,22 +1,87 @@
+import time
+from pathlib import Path
+
 import click
 
 from holdgate.app import open_books
-from holdgate.cli.options import config_option, json_option
-from holdgate.cli.terminal import print_json, say
+from holdgate.cli import terminal
+from holdgate.cli.options import config_option, duration, ignored_json_option, json_option, yes_option
+from holdgate.core.errors import HoldgateError
+from holdgate.core.places import current_person, state_folder
+from holdgate.core.values import to_json
+from holdgate.desk import require_person
+from holdgate.ledger import audit as trail
+
+_FILE = click.Path(dir_okay=False, path_type=Path)
 
 
 @click.group()
 def audit() -> None:
-    """Work with the ledger."""
+    """Verify, sign, export and prune the ledger."""
+
+
+@audit.command()
+@click.argument("export_file", metavar="[EXPORT]", type=_FILE, required=False)
+@click.option("--checkpoint", "files", type=_FILE, multiple=True, help="Checkpoints that were kept elsewhere.")
+@click.option("--public-key", metavar="HEX", help="The key that must have signed every checkpoint.")
+@config_option
+@json_option
+def verify(export_file: Path | None, files: tuple[Path, ...], public_key: str | None, as_json: bool) -> None:
+    """Check the chain against its checkpoints. An EXPORT is checked without the state folder."""
+    own = export_file or state_folder() / "checkpoints.jsonl"
+    signed = [line for line in trail.read_lines(own) if "signature" in line] if export_file or own.exists() else []
+    if export_file and not signed:
+        raise HoldgateError(f"{export_file} has no checkpoint at its end, so it may have been cut short.")
+    for file in files:
+        if not (kept := list(trail.read_lines(file))):
+            raise HoldgateError(f"{file} holds no checkpoint.")
+        signed += kept
+    entries, head = trail.verify(
+        trail.rows_in(export_file) if export_file else open_books().ledger.rows(), signed, public_key
+    )
+    covered = max((each["seq"] for each in signed), default=0)
+    if export_file and covered < entries:
+        raise HoldgateError(f"{export_file} has entries after its checkpoint, which nothing vouches for.")
+    if as_json:
+        terminal.print_json({"entries": entries, "head": head, "checkpoints": len(signed), "signed_through": covered})
+        return
+    terminal.say(f"The chain of {entries:,} entries is whole, and checkpoints cover the first {covered:,}.")
+    if not (files or public_key):
+        terminal.say(
+            "To rule out a rewrite, check it against a --checkpoint or --public-key that was kept elsewhere.", "dim"
+        )
 
 
 @audit.command()
 @config_option
+@ignored_json_option
+def checkpoint() -> None:
+    """Print a signed checkpoint, to be kept somewhere else."""
+    click.echo(to_json(trail.checkpoint(open_books())))
+
+
+@audit.command()
+@click.option("--trace", is_flag=True, help="One line for each call, with the evidence for each stage.")
+@config_option
 @json_option
-def verify(as_json: bool) -> None:
-    """Check that each entry's hash follows from the one before."""
-    entries, head = open_books().ledger.verify()
+def export(trace: bool, as_json: bool) -> None:
+    """Print the ledger as JSON Lines, ending in a checkpoint."""
+    lines = (trail.trace if trace else trail.export)(open_books())
     if as_json:
-        print_json({"entries": entries, "head": head})
-    else:
-        say(f"The chain of {entries:,} entries is whole. Its last hash is {head}.")
+        terminal.print_json(list(lines))
+    for line in lines:
+        print(to_json(line))
+
+
+@audit.command()
+@click.option("--older-than", "age", metavar="TIME", required=True, callback=duration, help="Such as 90d.")
+@config_option
+@yes_option
+def prune(age: float, yes: bool) -> None:
+    """Drop the arguments and results of old, settled calls. The chain still verifies."""
+    if not (by := terminal.decider()).attended:
+        require_person(terminal.load_config().settings.approvals, by)
+    terminal.require_yes(yes)
+    if not yes:
+        terminal.confirm("Drop them for good?")
+    terminal.say(f"Pruned {trail.prune(open_books(), time.time() - age, current_person()):,} calls.")

@@ -8,11 +8,12 @@ from typing import Any
 from rich.text import Text
 
 from holdgate.approvals.card import Card
-from holdgate.approvals.holds import OPEN, Holds
+from holdgate.approvals.holds import OPEN
 from holdgate.cli.terminal import badge, diff_line, say, show, table, text
 from holdgate.core.clock import iso, span
 from holdgate.core.text import shorten, visible_lines
 from holdgate.core.values import Json, to_json
+from holdgate.desk import Desk
 from holdgate.ledger.calls import Record
 
 _BRIEF_CHARACTERS = 2000
@@ -27,9 +28,11 @@ def local_time(moment: float) -> str:
     return datetime.fromtimestamp(moment).strftime("%b %d %H:%M:%S")
 
 
-def as_json(record: Record, holds: Holds) -> Json:
-    hold, card = holds.peek(record.id) if record.state in OPEN else None, holds.card(record.id)
-    return record.as_json() | {"expires_at": hold and iso(hold.expires_at), "card": card and asdict(card)}
+def as_json(record: Record, desk: Desk) -> Json:
+    hold, card = desk.holds.peek(record.id) if record.state in OPEN else None, desk.holds.card(record.id)
+    attempt = desk.settling.effects.of(record.id)
+    evidence = {name: getattr(attempt, name, None) for name in ("finding", "owner", "offered_to")}
+    return record.as_json() | evidence | {"expires_at": hold and iso(hold.expires_at), "card": card and asdict(card)}
 
 
 def show_card(record: Record, card: Card, expires_at: float | None, *, whole: bool = False) -> None:

@@ -58,6 +58,7 @@ def explain(target: str, arguments: str, kind: str, as_json: bool) -> None:
             text(each["reason"]),
         )
     show(rows)
+    say("Limits, grants, pauses and earlier calls are applied when a call is made.", "dim")
     if call.kind is Kind.TOOL and not known:
         say("The schema was not checked, as this server has not listed its tools yet.", "dim")
 

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from holdgate.core.clock import parse_duration
 from holdgate.core.places import policy_file
 
 
@@ -22,6 +23,14 @@ config_option = click.option(
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask again.")
 ignored_yes_option = click.option("--yes", "-y", is_flag=True, hidden=True, expose_value=False)  # these never ask
+ignored_json_option = click.option("--json", is_flag=True, hidden=True, expose_value=False)  # these always print JSON
+
+
+def duration(context: click.Context, option: click.Parameter, value: str | None) -> float | None:
+    try:
+        return None if value is None else parse_duration(value)
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from None
 
 
 def policy_path() -> Path:

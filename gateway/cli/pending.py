@@ -3,24 +3,30 @@ import time
 import click
 
 from holdgate.app import open_books
-from holdgate.approvals.holds import Holds
 from holdgate.cli import calls
 from holdgate.cli.options import json_option
 from holdgate.cli.terminal import badge, print_json, say, show, table, text
 from holdgate.core.clock import span
+from holdgate.desk import Desk
+from holdgate.ledger.states import State
 
 
 @click.command()
 @json_option
 def pending(as_json: bool) -> None:
     """List the calls that wait for a person."""
-    table_of_holds = Holds(open_books())
-    holds = table_of_holds.pending()
+    desk = Desk(open_books())
+    holds = desk.holds.pending()
     if as_json:
-        print_json([calls.as_json(hold.record, table_of_holds) for hold in holds])
+        print_json([calls.as_json(hold.record, desk) for hold in holds])
         return
+    for attempt in (each for each in desk.settling.effects.unsettled() if each.state is State.UNRESOLVED):
+        say(
+            f"The outcome of call {attempt.call_id} is unknown. See `holdgate handoff {attempt.call_id}`.",
+            "bold magenta",
+        )
     if not holds:
-        say("Nothing is waiting for you.")
+        say("No call is waiting for you.")
         return
     rows, now = table("ID", "HELD", "EXPIRES", "VERDICT", "SERVER", "CALL"), time.time()
     for hold in holds:

@@ -9,6 +9,7 @@ from holdgate.approvals.holds import OPEN, Holds
 from holdgate.cli import calls, terminal
 from holdgate.cli.options import json_option
 from holdgate.cli.terminal import badge, diff_line, say, text
+from holdgate.desk import Desk
 
 
 @click.command()
@@ -23,7 +24,7 @@ def show(call_id: str, whole: bool, as_json: bool) -> None:
     record = books.calls.find(call_id)
     story = books.ledger.story(record.id)
     if as_json:
-        terminal.print_json(calls.as_json(record, holds) | {"events": [asdict(entry) for entry in story]})
+        terminal.print_json(calls.as_json(record, Desk(books)) | {"events": [asdict(entry) for entry in story]})
         return
     if card := holds.card(record.id):
         hold = holds.peek(record.id) if record.state in OPEN else None

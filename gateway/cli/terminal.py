@@ -79,3 +79,11 @@ def require_yes(yes: bool) -> None:
 def confirm(question: str) -> None:
     if not click.confirm(question, default=False):
         raise HoldgateError("Nothing was changed.")
+
+
+def types(word: str) -> bool:
+    """The second step of a `confirm`."""
+    return bool(
+        click.prompt(f'This call needs confirming. Type "{word}"', default="", show_default=False).strip().lower()
+        == word
+    )

@@ -53,6 +53,9 @@ def lint(config: Config, seen: Seen) -> list[Problem]:
     ]
     unknown = [name for name, server in config.servers.items() if not (seen[name] or server.profile)]
     warnings = [warning for server in config.servers.values() for warning in _server_warnings(config, server)]
+    for at, limit in enumerate(config.settings.limits):
+        idle = (_idle_target(config, Kind.TOOL, target, tools, unknown) for target in limit.tools)
+        warnings += ((("limits", at, "tools"), f'limit "{limit.id}" {message}') for message in idle if message)
     for rule in config.policy.rules:
         for place, message in _rule_warnings(config, rule, tools, unknown):
             warnings.append((("rules", rule.index, *place), f'rule "{rule.id}" {message}'))

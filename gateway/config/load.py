@@ -15,9 +15,11 @@ from holdgate.config.validation import validate
 from holdgate.core.errors import PolicyError
 from holdgate.core.places import expand, state_folder
 from holdgate.core.text import did_you_mean, quote
-from holdgate.core.values import Verdict
+from holdgate.core.values import Call, Kind, Verdict
 from holdgate.credentials.references import REFERENCE
+from holdgate.limits import with_presets
 from holdgate.policy import profile as profile_module
+from holdgate.policy.patterns import name_matches
 from holdgate.policy.profile import Profile
 from holdgate.policy.rules import Policy, Rule
 from holdgate.sandbox.paths import deepest, links_on_the_way
@@ -45,6 +47,7 @@ class Config:
             name: Server(name, entry, self._profile(name, entry.profile), path, self.places, lambda: self._authority)
             for name, entry in settings.servers.items()
         }
+        self.limits = with_presets(settings.limits)
         rules = [Rule(rule, index, self.places.real) for index, rule in enumerate(settings.rules)]
         self.policy = Policy(settings.preset, Verdict(settings.default), rules)
         if problems := [
@@ -60,6 +63,11 @@ class Config:
             hint = did_you_mean(name, self.servers) or f" It has {', '.join(self.servers)}."
             raise PolicyError(f"{self.path} has no server {quote(name)}.{hint}")
         return self.servers[name]
+
+    def requires_read_back(self, call: Call) -> bool:
+        return call.kind is Kind.TOOL and any(
+            name_matches(each, call.label) for each in self.settings.require_read_back
+        )
 
     def where(self, *place: str | int) -> str:
         return f"{self.path}:{self.document.line(place)}"
@@ -93,6 +101,9 @@ class Config:
         return _built_in(name.lower())
 
     def _repeated_ids(self) -> Iterator[Problem]:
+        ids = [limit.id for limit in self.settings.limits]
+        for at in (at for at, name in enumerate(ids) if name in ids[:at]):
+            yield self.document.problem(("limits", at, "id"), f"two limits have the id {quote(ids[at])}.")
         first: dict[str, Rule] = {}
         for rule in self.policy.rules:
             if (earlier := first.setdefault(rule.id, rule)) is not rule:

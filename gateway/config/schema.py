@@ -12,9 +12,10 @@ from holdgate.config.secrets import SecretSettings
 from holdgate.core.settings import AnyCase, Duration, OneOrMany, OrEmpty, Settings, Text
 from holdgate.core.text import did_you_mean
 from holdgate.credentials.settings import NAME
+from holdgate.limits import LimitSettings
 from holdgate.marking.results import MarkerMode, Trust
 from holdgate.policy.matchers import Glob
-from holdgate.policy.rules import Preset, RuleSettings
+from holdgate.policy.rules import Preset, RuleSettings, Targets
 from holdgate.sandbox.settings import SandboxSettings
 
 DEFAULT_FEATURES = ["tools", "resources", "prompts", "elicitation", "roots"]
@@ -76,6 +77,8 @@ class PolicySettings(Settings):
     servers: Annotated[dict[Annotated[Text, AfterValidator(_name)], ServerSettings], OrEmpty]
     secrets: Annotated[dict[Annotated[Text, AfterValidator(_name)], SecretSettings], OrEmpty] = {}
     rules: Annotated[list[RuleSettings], OneOrMany] = []
+    limits: Annotated[list[LimitSettings], OneOrMany] = []
+    require_read_back: Targets = []
     approvals: ApprovalSettings = Field(default_factory=ApprovalSettings)
     notifications: NotificationSettings = Field(default_factory=NotificationSettings)
     max_frame: Annotated[ByteSize, Field(ge=1 << 12)] = ByteSize(64 << 20)

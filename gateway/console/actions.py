@@ -16,6 +16,7 @@ from holdgate.core.errors import HoldgateError
 from holdgate.core.text import quote, visible
 from holdgate.core.values import Json
 from holdgate.desk import Approval, NeedsConfirming, confirming_word, require_person
+from holdgate.evidence.effects import Observed
 from holdgate.ledger.calls import Record
 from holdgate.pipeline.offerings import pins_of
 
@@ -32,6 +33,7 @@ class Actions:
             "/calls/{id}/reject": self.reject,
             "/calls/{id}/ask": self.ask,
             "/calls/{id}/take-back": self.take_back,
+            "/calls/{id}/resolve": self.resolve,
             "/grants/{id}/revoke": self.revoke,
             "/definitions/accept": self.accept,
             "/brakes/{how}": self.brake,
@@ -61,6 +63,11 @@ class Actions:
     async def take_back(self, request: Request, form: Form) -> str:
         self._desk.take_back(self._call_id(request), self._site.decider(request))
         return "The approval is taken back. It will not run."
+
+    async def resolve(self, request: Request, form: Form) -> str:
+        return self._desk.resolve(
+            request.path_params["id"], self._site.decider(request), Observed(form.get("as", ""))
+        ).outcome
 
     async def revoke(self, request: Request, form: Form) -> str:
         Grants(self._site.books).revoke(request.path_params["id"], request.state.login.person)

@@ -45,7 +45,12 @@ class Pages:
     async def inbox(self, request: Request) -> Response:
         """Oldest first, so that a new card never moves the one being read."""
         holds = self._holds.pending()[::-1][:_CARDS]
-        return self._site.page(request, "inbox.html", calls=[view(self._site, hold.record, hold) for hold in holds])
+        unknown = [
+            view(self._site, record, None) for record in self._books.calls.newest(_CARDS, state=State.UNRESOLVED)[::-1]
+        ]
+        return self._site.page(
+            request, "inbox.html", calls=[*(view(self._site, hold.record, hold) for hold in holds), *unknown]
+        )
 
     async def call(self, request: Request) -> Response:
         self._holds.expire_overdue()
@@ -90,6 +95,7 @@ class Pages:
                     self._site.touch()
                     self._site.logins.watching(request.state.login)
                     self._holds.expire_overdue()
+                    self._site.desk.settling.sweep()
                 if (head := self._books.ledger.head()) != sent or beat:
                     yield f"data: {(sent := head)}\n\n"
                 await asyncio.sleep(_POLL_SECONDS)

@@ -16,6 +16,7 @@ from holdgate.config.load import Config
 from holdgate.core.text import shorten, visible, visible_lines
 from holdgate.desk import Decider, Desk, confirming_word
 from holdgate.ledger.books import Books
+from holdgate.ledger.states import State
 
 _STATES = {"input_required": "waiting", "attempted": "running", "authorized": "approved"}
 
@@ -58,7 +59,8 @@ class Site:
     def page(self, request: Request, template: str, status: int = 200, **values: Any) -> HTMLResponse:
         if signed_in := hasattr(request.state, "login"):
             values |= {"head": self.books.ledger.head(), "waiting": self.desk.holds.count_pending()}
-            values |= {"pauses": Brakes(self.books).pauses()}
+            unknown = [each for each in self.desk.settling.effects.unsettled() if each.state is State.UNRESOLVED]
+            values |= {"pauses": Brakes(self.books).pauses(), "unknown": len(unknown)}
         return HTMLResponse(
             self._templates.get_template(template).render(values, signed_in=signed_in, path=request.url.path), status
         )

@@ -9,6 +9,7 @@ from holdgate.approvals.card import Card
 from holdgate.approvals.holds import Hold
 from holdgate.console.site import Site
 from holdgate.core.text import can_be_edited
+from holdgate.evidence.effects import Attempt
 from holdgate.ledger.calls import Record
 from holdgate.ledger.chain import Entry
 
@@ -35,6 +36,7 @@ class CallView:
     card: Card | None
     fields: list[Field]
     story: list[tuple[float, Entry]]
+    attempt: Attempt | None
 
     @property
     def conversation(self) -> list[Entry]:
@@ -44,7 +46,9 @@ class CallView:
 def view(site: Site, record: Record, hold: Hold | None) -> CallView:
     fields = [_field(name, value) for name, value in list(record.call.arguments.items())[:_MOST_FIELDS]]
     story = [(datetime.fromisoformat(entry.at).timestamp(), entry) for entry in site.books.ledger.story(record.id)]
-    return CallView(record, hold, site.desk.holds.card(record.id), fields, story)
+    return CallView(
+        record, hold, site.desk.holds.card(record.id), fields, story, site.desk.settling.effects.of(record.id)
+    )
 
 
 def _field(name: str, value: Any) -> Field:

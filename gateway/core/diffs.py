@@ -2,6 +2,7 @@
 
 import difflib
 import json
+import time
 from typing import Any
 
 from holdgate.core.text import shorten, visible
@@ -9,8 +10,22 @@ from holdgate.core.text import shorten, visible
 MAX_LINES = 400
 
 _CONTEXT = 2
-_COMPARED = 1500  # the matcher is quadratic, so a longer stretch is shown as removed and added whole
+_COMPARED = 5000  # a longer stretch is shown as removed and added whole
 _LINE_LENGTH = 400
+
+
+class _HastyMatcher(difflib.SequenceMatcher[str]):
+    """Matching can take quadratic time. Once its time is up this finds no more, which gives a longer but true diff."""
+
+    def __init__(self, a: list[str], b: list[str]) -> None:
+        super().__init__(None, a, b)
+        self._deadline = time.monotonic() + 0.1
+
+    def find_longest_match(
+        self, alo: int = 0, ahi: int | None = None, blo: int = 0, bhi: int | None = None
+    ) -> difflib.Match:
+        in_time = time.monotonic() < self._deadline
+        return super().find_longest_match(alo, ahi, blo, bhi) if in_time else difflib.Match(alo, blo, 0)
 
 
 def diff(old: str, new: str) -> tuple[list[str], int, int]:
@@ -22,7 +37,7 @@ def diff(old: str, new: str) -> tuple[list[str], int, int]:
     a, b = a[: len(a) - same_end], b[: len(b) - same_end]
     groups: list[Any] = [[("replace", 0, len(a), 0, len(b))]]
     if max(len(a), len(b)) <= _COMPARED:
-        groups = list(difflib.SequenceMatcher(None, a, b).get_grouped_opcodes(_CONTEXT))
+        groups = list(_HastyMatcher(a, b).get_grouped_opcodes(_CONTEXT))
     lines, added, removed = [], 0, 0
     for group in groups:
         lines += [f"@ line {same_start + group[0][1] + 1}"] if old else []

@@ -5,6 +5,7 @@ import json
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property
 from typing import Any
 
 Json = dict[str, Any]
@@ -45,6 +46,14 @@ class Effect(StrEnum):
     CREDENTIAL = "credential"
 
 
+LEAVES_THE_MACHINE = (Effect.SEND, Effect.PAY, Effect.COMMIT)  # doing one of these twice is never harmless
+
+
+def changes_nothing(effect: Effect | None) -> bool:
+    """A tool that no profile describes may change anything."""
+    return effect in (Effect.READ, Effect.FETCH)
+
+
 class Kind(StrEnum):
     """The things that a server offers. Instructions are pinned, but cannot be called."""
 
@@ -58,7 +67,7 @@ class Kind(StrEnum):
         return f"{self}s"
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Call:
     server: str
     kind: Kind
@@ -69,7 +78,7 @@ class Call:
     def label(self) -> str:
         return f"{self.server}/{self.name}"
 
-    @property
+    @cached_property
     def identity(self) -> str:
         return digest([self.server, self.kind, self.name, self.arguments])  # unlike ==, this tells 1 from true
 

@@ -8,27 +8,20 @@ from holdgate.approvals.grants import Reach
 from holdgate.approvals.holds import Brief
 from holdgate.catalog.definition import Definition
 from holdgate.core.text import quote, shorten, visible
-from holdgate.core.values import Call, Caller, Effect, Kind, Verdict, member, to_json
+from holdgate.core.values import Call, Caller, Kind, Verdict, member, to_json
 from holdgate.credentials.redaction import Redactor
+from holdgate.evidence.files import Snapshot, snapshot
+from holdgate.evidence.undoing import way_back
 from holdgate.judging import impact
 from holdgate.judging.judge import Judgement
 from holdgate.judging.reach import reach_of
-from holdgate.judging.targets import Snapshot, snapshot
-from holdgate.policy.profile import Role
+from holdgate.policy.profile import Profile, Role
 
 _LISTED = 8
 _HINTS = {"readOnlyHint": (True, "only reads"), "destructiveHint": (False, "destroys nothing")}
-_UNDO = {
-    None: "Unknown. Assume that it cannot be undone.",
-    Effect.READ: "Nothing changes, but what the assistant has read cannot be taken back.",
-    Effect.FETCH: "A request cannot be taken back.",
-    Effect.SEND: "A message cannot be unsent.",
-    Effect.SHARE: "Access may be removable later, but not what was seen meanwhile.",
-    Effect.PAY: "A payment cannot be undone here.",
-}
 
 
-def brief(redactor: Redactor, caller: Caller, call: Call, judgement: Judgement) -> Brief:
+def brief(whole: Profile | None, redactor: Redactor, caller: Caller, call: Call, judgement: Judgement) -> Brief:
     assert judgement.binding
     facts, profile = judgement.facts, judgement.facts.profile
     written = {
@@ -45,15 +38,23 @@ def brief(redactor: Redactor, caller: Caller, call: Call, judgement: Judgement) 
     card = Card(
         action=judgement.summary or _plain_action(shown),
         scope=redactor.redact(list(_scope(caller, shown, judgement))),
-        impact=sentences,
+        impact=sentences
+        + ["It holds a token, shown as a mark. Two marks may stand for different tokens."] * (shown != call),
         diff=diff,
         why=redactor.redact([visible(reason) for reason in asking]) or ["You edited this call."],
         alternatives=_alternatives(judgement.decision.verdict, reach),
-        undo=_UNDO.get(facts.effect, "Holdgate cannot undo this."),
+        undo=way_back(whole, call.name, facts.effect, call.arguments, judgement.paths, redactor)[1],
         claims=list(_claims(judgement.definition)),
     )
     targets = {written[key].spelled: taken.fingerprint for key, taken in snapshots.items()}
-    return Brief(judgement.binding, card, targets, reach, judgement.definition.body if judgement.definition else None)
+    return Brief(
+        judgement.binding,
+        card,
+        targets,
+        reach,
+        judgement.definition.body if judgement.definition else None,
+        judgement.decision.asks,
+    )
 
 
 def _plain_action(call: Call) -> str:

@@ -2,8 +2,9 @@
 
 import os
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+import uuid
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
 
 from holdgate.adapters.frames import miscased
 from holdgate.catalog.definition import Definition
@@ -30,6 +31,34 @@ class Judgement:
     summary: str = ""
     binding: str | None = None  # the same for the same call; None if the call could not be judged at all
     subject: str = ""  # the same for the same caller and tool, whatever the arguments
+
+    def tightened(self, findings: list[Finding]) -> "Judgement":
+        return replace(self, decision=Decision.of(*self.decision.findings, *findings)) if findings else self
+
+    @property
+    def paths(self) -> dict[str, str]:
+        """Where each path argument really leads. For a list, its last item."""
+        return dict(self._located(lambda profile, name: True))
+
+    @property
+    def written_paths(self) -> list[str]:
+        return [real for _, real in self._located(ToolProfile.writes_to)]
+
+    @property
+    def shown_paths(self) -> list[str]:
+        return [real for _, real in self._located(lambda profile, name: name == profile.shows)]
+
+    @property
+    def reads_back_by_tool(self) -> bool:
+        return bool(self.facts.profile and self.facts.profile.read_back and self.facts.profile.read_back.tool)
+
+    def _located(self, wanted: Callable[[ToolProfile, str], bool]) -> list[tuple[str, str]]:
+        if not (profile := self.facts.profile):
+            return []
+        names = profile.with_role(Role.PATH)
+        return [
+            (name, at.real) for (name, _), at in self.facts.locations.items() if name in names and wanted(profile, name)
+        ]
 
     @staticmethod
     def impossible(reason: str) -> "Judgement":
@@ -58,7 +87,10 @@ def judge(
         objections.append(("features", f"The policy does not list {call.kind.plural} among this server's features."))
     if problem := miscased(call.arguments, [*member(schema, "properties"), *(profile.arguments if profile else ())]):
         objections.append(("schema", f"The argument {problem}."))
-    if definition and not withheld and (misfit := definition.misfit(call.arguments)):
+    if config.requires_read_back(call) and not (profile and (profile.read_back or profile.checks_files)):
+        objections.append(("profile", "The policy requires a read-back for this tool, and its profile has none."))
+    filled_in = {profile.idempotency_key: str(uuid.UUID(int=0))} if profile and profile.idempotency_key else {}
+    if definition and not withheld and (misfit := definition.misfit(call.arguments | filled_in)):
         objections.append(("schema", misfit))
 
     locations: dict[tuple[str, str], Location] = {}
@@ -74,7 +106,7 @@ def judge(
     # An approval does not follow a link that was changed later.
     leads_to = sorted(found.real for (name, _), found in locations.items() if profile and name in profile.arguments)
     summary = profile.sentence(redactor.redact(call.arguments)) if profile else ""
-    binding = digest([subject, call.arguments, leads_to])
+    binding = digest([subject, call.identity, leads_to])
     return Judgement(decide(config.policy, call, facts), facts, definition, summary, binding, subject)
 
 

@@ -20,11 +20,16 @@ def reach_of(call: Call, judgement: Judgement) -> Reach | None:
     if judgement.decision.verdict is not Verdict.ASK or any(finding.check not in _GRANTABLE for finding in asking):
         return None
     reach = Reach(
-        judgement.subject, [finding.rule.id if finding.rule else finding.check for finding in asking], {}, {}, {}
+        judgement.subject,
+        [finding.rule.id if finding.rule else finding.check for finding in asking],
+        {},
+        {},
+        {},
+        [] if judgement.facts.profile else list(call.arguments),
     )
     facts = judgement.facts
     for name in facts.profile.arguments if facts.profile else call.arguments:
-        for value in items(lookup(call.arguments, name, facts.schema)):
+        for value in items(lookup(call.arguments, name, facts.schema)) if facts.profile else [call.arguments[name]]:
             role = facts.profile.arguments[name].role if facts.profile else _guess_role(value)
             if value is Gap.UNCLEAR:
                 return None

@@ -12,6 +12,7 @@ from holdgate.adapters.stdio import StdioPeer
 from holdgate.config.live import LiveConfig
 from holdgate.config.server import Server
 from holdgate.core.errors import ServerError
+from holdgate.core.leases import Lease
 from holdgate.core.places import state_folder
 from holdgate.core.values import Json
 from holdgate.credentials.errors import SecretError
@@ -60,6 +61,7 @@ class LocalServer:
         view: View | None,
         upstream: Upstream,
     ) -> None:
+        self.lease = Lease(state_folder())
         self._launcher = launcher
         self._server = server
         self._settings = settings
@@ -111,6 +113,7 @@ class LocalServer:
             waiting.cancel()
         self._peer.writer.close()
         status = await self._process.stop()
+        self.lease.release()
         for reader in (self._peer.reader, self._stderr):
             with suppress(TimeoutError):
                 await asyncio.wait_for(reader.ended.wait(), 0.2)  # its last words

@@ -4,10 +4,12 @@ import json
 import secrets
 import time
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 from holdgate.core.clock import iso
-from holdgate.core.errors import HoldgateError
+from holdgate.core.errors import HoldgateError, StoreError
+from holdgate.core.leases import Lease
 from holdgate.core.text import quote, visible
 from holdgate.core.values import Call, Caller, Effect, Json, Kind, Verdict, to_json
 from holdgate.credentials.redaction import Redactor
@@ -20,6 +22,8 @@ _COLUMNS = (
     " effect, summary, verdict, reason, state, outcome, original"
 )
 _SHORTEST_PREFIX = 4
+
+UNSETTLED = "state IN ('attempted', 'unresolved')"  # spelled as in its index
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,7 +104,7 @@ class Calls:
         outcome = outcome and self._redactor.redact(outcome)
         moved = replace(record, state=advance(record.state, event), outcome=visible(outcome), updated_at=time.time())
         if not self._store.one(
-            "UPDATE calls SET state = ?, outcome = ?, updated_at = ?, verdict = ?, reason = ?"
+            "UPDATE calls SET state = ?, outcome = ?, updated_at = ?, verdict = ?, reason = ?, run = ?"
             " WHERE id = ? AND state = ? RETURNING 1",
             *(
                 moved.state,
@@ -109,6 +113,7 @@ class Calls:
                 moved.verdict,
                 visible(self._redactor.redact(moved.reason)),
             ),
+            self.lease.name if moved.state is State.ATTEMPTED else None,
             *(record.id, record.state),
         ):
             raise IllegalTransition(f"Call {record.id} is no longer {record.state}.")
@@ -116,6 +121,22 @@ class Calls:
             detail["outcome"] = moved.outcome
         self._ledger.append(event, actor, detail, record.id, moved.state)
         return moved
+
+    @cached_property
+    def lease(self) -> Lease:
+        """Held from this process's first attempt until it ends."""
+        try:
+            return Lease(self._store.path.parent)
+        except OSError as error:
+            raise StoreError(f"The state folder cannot be written: {error.strerror}.") from None
+
+    def close(self) -> None:
+        if "lease" in vars(self):
+            self.lease.release()
+
+    def let_go(self, call_id: str) -> None:
+        """The server waits for the client's input, which may come through any process."""
+        self._store.run("UPDATE calls SET run = NULL WHERE id = ?", call_id)
 
     def rewrite(self, record: Record, call: Call, summary: str, verdict: Verdict) -> Record:
         """Put a person's edit in place of the arguments. The `edit` event that follows records it."""
@@ -146,6 +167,8 @@ class Calls:
     ) -> list[Record]:
         """`equal` filters by column, `text` by a part of the name or summary, and `before` is a call's id."""
         tests = {f"{column} = ?": visible(value) for column, value in equal.items() if value}
+        if equal.get("state") in (State.ATTEMPTED, State.UNRESOLVED):
+            tests[f"{UNSETTLED} AND ?"] = "1"
         if before:
             tests["seq < (SELECT seq FROM calls WHERE id = ?)"] = visible(before)
         if text:

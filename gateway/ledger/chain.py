@@ -3,6 +3,7 @@
 import hashlib
 import json
 import time
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,8 +15,10 @@ from holdgate.store import Store
 
 GATEWAY = "holdgate"  # the actor when no person, client or server is
 
+COLUMNS = ("seq", "at", "call_id", "event", "state", "actor", "detail_hash", "detail", "hash")
+
 _GENESIS = "0" * 64
-_BATCH = 1000
+_BATCH = 200
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,25 +62,46 @@ class Ledger:
         rows = self._store.run(
             "SELECT seq, at, event, state, actor, detail FROM ledger WHERE call_id = ? ORDER BY seq", call_id
         )
-        return [Entry(seq, at, event, state, actor, json.loads(text)) for seq, at, event, state, actor, text in rows]
+        return [
+            Entry(seq, at, event, state, actor, json.loads(text or "{}")) for seq, at, event, state, actor, text in rows
+        ]
 
-    def verify(self) -> tuple[int, str]:
-        """Walk the chain. Gives the number of entries and the last hash, or raises at the first break."""
-        count, previous = 0, _GENESIS
-        while rows := self._store.run(
-            "SELECT seq, at, call_id, event, state, actor, detail_hash, detail, hash"
-            " FROM ledger WHERE seq > ? ORDER BY seq LIMIT ?",
-            count,
-            _BATCH,
+    def rows(self) -> Iterator[tuple[Any, ...]]:
+        """Every entry, with `COLUMNS`, in bounded memory."""
+        last = 0
+        while batch := self._store.run(
+            f"SELECT {', '.join(COLUMNS)} FROM ledger WHERE seq > ? ORDER BY seq LIMIT ?", last, _BATCH
         ):
-            for *fields, text, recorded in rows:
-                count += 1
-                if fields[0] != count:
-                    raise HoldgateError(f"The ledger is broken: entry {count} is missing.")
-                if _sha256(str(text)) != fields[-1] or _link(previous, tuple(fields)) != recorded:
-                    raise HoldgateError(f"The ledger is broken: entry {count} was changed.")
-                previous = recorded
-        return count, previous
+            yield from batch
+            last = batch[-1][0]
+
+
+def verify_chain(rows: Iterable[tuple[Any, ...]], checkpoints: Iterable[tuple[int, str]] = ()) -> tuple[int, str]:
+    """Gives the number of entries and the last hash, or raises at the first break."""
+    count, previous, blanked, waiting = 0, _GENESIS, "", sorted(set(checkpoints), reverse=True)
+    for *fields, text, recorded in rows:
+        count += 1
+        if fields[0] != count:
+            raise HoldgateError(f"The ledger is broken: entry {count} is missing or out of order.")
+        if (text is not None and _sha256(str(text)) != fields[-1]) or _link(previous, tuple(fields)) != recorded:
+            raise HoldgateError(f"The ledger is broken: entry {count} was changed.")
+        if text is None:
+            blanked = max(blanked, str(fields[1]))
+        elif fields[3] == "prune" and blanked <= json.loads(text)["before"]:
+            blanked = ""
+        while waiting and waiting[-1][0] == count:
+            if waiting.pop()[1] != recorded:
+                raise HoldgateError(f"The ledger was rewritten: entry {count} is not the one that a checkpoint signed.")
+        previous = recorded
+    if waiting:
+        raise HoldgateError(
+            f"The ledger was cut: it ends at entry {count}, and a checkpoint signed entry {waiting[0][0]}."
+        )
+    if blanked:
+        raise HoldgateError(
+            f"The ledger is broken: an entry of {blanked} lost its detail, and no pruning accounts for that."
+        )
+    return count, previous
 
 
 def _link(previous: str, fields: tuple[Any, ...]) -> str:

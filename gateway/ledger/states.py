@@ -81,6 +81,7 @@ TRANSITIONS: dict[State, dict[Event, State]] = {
     State.UNRESOLVED: {
         Event.SUCCEED: State.SUCCEEDED,
         Event.FAIL: State.FAILED,
+        Event.CONTRADICT: State.UNRESOLVED,
         Event.RECOVER: State.RECOVERED,
     },
 }

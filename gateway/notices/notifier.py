@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 from holdgate.adapters.notify.notice import Notice, Undelivered
 from holdgate.approvals.holds import Holds
 from holdgate.approvals.logins import Logins
-from holdgate.approvals.outbox import Batch, Outbox
 from holdgate.config.load import Config
 from holdgate.core.errors import HoldgateError
 from holdgate.core.places import state_folder
@@ -17,6 +16,7 @@ from holdgate.core.values import digest, to_json
 from holdgate.credentials.errors import SecretError
 from holdgate.keeper import Secrets
 from holdgate.ledger.books import Books
+from holdgate.ledger.outbox import Batch, Outbox
 from holdgate.ledger.states import State
 from holdgate.notices import way_in
 from holdgate.notices.wording import News
@@ -128,8 +128,17 @@ class Notifier:
         for record in map(self._books.calls.find, batch.call_ids):
             if record.state is State.INPUT_REQUIRED and (hold := holds.peek(record.id)):
                 news.held.append(hold)
-            elif not record.verdict.holds and record.state not in (State.DENIED, State.ATTEMPTED):
-                news.ran.append((record, self._books.ledger.story(record.id)[-1].detail.get("notes", [])))
+            elif record.state is State.UNRESOLVED or not (record.verdict.holds or record.state is State.ATTEMPTED):
+                news.ran.append(
+                    (
+                        record,
+                        [
+                            note
+                            for entry in self._books.ledger.story(record.id)
+                            for note in entry.detail.get("notes", ())
+                        ],
+                    )
+                )
         return news
 
     def _send_away(self, channel: str, news: News | None, delivery_id: str) -> None:

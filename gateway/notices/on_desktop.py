@@ -18,7 +18,7 @@ from holdgate.desk import SENT, Approval, Decider, Desk
 from holdgate.ledger.books import Books
 from holdgate.ledger.states import State
 from holdgate.notices import way_in
-from holdgate.notices.wording import News
+from holdgate.notices.wording import DIFF_LINES, News
 
 log = logging.getLogger(__name__)
 
@@ -42,10 +42,10 @@ class OnDesktop:
         by, buttons = Decider(current_person(), "desktop"), {}
         only = news.held[0].record if len(news.held) == 1 and not news.ran else None
         if only and "desktop" in config.settings.approvals.channels:
-            if only.verdict is Verdict.ASK:
+            if only.verdict is Verdict.ASK and len(news.held[0].brief.card.diff) <= DIFF_LINES:
                 buttons["Approve"] = self._pressed(lambda: self._approve(only.id, by))
             buttons["Reject"] = self._pressed(lambda: self._reject(only.id, by))
-        page = f"/calls/{only.id}" if only else "/" if news.held else "/activity"
+        page = f"/calls/{only.id}" if only else "/" if news.held or "unknown" in news.title else "/activity"
         buttons["Review"] = self._pressed(lambda: self._review(config, page))
         handle = await self._screen.show(
             Notice(news.title, news.text(arguments=True), buttons, lasting=bool(news.held))

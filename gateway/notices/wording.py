@@ -8,9 +8,10 @@ from holdgate.core.clock import iso
 from holdgate.core.text import shorten, visible
 from holdgate.core.values import Json, Kind
 from holdgate.ledger.calls import Record
+from holdgate.ledger.states import State
 
 _LISTED = 6
-_DIFF_LINES = 8
+DIFF_LINES = 12
 
 
 @dataclass(frozen=True)
@@ -21,12 +22,14 @@ class News:
     @property
     def title(self) -> str:
         held, ran = len(self.held), len(self.ran)
+        if not held and any(record.state is State.UNRESOLVED for record, _ in self.ran):
+            return "Holdgate: The outcome of a call is unknown"
         waiting = "A call needs you" if held == 1 else f"{held} calls need you"
         return f"Holdgate: {waiting if held else 'A call ran' if ran == 1 else f'{ran} calls ran'}"
 
     def text(self, *, arguments: bool) -> str:
         if arguments and len(self.held) == 1 and not self.ran:
-            return self.held[0].brief.card.as_text(self.held[0].expires_at, _DIFF_LINES)
+            return self.held[0].brief.card.as_text(self.held[0].expires_at, DIFF_LINES)
         lines = [f"Waiting: {_line(hold.record, arguments)}" for hold in self.held]
         for record, notes in self.ran:
             lines.append(

@@ -1,38 +1,29 @@
 """From a judgement to a state, in one transaction that commits before anything is sent."""
 
-from dataclasses import dataclass, replace
-from typing import Literal
+from dataclasses import replace
 
 from holdgate.approvals.brakes import Brakes
 from holdgate.approvals.grants import Grants
-from holdgate.approvals.holds import OPEN, Hold, Holds
-from holdgate.approvals.outbox import Outbox
+from holdgate.approvals.holds import OPEN, Brief, Hold, Holds
 from holdgate.approvals.waiting import Waiter
 from holdgate.config.live import LiveConfig
 from holdgate.core.errors import HoldgateError
-from holdgate.core.values import Call, Caller, Effect, Verdict
+from holdgate.core.values import Effect, Verdict
 from holdgate.desk import void
+from holdgate.evidence.effects import Effects
+from holdgate.evidence.files import first_changed
 from holdgate.judging.briefing import brief
+from holdgate.judging.history import History
 from holdgate.judging.judge import Judgement
 from holdgate.judging.reach import reach_of
-from holdgate.judging.targets import first_changed
 from holdgate.ledger.books import Books
 from holdgate.ledger.calls import Record
 from holdgate.ledger.chain import GATEWAY
+from holdgate.ledger.outbox import Outbox
 from holdgate.ledger.states import Event, State
-
-
-@dataclass(frozen=True, slots=True)
-class Proposal:
-    caller: Caller
-    call: Call
-    judgement: Judgement
-
-
-@dataclass(frozen=True, slots=True)
-class Admitted:
-    record: Record
-    next: Literal["send", "wait", "judge the edit", "answer"] = "answer"  # only one request ever gets "send"
+from holdgate.limits import Limits
+from holdgate.pipeline.attempting import Admitted, Attempting, Proposal
+from holdgate.policy.decide import Decision
 
 
 class Admission:
@@ -44,9 +35,12 @@ class Admission:
         self._brakes = Brakes(books)
         self._grants = Grants(books)
         self._outbox = Outbox(books)
+        self._history = History(books)
+        self._limits = Limits(books.store)
+        self._attempting = Attempting(live, books)
 
-    def admit(self, proposal: Proposal, held_id: str | None, waiter: Waiter) -> Admitted:
-        """Record a new call, or take the hold that it belongs to one step further."""
+    def admit(self, proposal: Proposal, held_id: str | None, waiter: Waiter) -> Admitted | None:
+        """Record a new call, or take the hold that it belongs to one step further. None if its target is busy."""
         judgement, verdict = proposal.judgement, proposal.judgement.decision.verdict
         harmless = verdict is Verdict.DENY or (judgement.facts.effect is Effect.READ and not verdict.holds)
         with self._books.store.transaction(durable=not harmless):
@@ -55,6 +49,21 @@ class Admission:
             hold = self._holds.of(held_id) if held_id else self._holds.bound_to(judgement.binding)
             if held_id and hold is None:  # it expired, or another request has spent it
                 return Admitted(self._calls.find(held_id))
+            if (
+                hold
+                and hold.record.original is not None
+                and proposal.call.identity != hold.record.call.identity
+                and hold.record.state in OPEN
+            ):
+                return Admitted(hold.record, "judge the edit")
+            if verdict is not Verdict.DENY:
+                proposal = self._with_history(proposal)
+                if earlier := self._undelivered(proposal):
+                    return earlier
+                if (
+                    proposal.past.busy or proposal.behind_another
+                ) and proposal.judgement.decision.verdict is not Verdict.DENY:
+                    return None
             admitted = (self._resume(hold, proposal) if hold else None) or self._new(proposal)
             if admitted.next == "wait":
                 waiter.join(admitted.record.id)
@@ -66,7 +75,7 @@ class Admission:
             if not self._books.unfinished.spend(handle):
                 raise HoldgateError("This round of the call has already been answered.")
             if not (reason := self.revoked(record, judgement)):
-                return Admitted(self._calls.move(record, Event.RESUME), "send")
+                return self._attempting.next_round(record, judgement)
             self._calls.move(record, Event.FAIL, f"Stopped between two rounds. {reason}")
             return Admitted(replace(record, state=State.DENIED, verdict=Verdict.DENY, reason=reason))
 
@@ -77,21 +86,42 @@ class Admission:
         pause = self._brakes.on(record.call.server)
         return pause.reason if pause else "The user stopped it." if record.id in self._brakes.stopped_calls() else None
 
+    def _with_history(self, proposal: Proposal) -> Proposal:
+        caller, call, facts = proposal.caller, proposal.call, proposal.judgement.facts
+        past = self._history.look(caller, call, proposal.judgement, proposal.process)
+        readings = self._limits.read(self._live.last_valid.limits, caller, call, facts.effect, facts.schema)
+        findings = [*past.findings, *filter(None, (reading.finding() for reading in readings))]
+        return replace(proposal, judgement=proposal.judgement.tightened(findings), past=past, readings=readings)
+
+    def _undelivered(self, proposal: Proposal) -> Admitted | None:
+        """The same call has a result that its client never got. The retry gets that, and nothing is sent."""
+        earlier = self._calls.get(proposal.past.undelivered) if proposal.past.undelivered else None
+        if not earlier or earlier.caller.person != proposal.caller.person:
+            return None
+        Effects(self._books).update(earlier.id, undelivered=0)
+        self._books.ledger.append("deliver", GATEWAY, {"outcome": "Its result went to a retry."}, earlier.id)
+        return Admitted(earlier, "deliver")
+
+    def _brief(self, proposal: Proposal) -> Brief:
+        return brief(
+            self._live.server.profile, self._books.redactor, proposal.caller, proposal.call, proposal.judgement
+        )
+
     def _new(self, proposal: Proposal) -> Admitted:
         decision, settings = proposal.judgement.decision, self._live.last_valid.settings
-        if decision.verdict is Verdict.DENY:
+        if decision.verdict is Verdict.DENY or (decision.verdict.holds and not proposal.may_hold):
             return self._deny(proposal, decision.reason)
         if pause := self._brakes.on(proposal.call.server):
             return self._deny(proposal, pause.reason)
         if (allowed := self._without_asking(proposal)) is not None:
-            return self._attempt(self._calls.move(self._propose(proposal), Event.ALLOW, allowed))
+            return self._attempting.attempt(self._calls.move(self._propose(proposal), Event.ALLOW, allowed), proposal)
         if (
             held := self._holds.count_pending(proposal.caller.person, proposal.call.server)
         ) >= settings.approvals.max_pending:
             return self._deny(
                 proposal, f"{held} calls to this server are already waiting for the user. Stop until they have decided."
             )
-        terms = brief(self._books.redactor, proposal.caller, proposal.call, proposal.judgement)
+        terms = self._brief(proposal)
         record = self._holds.open(self._propose(proposal), terms, settings.approvals.expire)
         self._outbox.add(record, settings.notifications.channels)
         return Admitted(record, "wait")
@@ -102,8 +132,6 @@ class Admission:
         if record.state not in OPEN:
             self._holds.close(record.id)
             return Admitted(record)
-        if record.original is not None and proposal.call.identity != record.call.identity:
-            return Admitted(record, "judge the edit")
         approved = record.state is State.AUTHORIZED
         if refusal := _no_longer_valid(hold, proposal.judgement):
             if not approved:
@@ -118,22 +146,20 @@ class Admission:
         if not approved:
             current = replace(record, verdict=decision.verdict, reason=decision.reason)
             if (allowed := self._without_asking(proposal)) is None:
-                if decision.verdict.rank > record.verdict.rank:
-                    self._holds.rebrief(
-                        record.id, brief(self._books.redactor, proposal.caller, proposal.call, proposal.judgement)
-                    )
+                if _asks_more(hold, decision):
+                    self._holds.rebrief(record.id, self._brief(proposal))
                     record = self._calls.move(current, Event.TIGHTEN, decision.reason)
                 return Admitted(record, "wait")
             record = self._calls.move(current, Event.ALLOW, allowed or f"The policy no longer asks. {decision.reason}")
         self._holds.close(record.id)
-        return self._attempt(record)
+        return self._attempting.attempt(record, proposal)
 
     def _without_asking(self, proposal: Proposal) -> str | None:
         """None if a person has to decide. Otherwise a word for the ledger, if a grant stands in for them."""
         if not proposal.judgement.decision.verdict.holds:
             return ""
         reach = reach_of(proposal.call, proposal.judgement)
-        grant = self._grants.use(reach) if reach else None
+        grant = self._grants.use(reach, proposal.judgement.binding) if reach else None
         return grant and f"Covered by grant {grant}."
 
     def _propose(self, proposal: Proposal, refusal: str | None = None) -> Record:
@@ -148,9 +174,6 @@ class Admission:
     def _deny(self, proposal: Proposal, reason: str) -> Admitted:
         return Admitted(self._calls.move(self._propose(proposal, reason), Event.DENY))
 
-    def _attempt(self, record: Record) -> Admitted:
-        return Admitted(self._calls.move(record, Event.ATTEMPT), "send")
-
 
 def _no_longer_valid(hold: Hold, judgement: Judgement) -> str | None:
     decision = judgement.decision
@@ -160,6 +183,10 @@ def _no_longer_valid(hold: Hold, judgement: Judgement) -> str | None:
         return "The tool, or the place that a path leads to, changed after the call was held. Send it again."
     if changed := first_changed(hold.brief.targets):
         return void(changed)
-    if hold.record.state is State.AUTHORIZED and decision.verdict.rank > hold.record.verdict.rank:
-        return "The policy now asks for more than the approval that was given. Send the call again."
+    if hold.record.state is State.AUTHORIZED and _asks_more(hold, decision):
+        return f"There is now more to decide than when it was approved. {decision.reason} Send the call again."
     return None
+
+
+def _asks_more(hold: Hold, decision: Decision) -> bool:
+    return decision.verdict.rank > hold.record.verdict.rank or not set(decision.asks) <= set(hold.brief.asks)

@@ -21,7 +21,8 @@ CONTINUE_TOOL: Json = {
     "title": "Continue a held call",
     "description": (
         "Resume a call that Holdgate held for the user, after they say that they have decided. It runs the"
-        " original call if they approved it, and otherwise reports its state. It approves nothing."
+        " original call if they approved it. For any other call of yours, it reports the state on record."
+        " It approves nothing."
     ),
     "inputSchema": {
         "type": "object",
@@ -54,11 +55,14 @@ _TEXTS = {
     " only if they still want it.",
     State.CANCELLED: "This call was cancelled and did not run. {outcome} Send it again only if the user asks.",
 }
-_ALREADY_SENT = "This call (id {id}) was already sent to the server, and was not sent again. Its state is {state}."
+_ALREADY_SENT = (
+    "This call (id {id}) was already sent to the server, and was not sent again. On record it is {state}. {outcome}"
+)
+_UNKNOWN = "It may have taken effect, and it was not retried. Do not send it again: tell the user, who can check."
 _LOST = {
     State.FAILED: "This call failed. {outcome} It changed nothing, so it is safe to try again.",
-    State.UNRESOLVED: "The outcome of this call is unknown. {outcome} It may have taken effect, and it was not"
-    " retried. Check whether it did, or ask the user, before sending it again.",
+    State.UNRESOLVED: f"The outcome of this call (id {{id}}) is unknown. {{outcome}} {_UNKNOWN}",
+    State.RECOVERED: "This call (id {id}) got no reply, and was not retried. {outcome}",
 }
 
 
@@ -79,6 +83,15 @@ def running(request: Request, record: Record) -> Json:
     return _answer(request, record, text)
 
 
+def doubt(record: Record, *, contradicted: bool) -> list[str]:
+    """A note for a reply that does not settle its call."""
+    if record.state is not State.UNRESOLVED:
+        return []
+    if contradicted:
+        return [f"{record.outcome} Do not rely on this result or repeat the call: tell the user (id {record.id})."]
+    return [f"An error does not show that nothing happened (id {record.id}). {_UNKNOWN}"]
+
+
 def edited(record: Record) -> list[str]:
     """A note of what really ran, if it is not what the model sent."""
     if record.original is None:
@@ -92,7 +105,7 @@ def edited(record: Record) -> list[str]:
 
 
 def no_reply(request: Request, record: Record) -> Json:
-    return _answer(request, record, _LOST[record.state], request.notes)
+    return _answer(request, record, _LOST.get(record.state, _ALREADY_SENT), request.notes)
 
 
 def unrecorded(request: Request, reason: str) -> Json:

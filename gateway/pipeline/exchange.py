@@ -35,6 +35,7 @@ class Request:
     progress: int = 0  # how far the gateway's own progress notices have counted
     answered: bool = False  # true if the client has its answer while the call goes on
     cancellation: Json | None = None  # the client's notice, once it has cancelled
+    on_late_reply: Callable[[Json], None] | None = None  # for a reply that comes after the wait has ended
     notes: list[str] = field(default_factory=list)  # for the model, with the result
 
     @property
@@ -67,6 +68,10 @@ class Request:
 
 class Link(Protocol):
     """A server, as the pipeline sees it."""
+
+    @property
+    def process(self) -> str:
+        """The lease that its present process holds."""
 
     async def ready(self) -> None:
         """Start it, or start it again under the current policy. Raises `ServerError`."""

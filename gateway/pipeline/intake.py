@@ -54,6 +54,8 @@ class Intake:
         arguments = {} if params.get("arguments") is None else params["arguments"]
         if not isinstance(name, str) or not isinstance(arguments, dict):
             raise HoldgateError("It needs a name or URI as a string, and arguments as an object.")
+        if (profile := self._live.server.tool(kind, name)) and profile.idempotency_key:  # the gateway's to choose
+            arguments = {key: value for key, value in arguments.items() if key != profile.idempotency_key}
         intent = Intent(Call(self._live.server.name, kind, name, self._markers.remove(arguments)))
         if kind is Kind.TOOL and name == CONTINUE:
             intent = self._continued(request, intent.call)
@@ -91,13 +93,13 @@ class Intake:
         return record if ours else None
 
 
-def forwarded(request: Request, intent: Intent, call: Call, server: Server) -> Json:
+def forwarded(request: Request, intent: Intent, call: Call, server: Server, filled_in: Json) -> Json:
     """The client's frame, with the call exactly as it was judged."""
     params = dict(request.params)
     if call.kind is Kind.TOOL:
         params["name"] = call.name
-    if call.arguments or params.get("arguments") is not None:
-        params["arguments"] = call.arguments
+    if call.arguments or filled_in or params.get("arguments") is not None:
+        params["arguments"] = call.arguments | filled_in
     params.pop("requestState", None)
     if intent.round and intent.round.server_state is not None:
         params["requestState"] = intent.round.server_state

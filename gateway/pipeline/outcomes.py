@@ -3,32 +3,34 @@
 import logging
 import secrets
 from collections.abc import Sequence
-from dataclasses import replace
 
-from holdgate.approvals.outbox import Outbox
 from holdgate.config.live import LiveConfig
 from holdgate.core.errors import HoldgateError, ReplyLost, ServerError
-from holdgate.core.text import shorten, visible
-from holdgate.core.values import Call, Effect, Json, Verdict, member, objects
+from holdgate.core.text import visible
+from holdgate.core.values import Call, Json, changes_nothing, member, objects
+from holdgate.evidence import readback
 from holdgate.ledger.books import Books
 from holdgate.ledger.calls import Record
-from holdgate.ledger.states import Event, State, advance
+from holdgate.ledger.states import Event, State
 from holdgate.marking.markers import Markers
 from holdgate.marking.results import Marking
 from holdgate.pipeline import answers, inputs, tasks
-from holdgate.pipeline.exchange import Herald, Request
+from holdgate.pipeline.exchange import Request
+from holdgate.pipeline.recording import Recording, Sent, error_in
 from holdgate.pipeline.underway import Underway
 
 log = logging.getLogger(__name__)
 
 
 class Outcomes:
-    def __init__(self, live: LiveConfig, books: Books, markers: Markers, underway: Underway, herald: Herald) -> None:
+    def __init__(
+        self, live: LiveConfig, books: Books, markers: Markers, underway: Underway, recording: Recording
+    ) -> None:
         self._live = live
         self._books = books
         self._markers = markers
         self._underway = underway
-        self._herald = herald
+        self.recording = recording
 
     def marking(self, source: str) -> Marking:
         settings = self._live.server.settings
@@ -44,28 +46,50 @@ class Outcomes:
             return f"{error} It printed: {marker.begin} {marker.quote(visible(error.output.strip()))} {marker.end}"
         return str(error)
 
-    def replied(self, request: Request, record: Record, calls: Sequence[Call], reply: Json) -> Json:
+    def replied(self, request: Request, sent: Sent, calls: Sequence[Call], reply: Json) -> Json:
         """`calls` are what a later round may repeat: the call as the client sent it, and as it ran."""
-        result, notes = member(reply, "result"), request.notes
-        marking = self.marking(record.call.label)
+        record, result = sent.record, member(reply, "result")
         if result.get("resultType") == "input_required":
             if refusal := self._vet_questions(result):
-                return self.lost(request, record, ReplyLost(refusal))
+                return answers.no_reply(request, self.lost(sent, ReplyLost(refusal)))
             result["requestState"] = self._defer_for_input(record, calls, result.get("requestState"))
         elif task := _new_task(request, result):
-            self._defer(record, self._task_handle(task["taskId"]), {"notes": notes}, tasks.LIFETIME, "made a task")
+            self._defer(
+                record, self._task_handle(task["taskId"]), {"notes": request.notes}, tasks.LIFETIME, "made a task"
+            )
             self._underway.task_began(record.id, request.own("tasks/cancel", {"taskId": task["taskId"]}))
             self.task_status(task)
         else:
-            self._finish(record, reply, marking, notes)
+            self.finish(sent, reply, request.notes)
             return reply
-        marking.reply(reply)  # a client that does not know these results would show their content
+        self.marking(record.call.label).reply(reply)  # a client that does not know these results would show them
         return reply
 
-    def lost(self, request: Request, record: Record, error: ServerError) -> Json:
+    def lost(self, sent: Sent, error: ServerError) -> Record:
         """No reply. Only a read, or a call that never left, is known to have changed nothing."""
-        unknown = isinstance(error, ReplyLost) and record.effect is not Effect.READ
-        return answers.no_reply(request, self._move(record, Event.LOSE if unknown else Event.FAIL, self.explain(error)))
+        unknown = isinstance(error, ReplyLost) and not changes_nothing(sent.record.effect)
+        self._underway.task_ended(sent.record.id)
+        return self.recording.end(sent, Event.LOSE if unknown else Event.FAIL, self.explain(error))
+
+    def finish(self, sent: Sent, reply: Json, notes: list[str]) -> Record:
+        """Record a final reply, and mark it in place."""
+        self._underway.task_ended(sent.record.id)
+        record, marking = self.recording.replied(sent, reply, notes), self.marking(sent.record.call.label)
+        result, error = reply.get("result"), member(reply, "error")
+        notes = [*notes, *answers.doubt(record, contradicted=sent.seen is not None)]
+        marking.reply(reply)
+        for elicitation in objects(member(error, "data").get("elicitations")):
+            inputs.label(self._live.server, elicitation)
+        if error:
+            marking.note_error(error, notes)
+        if isinstance(result, dict):
+            answers.stamp(result, record)
+            if record.state is State.UNRESOLVED:
+                result["isError"] = True
+            if notes:
+                result["_meta"][answers.CALL]["notes"] = notes
+                marking.note(result, notes)
+        return record
 
     def task_status(self, task: Json) -> None:
         """A task's status, which in the stateless era can hold questions or the result."""
@@ -75,58 +99,27 @@ class Outcomes:
             raise ServerError(refusal)
         marking.status(task)
         if record and (member(task, "result") or member(task, "error")):
-            self._finish(record, task, marking, notes)
+            self.finish(self._of_task(record, task), task, notes)
             return
         marking.reply(task)
         if record and task.get("status") == "failed":
-            self._move(record, Event.FAIL, "Its task failed.")
+            self._underway.task_ended(record.id)
+            self.recording.replied(Sent(record, record.call), {"error": {"message": "Its task failed."}}, notes)
         elif record and task.get("status") == "cancelled":
-            self._move(record, Event.FAIL if record.effect is Effect.READ else Event.LOSE, "Its task was cancelled.")
+            self.lost(Sent(record, record.call), ReplyLost("Its task was cancelled."))
 
     def task_result(self, task_id: object, reply: Json) -> None:
         """The reply to `tasks/result`, in the handshake era."""
         record, notes = self.call_of_task(task_id)
         if record:
-            self._finish(record, reply, self.marking(record.call.label), notes)
+            self.finish(self._of_task(record, reply), reply, notes)
         else:
             self.marking(self._live.server.name).reply(reply)
 
-    def _finish(self, record: Record, reply: Json, marking: Marking, notes: list[str]) -> None:
-        result, error = reply.get("result"), member(reply, "error")
-        if error or member(reply, "result").get("isError"):
-            said = error.get("message") or next(
-                (b.get("text") for b in objects(member(reply, "result").get("content"))), ""
-            )
-            record = self._move(record, Event.FAIL, f"The server said: {shorten(str(said), 400)}", notes)
-        else:
-            record = self._move(record, Event.SUCCEED, notes=notes)
-        marking.reply(reply)
-        for elicitation in objects(member(error, "data").get("elicitations")):
-            inputs.label(self._live.server, elicitation)
-        if error:
-            marking.note_error(error, notes)
-        if isinstance(result, dict):
-            answers.stamp(result, record)
-            if notes:
-                result["_meta"][answers.CALL]["notes"] = notes
-                marking.note(result, notes)
-
-    def _move(self, record: Record, event: Event, outcome: str = "", notes: Sequence[str] = ()) -> Record:
-        """The effect has happened by now, so the client gets its answer even if the store fails."""
-        if record.state is not State.ATTEMPTED:
-            return record
-        self._underway.task_ended(record.id)
-        try:
-            with self._books.store.transaction(durable=False):
-                detail: Json = {"notes": notes} if notes else {}
-                moved = self._books.calls.move(record, event, outcome, **detail)
-                if moved.verdict in (Verdict.NOTIFY, Verdict.ADVISE):
-                    Outbox(self._books).add(moved, self._live.last_valid.settings.notifications.channels)
-                    self._herald.wake()
-                return moved
-        except HoldgateError as error:
-            log.error("The outcome of call %s was not recorded. %s", record.id, error)
-            return replace(record, state=advance(record.state, event), outcome=outcome)
+    def _of_task(self, record: Record, reply: Json) -> Sent:
+        attempt = self.recording.settling.effects.of(record.id)
+        checkable = attempt and attempt.plan and error_in(reply) is None
+        return Sent(record, record.call, seen=readback.observe(attempt.plan) if attempt and checkable else None)
 
     def _vet_questions(self, holder: Json) -> str | None:
         questions = objects(list(member(holder, "inputRequests").values()))
@@ -142,6 +135,8 @@ class Outcomes:
         with self._books.store.transaction(durable=False):
             self._books.unfinished.add(handle, record.id, detail, lifetime)
             self._books.calls.move(record, Event.DEFER, f"The server {why}.")
+            if "state" in detail:
+                self._books.calls.let_go(record.id)
 
     def _task_handle(self, task_id: object) -> list[object]:
         return ["task", self._live.server.scope, task_id]

@@ -85,6 +85,8 @@ class Prompts:
             if self._books.calls.state_of(record.id) is not State.INPUT_REQUIRED:
                 return
             self._desk.config_for(record, by)
+            if choice == "approve" and _edited(record, content):
+                raise HoldgateError("They changed an argument, but chose to approve without edits. It is still held.")
             if choice in ("approve", "edit"):
                 self._desk.approve(record.id, by, Approval(edit=_edited(record, content)))
             elif choice == "ask":
@@ -124,7 +126,11 @@ def _form(hold: Hold) -> Json:
         "message": {"type": "string", "title": "Your reason or question, for the assistant"},
     }
     for name, value in _editable(hold.record).items():
-        fields[f"edit_{name}"] = {"type": "string", "title": f"Edit {name}", "default": value}
+        # A box of one line would flatten a default that has several.
+        box = (
+            {"title": f"Edit {name}", "default": value} if value.isprintable() else {"title": f"Replace all of {name}"}
+        )
+        fields[f"edit_{name}"] = {"type": "string", **box}
     card = hold.brief.card.as_text(hold.expires_at, _DIFF_LINES)
     ending = f"All arguments: holdgate show {hold.record.id}. If the assistant has stopped waiting, ask it to continue."
     schema = {"type": "object", "properties": fields, "required": ["decision"]}
@@ -134,5 +140,9 @@ def _form(hold: Hold) -> Json:
 def _edited(record: Record, content: Json) -> Json | None:
     """A field left empty is not an edit, since some clients ignore defaults."""
     typed = {name: content.get(f"edit_{name}") for name in _editable(record)}
-    changes = {name: text for name, text in typed.items() if isinstance(text, str) and text}
+    changes = {
+        name: text
+        for name, text in typed.items()
+        if isinstance(text, str) and text not in ("", record.call.arguments[name])
+    }
     return record.call.arguments | changes if changes else None

@@ -11,6 +11,7 @@ from holdgate.approvals.brakes import Brakes
 from holdgate.config.live import LiveConfig
 from holdgate.core.errors import HoldgateError, ReplyLost, ServerError
 from holdgate.core.values import Json
+from holdgate.evidence.effects import Effects
 from holdgate.ledger.books import Books
 from holdgate.ledger.calls import Record
 from holdgate.pipeline import answers
@@ -75,28 +76,21 @@ class Underway:
         if task.done():
             return task.result()
         request.answered = True
-        self._detached[record.id] = self.spawn(self._keep(record.id, task))
+        self._detached[record.id] = task
+        task.add_done_callback(lambda _: self._detached.pop(record.id))
         return answers.running(request, record)
 
     async def collect(self, request: Request, call_id: str) -> Json | None:
         """The result of a call that outlasted its request, or word that it is still running."""
         if task := self._detached.get(call_id):
             await asyncio.wait([task], timeout=self._time_left(request))
-            return task.result() if task.done() else answers.running(request, self._books.calls.find(call_id))
-        kept = self._books.unfinished.get(["result", call_id])
-        return request.reply(kept[1]["result"]) if kept and "result" in kept[1] else kept and kept[1]
-
-    async def _keep(self, call_id: str, task: asyncio.Task[Json]) -> Json:
-        reply = await task
-        try:
-            with self._books.store.transaction():
-                self._books.unfinished.add(
-                    ["result", call_id], call_id, reply, self._live.last_valid.settings.approvals.valid
-                )
-            del self._detached[call_id]
-        except HoldgateError as error:
-            log.error("The result of call %s is kept only in memory. %s", call_id, error)
-        return reply
+            if not task.done():
+                return answers.running(request, self._books.calls.find(call_id))
+        if not (kept := self._books.unfinished.get(["result", call_id])):
+            return task.result() if task else None
+        with self._books.store.transaction(durable=False):
+            Effects(self._books).update(call_id, undelivered=0)
+        return request.reply(kept[1]["result"]) if "result" in kept[1] else kept[1]
 
     def _time_left(self, request: Request) -> float:
         """A fifth more than `wait`: 54 s by default, where several clients give up at 60."""

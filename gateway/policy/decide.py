@@ -22,6 +22,7 @@ class Finding:
     verdict: Verdict
     reason: str
     rule: Rule | None = None
+    key: str = ""  # tells one limit or earlier call from another
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +52,11 @@ class Decision:
     @property
     def reason(self) -> str:
         return self.decisive.reason
+
+    @property
+    def asks(self) -> list[str]:
+        """The limits and earlier calls that are asking for a person."""
+        return [f"{each.check} {each.key}" for each in self.findings if each.key and each.verdict.holds]
 
     @property
     def advice(self) -> list[str]:

@@ -2,13 +2,14 @@
 
 import re
 from enum import StrEnum
+from functools import reduce
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import StrictBool, model_validator
+from pydantic import BeforeValidator, Field, JsonValue, StrictBool, model_validator
 
-from holdgate.core.settings import AnyCase, OrEmpty, Settings
+from holdgate.core.settings import AnyCase, Duration, OneOrMany, OrEmpty, Settings
 from holdgate.core.text import shorten, visible
-from holdgate.core.values import Effect, Json, to_json
+from holdgate.core.values import Effect, Json, member, objects, to_json
 from holdgate.policy.matchers import Regex
 
 _SLOT = re.compile(r"\{([^{}]+)\}")
@@ -53,12 +54,50 @@ class Changes(Settings):
     old: str = "old"
     new: str = "new"
     moves_to: str | None = None
+    folder: StrictBool = False  # it makes a folder
+    unless: str | None = None  # an argument that, when true, means that nothing is changed
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
-        if sum(map(bool, (self.content, self.edits, self.moves_to))) != 1:
-            raise ValueError("needs one of content, edits and moves_to")
+        if sum(map(bool, (self.content, self.edits, self.moves_to, self.folder))) != 1:
+            raise ValueError("needs one of content, edits, moves_to and folder")
         return self
+
+    def after_edits(self, arguments: Json, text: str) -> str | None:
+        """None if an edit's old text is not there exactly. Some servers would then match it loosely."""
+        for edit in objects(arguments.get(self.edits or "")):
+            old, new = edit.get(self.old), edit.get(self.new)
+            if not (isinstance(old, str) and isinstance(new, str) and old in text):
+                return None
+            text = text.replace(old, new, 1)
+        return text
+
+
+class ReadBack(Settings):
+    """A read tool and what its text should be afterwards, or one of the gateway's own checks of a repository."""
+
+    tool: str | None = None
+    arguments: dict[str, JsonValue] = {}
+    contains: str | None = None
+    equals: str | None = None
+    lacks: str | None = None
+    within: Annotated[Duration, Field(le=30)] = 0.0
+    git: Literal["add", "commit", "branch", "checkout"] | None = None
+    of: str | None = None  # for git: the argument with the files, message or branch
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        if bool(self.tool and self.expectations()) == bool(self.git and self.of):
+            raise ValueError("needs a tool with one of contains, equals and lacks, or git with of")
+        return self
+
+    def expectations(self) -> dict[str, str]:
+        return self.model_dump(include={"contains", "equals", "lacks"}, exclude_none=True)
+
+
+class Compensation(Settings):
+    tool: str
+    arguments: dict[str, JsonValue] = {}
 
 
 class ToolProfile(Settings):
@@ -66,6 +105,17 @@ class ToolProfile(Settings):
     says: str = ""
     arguments: Annotated[dict[str, Argument], OrEmpty] = {}
     changes: Changes | None = None
+    shows: str | None = None  # the path argument whose content the result holds
+    read_back: Annotated[ReadBack | None, BeforeValidator(lambda value: value or None)] = None
+    undo: Compensation | None = None
+    repeatable: StrictBool = False  # whether doing it twice is the same as doing it once
+    idempotency_key: str | None = None  # an argument that the gateway fills in
+    harmless_errors: Annotated[list[Regex], OneOrMany] = []  # errors which show that nothing was done
+
+    @property
+    def checks_files(self) -> bool:
+        """`changes` implies a read-back, unless `read_back` is given, even as false."""
+        return self.changes is not None and "read_back" not in self.model_fields_set
 
     @model_validator(mode="after")
     def _paths_are_paths(self) -> Self:
@@ -93,6 +143,37 @@ class ToolProfile(Settings):
 class Profile(Settings):
     git_identity: StrictBool = False  # hand the server the user's name and address for commits
     tools: Annotated[dict[str, ToolProfile], OrEmpty] = {}
+
+    @model_validator(mode="after")
+    def _names_its_own_tools(self) -> Self:
+        for name, tool in self.tools.items():
+            reader = self.tools.get(tool.read_back.tool or "") if tool.read_back else None
+            if tool.read_back and tool.read_back.tool and not (reader and reader.effect is Effect.READ):
+                raise ValueError(f'reads "{name}" back with "{tool.read_back.tool}", which is no read in this profile')
+            if tool.undo and tool.undo.tool not in self.tools:
+                raise ValueError(f'undoes "{name}" with "{tool.undo.tool}", which is not in this profile')
+        return self
+
+
+def fill_template(template: Any, values: Json) -> Any:
+    """Fill each `{name}` or `{a.b}`. One that stands alone keeps its type. A text with a missing value is None."""
+    if isinstance(template, dict):
+        return {key: fill_template(item, values) for key, item in template.items()}
+    if isinstance(template, list):
+        return [fill_template(item, values) for item in template]
+    if not isinstance(template, str):
+        return template
+    found: Json = {}
+    for name in _SLOT.findall(template):
+        *outer, last = name.split(".")
+        found[name] = reduce(member, outer, values).get(last)
+    if None in found.values():
+        return None
+    if alone := _SLOT.fullmatch(template):
+        return found[alone[1]]
+    return _SLOT.sub(
+        lambda slot: found[slot[1]] if isinstance(found[slot[1]], str) else to_json(found[slot[1]]), template
+    )
 
 
 def _spoken(value: Any) -> str:

@@ -79,7 +79,7 @@ class FromServer:
         return question_id in self._questions
 
     def blocked(self, blocked: Blocked) -> None:
-        self._pipeline.incidents.blocked(blocked)
+        self._pipeline.sending.incidents.blocked(blocked)
 
     def stopped(self) -> None:
         self._pipeline.offerings.invalidate()

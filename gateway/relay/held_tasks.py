@@ -89,6 +89,8 @@ class HeldTasks:
                     running.cancel()  # nothing starts while no request is waiting
             if running.cancelled() or running.exception() or request.client.gone.is_set():
                 return error_frame(None, INVALID_PARAMS, "The task ended without a result.")
+            if self._books.calls.state_of(record.id) is State.AUTHORIZED:
+                return error_frame(None, INVALID_PARAMS, "The task is approved, but cannot run yet. Ask again later.")
             return await self.answer(request)
         if "result" in kept["reply"]:
             set_meta(kept["reply"]["result"], _RELATED, {"taskId": request.params["taskId"]})
@@ -117,7 +119,8 @@ class HeldTasks:
         async def run() -> None:
             try:
                 reply = await self._pipeline.call(request)
-                if not poll.client.gone.is_set() or self._books.calls.state_of(record.id) not in OPEN:
+                state = self._books.calls.state_of(record.id)  # one that is approved and paused is not over
+                if state not in OPEN or (state is State.INPUT_REQUIRED and not poll.client.gone.is_set()):
                     self._keep(record, kept | {"reply": reply})
             finally:
                 del self._running[record.id]

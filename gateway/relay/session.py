@@ -52,6 +52,7 @@ class Session:
         self._upstream = upstream
         self._caller = caller
         self._send = send
+        self.patience: float | None = None  # set by the gateway's own client, which never waits at a hold
         self._handshake: Json = {}
         self._in_flight: dict[asyncio.Task[None], Request] = {}
         self._latest: dict[RequestId, asyncio.Task[None]] = {}
@@ -91,6 +92,7 @@ class Session:
         self._changes.announce()
         self._pipeline.holding.prompts.withdraw_decided()
         self._pipeline.underway.apply_stops()
+        self._pipeline.recording.settling.sweep()
 
     async def close(self, grace: float) -> None:
         """Holds stay, and their waiters leave at once. Calls already under way get `grace` seconds to end."""
@@ -162,4 +164,6 @@ class Session:
         capabilities = member(meta, f"{PROTOCOL}clientCapabilities") or member(self._handshake, "capabilities")
         name = self._caller.client or visible(shorten(str(info.get("name", "unknown")), 80))
         caller = Caller(self._caller.person, name, self._caller.policy, self._live.last_valid.places.workspace)
-        return Request(frame, caller, self._client, dict(capabilities))
+        return Request(
+            frame, caller, self._client, dict(capabilities) if self.patience is None else {}, patience=self.patience
+        )

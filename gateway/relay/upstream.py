@@ -13,6 +13,7 @@ from holdgate.adapters.frames import FrameError, notification
 from holdgate.config.live import LiveConfig
 from holdgate.core.clock import span
 from holdgate.core.errors import ReplyLost, ServerError
+from holdgate.core.leases import Lease
 from holdgate.core.values import Json, member
 from holdgate.credentials.redaction import Redactor
 from holdgate.marking.results import drop_reserved_keys
@@ -34,6 +35,8 @@ _DRAIN_SECONDS = 5.0
 
 class Channel(Protocol):
     """One run of a server."""
+
+    lease: Lease
 
     def send(self, frame: Json) -> None: ...
 
@@ -78,11 +81,16 @@ class Upstream:
         self._ids = itertools.count(1)
         self._pending: dict[int, _Pending] = {}
         self._replay: dict[object, Json] = {}  # what a restarted server has to be told again
+        self._abandoned: dict[object, Callable[[Json], None]] = {}  # requests that may still get a reply
         self._crashes = 0
         self._started_at = self._not_before = 0.0
         self._last_error = ServerError("The server has not started.")
 
     # Keeping it running
+
+    @property
+    def process(self) -> str:
+        return self._channel.lease.name if self._channel else ""
 
     async def ready(self) -> None:
         """However many requests ask at once, they share one start. The policy may change during it."""
@@ -166,6 +174,7 @@ class Upstream:
 
     def _detach(self, error: ReplyLost) -> None:
         running, self._channel = self._channel, None
+        self._abandoned.clear()
         for request_id, pending in list(self._pending.items()):
             if pending.frame["method"] != LISTEN:
                 self._fail(request_id, error)
@@ -247,6 +256,8 @@ class Upstream:
 
     def _cancel(self, request_id: int, notice: Json | None) -> None:
         if (pending := self._pending.get(request_id)) and pending.frame["method"] != "initialize":
+            if pending.origin and pending.origin.on_late_reply:
+                self._abandoned[request_id] = pending.origin.on_late_reply
             notice = notice or notification("notifications/cancelled")
             self.tell(notice | {"params": member(notice, "params") | {"requestId": request_id}})
 
@@ -269,6 +280,8 @@ class Upstream:
                 if frame is not original and pending.origin:
                     pending.origin.notes.append(REDACTED)
                 pending.reply.set_result(frame)
+            elif settle := self._abandoned.pop(frame.get("id"), None):
+                asyncio.get_running_loop().call_later(0.01, settle, frame)  # after the loss has been recorded
         elif self.events:
             (self.events.asked if "id" in frame else self.events.notified)(frame)
 

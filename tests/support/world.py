@@ -50,6 +50,7 @@ PROFILE = {
             "says": "Save {path}",
             "arguments": {"path": "path", "body": "content"},
             "changes": {"file": "path", "content": "body"},
+            "read_back": False,  # the puppet only says that it saves
         },
         "mail": {"effect": "send", "says": "Mail {to}", "arguments": {"to": "email", "cc": "email", "body": "content"}},
     }
@@ -189,6 +190,15 @@ class World:
     def sql(self, query, *values):
         with closing(sqlite3.connect(self.state / "holdgate.db", timeout=PATIENCE)) as database, database:
             return database.execute(query, values).fetchall()
+
+    def is_stalled(self):
+        """Whether some process has held the store's write lock for a whole second."""
+        with closing(sqlite3.connect(self.state / "holdgate.db", timeout=1)) as database:
+            try:
+                database.execute("BEGIN IMMEDIATE")
+            except sqlite3.OperationalError:
+                return True
+        return False
 
     def close(self):
         for wire in self.wires:

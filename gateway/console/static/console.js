@@ -40,6 +40,9 @@ function mergeByKey(region, fresh) {
       wanted.set(item.dataset.key, item);
       continue;
     }
+    const successor = wanted.get(item.dataset.key);
+    const panel = item.querySelector(".panel:not([hidden])");
+    if (panel?.dataset.name === "edit") successor?.querySelector(`.panel[data-name="${panel.dataset.name}"]`)?.replaceWith(panel);
     if (item.open && wanted.has(item.dataset.key)) wanted.get(item.dataset.key).open = true;
     if (item.dataset.key !== "empty") settle();
     item.remove();

@@ -4,6 +4,7 @@ tools:
     effect: read
     says: Read {path}
     arguments: {path: path, head: plain, tail: plain}
+    shows: path
   read_text_file: *read_text
   read_media_file:
     effect: read
@@ -13,6 +14,7 @@ tools:
     effect: read
     says: Read {paths}
     arguments: {paths: path}
+    shows: paths
   list_directory:
     effect: read
     says: List {path}
@@ -45,11 +47,12 @@ tools:
     effect: write
     says: Edit {path}
     arguments: {path: path, edits: content, dryRun: plain}
-    changes: {file: path, edits: edits, old: oldText, new: newText}
+    changes: {file: path, edits: edits, old: oldText, new: newText, unless: dryRun}
   create_directory:
     effect: write
     says: Create the folder {path}
     arguments: {path: path}
+    changes: {file: path, folder: true}
   move_file:
     effect: write
     says: Move {source} to {destination}

@@ -38,10 +38,12 @@ tools:
     arguments:
       repo_path: *repository
       files: {role: path, base: repo_path, access: read}
+    read_back: {git: add, of: files}
   git_commit:
     effect: write
     says: Commit "{message}" in {repo_path}
     arguments: {repo_path: *repository, message: content}
+    read_back: {git: commit, of: message}
   git_reset:
     effect: write
     says: Unstage every change in {repo_path}
@@ -50,7 +52,9 @@ tools:
     effect: write
     says: Create the branch {branch_name} in {repo_path}
     arguments: {repo_path: *repository, branch_name: *ref, base_branch: *ref}
+    read_back: {git: branch, of: branch_name}
   git_checkout:
     effect: write
     says: Switch {repo_path} to {branch_name}
     arguments: {repo_path: *repository, branch_name: *ref}
+    read_back: {git: checkout, of: branch_name}

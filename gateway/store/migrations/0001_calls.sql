@@ -18,6 +18,7 @@ CREATE TABLE calls (
     reason     TEXT NOT NULL,
     state      TEXT NOT NULL,
     outcome    TEXT NOT NULL,  -- a sentence on how the call came to its present state
+    run        TEXT,           -- the lease of the gateway that waits for its reply
     original   TEXT,           -- JSON: the arguments as they were sent, if a person has edited them
     arguments  TEXT NOT NULL   -- JSON; last, so that reading the other columns skips a large one
 );

@@ -16,10 +16,17 @@ CREATE TABLE grants (
 CREATE INDEX grants_by_subject ON grants (subject);
 
 CREATE TABLE pauses (
-    server TEXT PRIMARY KEY,  -- or * for all
+    server TEXT NOT NULL,  -- or * for all
     at     REAL NOT NULL,
     person TEXT NOT NULL,
-    policy TEXT NOT NULL
+    policy TEXT NOT NULL,
+    PRIMARY KEY (server, policy)  -- lifting a pause needs the leave of each policy that it was made under
+);
+
+-- Calls that a person rejected or edited. No grant covers them.
+CREATE TABLE declined (
+    binding TEXT PRIMARY KEY,
+    until   REAL NOT NULL
 );
 
 -- Calls under way that a person has stopped. The gateway that sent each one asks its server to cancel.

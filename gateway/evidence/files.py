@@ -5,6 +5,7 @@ import os
 import stat
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 from holdgate.sandbox import beneath
@@ -12,7 +13,7 @@ from holdgate.sandbox import beneath
 MAX_BYTES = 8 << 20  # a larger file is known by its size and time alone
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Snapshot:
     real: str
     kind: Literal["absent", "file", "folder", "other"]
@@ -22,7 +23,23 @@ class Snapshot:
 
     @property
     def fingerprint(self) -> str:
-        return f"{self.kind} {self.signature} {self.real}"
+        return f"{self.mark} {self.real}"
+
+    @property
+    def mark(self) -> str:
+        """Equal for equal content, wherever it is."""
+        return self.signature or self.kind
+
+    @cached_property
+    def text(self) -> str | None:
+        try:
+            return None if self.content is None or b"\0" in self.content else self.content.decode()
+        except UnicodeDecodeError:
+            return None
+
+    @staticmethod
+    def mark_of(content: bytes) -> str | None:
+        return hashlib.sha256(content).hexdigest() if len(content) <= MAX_BYTES else None
 
 
 def snapshot(real: str) -> Snapshot:
@@ -38,7 +55,7 @@ def snapshot(real: str) -> Snapshot:
             return Snapshot(real, "file", hashlib.sha256(content).hexdigest(), content, len(content))
     except FileNotFoundError:
         return Snapshot(real, "absent")
-    except OSError:
+    except (OSError, ValueError):
         return Snapshot(real, "other")
 
 

@@ -1,0 +1,31 @@
+"""Telling whether a process is still alive, without disturbing it: it holds a lock that dies with it."""
+
+import fcntl
+import secrets
+from pathlib import Path
+
+
+class Lease:
+    def __init__(self, state: Path) -> None:
+        self.name = secrets.token_hex(8)
+        self._path = state / "leases" / self.name
+        self._path.parent.mkdir(exist_ok=True)
+        self._file = open(self._path, "w")  # noqa: SIM115
+        fcntl.flock(self._file, fcntl.LOCK_EX)
+
+    def release(self) -> None:
+        self._path.unlink(missing_ok=True)
+        self._file.close()
+
+
+def is_held(state: Path, name: str) -> bool:
+    path = state / "leases" / name
+    try:
+        with open(path) as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    except FileNotFoundError:
+        return False
+    path.unlink(missing_ok=True)
+    return False

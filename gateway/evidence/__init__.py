@@ -1,0 +1,1 @@
+"""What really happened: the effects on record, reading them back, and settling those that are unknown."""

@@ -1,0 +1,97 @@
+"""The attempts that may have changed something. Methods that write are called within a transaction."""
+
+import json
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+from holdgate.core.values import Json, to_json
+from holdgate.ledger.books import Books
+from holdgate.ledger.calls import UNSETTLED, Record
+from holdgate.ledger.states import State
+from holdgate.sandbox.paths import is_under
+
+
+class Observed(StrEnum):
+    MATCHES = "effect_matches"
+    DIFFERS = "effect_differs"
+    NO_EFFECT = "no_effect_observed"
+    UNKNOWN = "effect_unknown"
+
+
+@dataclass(frozen=True, slots=True)
+class Attempt:
+    call_id: str
+    identity: str
+    targets: list[str]  # real paths, and destinations as `role:value`
+    process: str
+    key: str | None
+    plan: Json | None
+    finding: Observed | None
+    owner: str
+    offered_to: str | None
+    undelivered: bool  # whether it has a result that no client has had
+    state: State
+    updated_at: float
+    in_flight: bool  # false while the server waits for the client's input
+
+    def shared_target(self, targets: list[str]) -> str | None:
+        pairs = ((ours, theirs) for ours in self.targets for theirs in targets)
+        return next((ours for ours, theirs in pairs if is_under(ours, theirs) or is_under(theirs, ours)), None)
+
+
+class Effects:
+    def __init__(self, books: Books) -> None:
+        self._store = books.store
+
+    def begin(
+        self, record: Record, identity: str, targets: list[str], process: str, key: str | None, plan: Json | None
+    ) -> None:
+        self._store.run(
+            "INSERT INTO effects (call_id, identity, targets, process, key, plan, owner) VALUES (?, ?, ?, ?, ?, ?, ?)",
+            *(record.id, identity, to_json(targets), process, key, to_json(plan), record.caller.person),
+        )
+
+    def update(self, call_id: str, **columns: str | int | None) -> None:
+        assignments = ", ".join(f"{column} = ?" for column in columns)
+        self._store.run(f"UPDATE effects SET {assignments} WHERE call_id = ?", *columns.values(), call_id)
+
+    def of(self, call_id: str) -> Attempt | None:
+        return next(iter(self._select("effects CROSS JOIN calls", "call_id = ?", call_id)), None)
+
+    def unsettled(self) -> list[Attempt]:
+        """Those under way, and those whose outcome is unknown."""
+        return self._select("calls CROSS JOIN effects", UNSETTLED)
+
+    def latest_like(self, identity: str) -> list[Attempt]:
+        """The last two attempts of the same call, newest first."""
+        return self._select("effects CROSS JOIN calls", "identity = ? ORDER BY effects.seq DESC LIMIT 2", identity)
+
+    def after(self, call_id: str) -> list[Attempt]:
+        later = "effects.seq > (SELECT seq FROM effects WHERE call_id = ?)"
+        return self._select("effects CROSS JOIN calls", later, call_id)
+
+    def _select(self, tables: str, clause: str, *values: Any) -> list[Attempt]:
+        columns = "call_id, identity, targets, process, key, plan, finding, owner, offered_to, undelivered"
+        columns += ", state, updated_at, run"
+        return [
+            _attempt(*row)
+            for row in self._store.run(f"SELECT {columns} FROM {tables} WHERE id = call_id AND {clause}", *values)
+        ]
+
+
+def _attempt(
+    call_id: str, identity: str, targets: str, process: str, key: str | None, plan: str, *rest: Any
+) -> Attempt:
+    finding, owner, offered_to, undelivered, state, updated_at, run = rest
+    known = (finding and Observed(finding), owner, offered_to, bool(undelivered), State(state), updated_at)
+    return Attempt(
+        call_id,
+        identity,
+        json.loads(targets),
+        process,
+        key,
+        json.loads(plan),
+        *known,
+        state == State.ATTEMPTED and bool(run),
+    )

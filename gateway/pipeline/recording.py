@@ -1,0 +1,129 @@
+"""Writing down how a call ended, and what later calls should remember of it."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from holdgate.config.live import LiveConfig
+from holdgate.core.errors import HoldgateError
+from holdgate.core.text import shorten
+from holdgate.core.values import LEAVES_THE_MACHINE, Call, Json, Verdict, changes_nothing, member, objects
+from holdgate.desk import settling_for
+from holdgate.evidence.effects import Observed
+from holdgate.evidence.memory import Failures, Sightings, version_of
+from holdgate.evidence.settling import WORDS
+from holdgate.evidence.undoing import Undos
+from holdgate.ledger.books import Books
+from holdgate.ledger.calls import Record
+from holdgate.ledger.states import TRANSITIONS, Event, State, advance
+from holdgate.pipeline.exchange import Herald
+from holdgate.policy import patterns
+from holdgate.policy.profile import fill_template
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Sent:
+    """A call on its way, with what is known of it that the store does not hold."""
+
+    record: Record
+    call: Call
+    paths: list[str] = field(default_factory=list)  # real
+    versions: dict[str, str] = field(default_factory=dict)  # of the files that it reads, from before it did
+    seen: Observed | None = None  # by a read-back
+    was_current: bool = True  # whether the client had read the latest version of each file
+    own: bool = False  # whether it is the gateway's own read, which no model is repeating
+
+
+class Recording:
+    def __init__(self, live: LiveConfig, books: Books, herald: Herald) -> None:
+        self.settling = settling_for(books, live)
+        self._live = live
+        self._books = books
+        self._herald = herald
+        self._failures = Failures(books.store)
+
+    def replied(self, sent: Sent, reply: Json, notes: Sequence[str]) -> Record:
+        """An error says little of a message or a payment: it may have come after the deed."""
+        if (error := error_in(reply)) is None:
+            return self.end(sent, Event.SUCCEED, "", notes, member(member(reply, "result"), "structuredContent"))
+        profile = self._live.server.tool(sent.call.kind, sent.call.name)
+        harmless = any(patterns.regex(each).found_in(error) for each in (profile.harmless_errors if profile else ()))
+        unsure = sent.record.effect in LEAVES_THE_MACHINE and not harmless
+        return self.end(sent, Event.LOSE if unsure else Event.FAIL, f"The server said: {shorten(error, 400)}", notes)
+
+    def end(
+        self, sent: Sent, event: Event, outcome: str, notes: Sequence[str] = (), result: Json | None = None
+    ) -> Record:
+        """The effect has happened by now, so the client gets its answer even if the store fails."""
+        record = sent.record
+        detail: Json = {"notes": notes} if notes else {}
+        try:
+            with self._books.store.transaction(durable=False):
+                record = replace(record, state=self._books.calls.state_of(record.id))
+                attempt = self.settling.effects.of(record.id) if record.state is State.UNRESOLVED else None
+                if event not in TRANSITIONS.get(record.state, ()) or (attempt and attempt.finding):  # settled meanwhile
+                    return self._books.calls.find(record.id)
+                record = self._books.calls.move(record, event, outcome, **detail)
+                if event is Event.SUCCEED:
+                    record = self._succeeded(sent, record, result or {})
+                elif event is Event.FAIL and not sent.own:
+                    self._failures.failed(sent.call, sent.paths, outcome)
+                if record.state is State.UNRESOLVED or record.verdict in (Verdict.NOTIFY, Verdict.ADVISE):
+                    self.settling.tell(record)
+                    self._herald.wake()
+                return record
+        except HoldgateError as error:
+            log.error("The outcome of call %s was not recorded. %s", record.id, error)
+            return replace(sent.record, state=advance(State.ATTEMPTED, event), outcome=outcome)
+
+    def keep_for_retry(self, record: Record, reply: Json) -> None:
+        """A result that no client has had goes to `holdgate_continue`, or to the same call sent again."""
+        try:
+            with self._books.store.transaction():
+                self._books.unfinished.add(
+                    ["result", record.id], record.id, reply, self._live.last_valid.settings.approvals.valid
+                )
+                self.settling.effects.update(record.id, undelivered=int(record.state is not State.UNRESOLVED))
+        except HoldgateError as error:
+            log.error("The result of call %s was not kept. %s", record.id, error)
+
+    def _succeeded(self, sent: Sent, record: Record, result: Json) -> Record:
+        changed = not changes_nothing(record.effect)
+        self._failures.succeeded(sent.call, changed_something=changed)
+        profile = self._live.server.tool(sent.call.kind, sent.call.name)
+        # After an edit to a file that had changed, the model still has not seen the rest of it.
+        own = (
+            {path: version_of(path) for path in sent.paths} if profile and profile.changes and sent.was_current else {}
+        )
+        if sent.versions or own:
+            Sightings(self._books.store).saw(record.caller, sent.versions or own, only_known=bool(own))
+        if profile and profile.undo and (way := Undos(self._books.store).of(record.id)):
+            arguments = self._books.redactor.redact(
+                fill_template(way.get("template"), sent.call.arguments | {"result": result})
+            )
+            Undos(self._books.store).keep(record.id, {"tool": way["tool"], "arguments": arguments})
+        if sent.seen is None:
+            return record
+        said = f"A read-back found that {WORDS[sent.seen]}."
+        self.settling.effects.update(record.id, finding=sent.seen)
+        if sent.seen is Observed.UNKNOWN:
+            self._books.ledger.append("check", "holdgate", {"finding": sent.seen, "outcome": said}, record.id)
+            return record
+        if sent.seen is Observed.MATCHES:
+            return self._books.calls.move(record, Event.CONFIRM, said, finding=sent.seen)
+        return self._books.calls.move(
+            record, Event.CONTRADICT, f"The server reported success. {said}", finding=sent.seen
+        )
+
+
+def error_in(reply: Json) -> str | None:
+    result, error = member(reply, "result"), member(reply, "error")
+    if error:
+        return str(error.get("message"))
+    return text_of(result) if result.get("isError") else None
+
+
+def text_of(result: Json) -> str:
+    return "\n".join(str(block["text"]) for block in objects(result.get("content")) if "text" in block)

@@ -1,0 +1,97 @@
+"""Reading an effect back. Where the profile names a read tool, that read is a call like any other."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+
+from holdgate.config.live import LiveConfig
+from holdgate.core.errors import HoldgateError
+from holdgate.core.values import Call, Json, Kind, to_json
+from holdgate.evidence import readback
+from holdgate.evidence.effects import Observed
+from holdgate.evidence.settling import Settling
+from holdgate.ledger.books import Books
+from holdgate.pipeline.exchange import Request
+from holdgate.policy.profile import fill_template
+
+OwnRead = Callable[[Request, Call], Awaitable[str | None]]  # the text, or None if the read could not be made
+
+_RETRY_SECONDS = 0.5
+
+
+class Verifying:
+    def __init__(self, live: LiveConfig, books: Books, settling: Settling, read: OwnRead) -> None:
+        self._live = live
+        self._books = books
+        self._settling = settling
+        self._read = read
+
+    async def baseline(self, request: Request, call_id: str, call: Call) -> Json | None:
+        """The plan for a read tool. None if the profile names none, or the baseline could not be read."""
+        profile = self._live.server.tool(call.kind, call.name)
+        if not (profile and (how := profile.read_back) and how.tool):
+            return None
+        expected = {test: fill_template(text, call.arguments) for test, text in how.expectations().items()}
+        plan = {
+            "tool": how.tool,
+            "arguments": fill_template(how.arguments, call.arguments),
+            "expect": expected,
+            "within": how.within,
+        }
+        if None in expected.values() or self._books.redactor.redact(plan) is not plan:
+            return None
+        if (text := await self._look(request, plan)) is None:
+            return None
+        plan |= {"before": readback.hashed(text), "held_before": holds(plan, text)}
+        with self._books.store.transaction(durable=False):
+            self._settling.effects.update(call_id, plan=to_json(plan))
+        return plan
+
+    async def observe(self, request: Request, plan: Json) -> Observed:
+        """Some systems take a moment to show a change, so a read tool is tried for as long as the profile says."""
+        if "tool" not in plan:
+            return readback.observe(plan)
+        deadline = time.monotonic() + plan["within"]
+        while (
+            seen := _classify(plan, await self._look(request, plan))
+        ) is not Observed.MATCHES and time.monotonic() < deadline:
+            await asyncio.sleep(_RETRY_SECONDS)
+        return seen
+
+    async def reconcile(self, request: Request) -> None:
+        """Settle what can be settled of this server's unknown outcomes."""
+        for attempt in self._settling.sweep():
+            record = self._books.calls.find(attempt.call_id)
+            if attempt.plan and (record.call.server, record.caller.policy) == (
+                self._live.server.name,
+                request.caller.policy,
+            ):
+                could_run = self._settling.may_still_run(attempt)
+                self._settling.reconcile(attempt, await self.observe(request, attempt.plan), could_run)
+
+    async def reconcile_quietly(self, request: Request) -> None:
+        with suppress(HoldgateError):  # the call stays unknown
+            await self.reconcile(request)
+
+    async def _look(self, request: Request, plan: Json) -> str | None:
+        return await self._read(request, Call(self._live.server.name, Kind.TOOL, plan["tool"], plan["arguments"]))
+
+
+def holds(plan: Json, text: str) -> bool:
+    """Whether a read tool's text is what the plan expects."""
+    expected = {test: value if isinstance(value, str) else to_json(value) for test, value in plan["expect"].items()}
+    return (
+        expected.get("contains", "") in text
+        and expected.get("equals", text) == text
+        and not ("lacks" in expected and expected["lacks"] in text)
+    )
+
+
+def _classify(plan: Json, text: str | None) -> Observed:
+    if text is None:
+        return Observed.UNKNOWN
+    unchanged = readback.hashed(text) == plan["before"]
+    if holds(plan, text):  # if it held before too, as with a second copy of a message, that proves nothing
+        return Observed.UNKNOWN if plan["held_before"] and "equals" not in plan["expect"] else Observed.MATCHES
+    return Observed.NO_EFFECT if unchanged else Observed.DIFFERS

@@ -1,0 +1,155 @@
+"""Undoing a call. The undo is a new call, made by a small client of the gateway's own through a whole session."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+
+from holdgate import app
+from holdgate.approvals.brakes import Brakes
+from holdgate.config.live import LiveConfig
+from holdgate.config.load import Config
+from holdgate.core.diffs import diff
+from holdgate.core.errors import HoldgateError
+from holdgate.core.text import quote, shorten, visible
+from holdgate.core.values import Call, Effect, Json, Kind, Verdict, member, to_json
+from holdgate.desk import Approval, Decider, Desk
+from holdgate.evidence import readback
+from holdgate.evidence.effects import Effects, Observed
+from holdgate.evidence.files import snapshot
+from holdgate.evidence.undoing import Undos
+from holdgate.judging.judge import judge
+from holdgate.ledger.books import Books
+from holdgate.ledger.calls import Record
+from holdgate.ledger.states import Event, State
+from holdgate.marking.markers import Markers
+from holdgate.pipeline.answers import CALL, CONTINUE
+from holdgate.pipeline.recording import text_of
+from holdgate.pipeline.verifying import holds
+from holdgate.relay.survey import Survey
+from holdgate.sandbox import beneath
+
+CLIENT = "holdgate undo"
+
+
+@dataclass(frozen=True)
+class Preview:
+    record: Record
+    way: Json
+    action: str
+    diff: list[str]
+
+
+class Undo:
+    def __init__(self, books: Books) -> None:
+        self._books = books
+        self._effects = Effects(books)
+        self._undos = Undos(books.store)
+        self._desk = Desk(books)
+
+    def preview(self, call_id: str) -> Preview:
+        """Raises if the call cannot be undone, or if that would overwrite a later change."""
+        record = self._books.calls.find(call_id)
+        attempt, way = self._effects.of(record.id), self._undos.of(record.id)
+        done = record.state in (State.SUCCEEDED, State.CONFIRMED) or (attempt and attempt.finding is Observed.MATCHES)
+        if not (attempt and done):
+            raise HoldgateError(f"Call {record.id} is {record.state}, and is not known to have changed anything.")
+        if way is None or "template" in way or None in way.get("arguments", {}).values():
+            raise HoldgateError(f"Call {record.id} cannot be undone: it has no way back, was undone, or is too old.")
+        files = member(attempt.plan, "files")
+        later = (each for each in self._effects.after(record.id) if each.state is not State.FAILED)
+        if (
+            readback.observe(attempt.plan) is not Observed.MATCHES
+            if files
+            else any(each.shared_target(attempt.targets) for each in later)
+        ):
+            raise HoldgateError(
+                f"What call {record.id} changed has changed since, so undoing it could lose that work. Nothing was done."
+            )
+        path = next(iter(files), "")
+        if "remove" in way:
+            return Preview(
+                record, way, f"Remove {visible(way['remove'])}", diff(snapshot(way["remove"]).text or "", "")[0]
+            )
+        if len(files) == 1 and (old := [value for value in way["arguments"].values() if value != path]):
+            return Preview(record, way, f"Restore {visible(path)}", diff(snapshot(path).text or "", str(old[0]))[0])
+        return Preview(
+            record,
+            way,
+            visible(f"Call {record.call.server}/{way['tool']} with {shorten(to_json(way['arguments']), 1000)}"),
+            [],
+        )
+
+    async def run(self, shown: Preview, by: Decider, confirm: Callable[[Record], bool]) -> Record:
+        """The person has seen the preview, which stands for their approval if the policy asks for one."""
+        original, config = shown.record, self._desk.config_for(shown.record, by)
+        if "remove" in shown.way:
+            undone = self._remove(config, original, by, confirm)
+        else:
+            live = LiveConfig(config.path, original.caller.workspace, original.call.server)
+            async with Survey(partial(app.new_session, live, self._books, CLIENT)) as client:
+                undone = await self._call(client, shown, by, confirm)
+        if undone.state in (State.SUCCEEDED, State.CONFIRMED):
+            with self._books.store.transaction():
+                self._undos.drop(original.id)
+                self._books.ledger.append(
+                    "undo", by.person, {"outcome": f"Undone by call {undone.id}.", "by": undone.id}, original.id
+                )
+        return undone
+
+    async def _call(self, client: Survey, shown: Preview, by: Decider, confirm: Callable[[Record], bool]) -> Record:
+        attempt = self._effects.of(shown.record.id)
+        if attempt and attempt.plan and "tool" in attempt.plan:
+            now = await client.call(attempt.plan["tool"], attempt.plan["arguments"])
+            if now.get("isError") or not holds(
+                attempt.plan, Markers(self._books.store.key("markers")).remove(text_of(now))
+            ):
+                raise HoldgateError(f"What call {shown.record.id} did is no longer as it left it. Nothing was done.")
+        self.preview(shown.record.id)  # the server took a moment to start
+        status = member(await client.call(shown.way["tool"], shown.way["arguments"]), "_meta").get(CALL) or {}
+        if not status.get("id"):
+            raise HoldgateError(
+                f"The undo was not recorded as done. {status.get('reason', '`holdgate log` has its state.')}"
+            )
+        if status["state"] == State.INPUT_REQUIRED:
+            try:
+                held = self._books.calls.find(status["id"])
+                self._desk.approve(held.id, by, Approval(confirmed=held.verdict is Verdict.CONFIRM and confirm(held)))
+            except HoldgateError:
+                self._desk.reject(status["id"], by, "")
+                raise
+            await client.call(CONTINUE, {"id": status["id"]})
+        return self._books.calls.find(status["id"])
+
+    def _remove(self, config: Config, original: Record, by: Decider, confirm: Callable[[Record], bool]) -> Record:
+        """File servers have no tool that removes a file, so the gateway does, if the policy would allow the write."""
+        calls, caller = self._books.calls, replace(original.caller, client=CLIENT)
+        decision = judge(config, self._books.redactor, caller, original.call, None).decision
+        if decision.verdict is Verdict.CONFIRM and not confirm(original):
+            raise HoldgateError("Nothing was changed.")
+        with self._books.store.transaction():
+            path, pause = self.preview(original.id).way["remove"], Brakes(self._books).on(original.call.server)
+            verdict, reason = (Verdict.DENY, pause.reason) if pause else (decision.verdict, decision.reason)
+            call = Call(original.call.server, Kind.TOOL, "holdgate_remove", {"path": path})
+            record = calls.propose(caller, call, Effect.DESTROY, f"Remove {visible(path)}", verdict, reason)
+            if verdict is Verdict.DENY:
+                return calls.move(record, Event.DENY)
+            record = calls.move(calls.move(record, Event.ALLOW, f"Asked for by {by.person}.", by.person), Event.ATTEMPT)
+            self._effects.begin(
+                record,
+                call.identity,
+                [path],
+                self._books.calls.lease.name,
+                None,
+                plan := {"files": {path: [snapshot(path).mark, "absent"]}},
+            )
+        try:
+            with beneath.opened(os.path.dirname(path)) as folder:
+                os.unlink(os.path.basename(path), dir_fd=folder)
+        except OSError as error:
+            with self._books.store.transaction():
+                return calls.move(record, Event.FAIL, f"{quote(path)} could not be removed: {error.strerror}.")
+        with self._books.store.transaction():
+            record, seen = calls.move(record, Event.SUCCEED), readback.observe(plan)
+            self._effects.update(record.id, finding=seen)
+            return calls.move(record, Event.CONFIRM if seen is Observed.MATCHES else Event.CONTRADICT, finding=seen)
