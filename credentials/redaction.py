@@ -3,7 +3,6 @@
 import base64
 import json
 import re
-from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, TypeVar
 from urllib.parse import quote, quote_plus
@@ -145,18 +144,15 @@ def _compile(alternatives: Any) -> Any:
 
 def _all_text(value: Any) -> bytes:
     """One search of everything is far quicker than one for each string."""
-    return "\0".join(_strings(value)).encode(errors="surrogatepass")
-
-
-def _strings(value: Any) -> Iterator[str]:
-    todo = [value]
+    texts, todo = [], [value]
     for item in todo:
         if isinstance(item, str):
-            yield item
+            texts.append(item)
         elif isinstance(item, dict):
-            yield from item
+            texts += item
             todo += item.values()
         elif isinstance(item, list):
             todo += item
         elif type(item) is int and item >= 10 ** (SHORTEST - 1):
-            yield str(item)
+            texts.append(str(item))
+    return "\0".join(texts).encode(errors="surrogatepass")

@@ -2,6 +2,7 @@
 
 import asyncio
 import atexit
+import gc
 import logging
 import os
 import selectors
@@ -70,6 +71,7 @@ async def serve_stdio(live: LiveConfig, books: Books, client: str) -> None:
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         asyncio.get_running_loop().add_signal_handler(number, peer.reader.close)
 
+    gc.freeze()  # what is loaded by now lives as long as the process
     parent = os.getppid()
     hung_up = asyncio.ensure_future(peer.reader.ended.wait())
     while not (await asyncio.wait([hung_up], timeout=_TICK_SECONDS))[0]:

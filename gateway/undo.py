@@ -7,6 +7,7 @@ from functools import partial
 
 from holdgate import app
 from holdgate.approvals.brakes import Brakes
+from holdgate.approvals.holds import NOT_RUN
 from holdgate.config.live import LiveConfig
 from holdgate.config.load import Config
 from holdgate.core.diffs import diff
@@ -56,22 +57,23 @@ class Undo:
             raise HoldgateError(f"Call {record.id} is {record.state}, and is not known to have changed anything.")
         if way is None or "template" in way or None in way.get("arguments", {}).values():
             raise HoldgateError(f"Call {record.id} cannot be undone: it has no way back, was undone, or is too old.")
-        files = member(attempt.plan, "files")
-        later = (each for each in self._effects.after(record.id) if each.state is not State.FAILED)
-        if (
-            readback.observe(attempt.plan) is not Observed.MATCHES
-            if files
-            else any(each.shared_target(attempt.targets) for each in later)
-        ):
-            raise HoldgateError(
-                f"What call {record.id} changed has changed since, so undoing it could lose that work. Nothing was done."
-            )
+        files = way.get("after") or {path: marks[1] for path, marks in member(attempt.plan, "files").items()}
+        if "compensates" in way:
+            changed = self._effects.is_overtaken(attempt) and not (attempt.plan and "tool" in attempt.plan)
+        else:
+            changed = not files or any(snapshot(path).mark != mark for path, mark in files.items())
+        if changed:
+            raise HoldgateError(f"What call {record.id} changed has changed since, so undoing it could lose that work.")
         path = next(iter(files), "")
         if "remove" in way:
             return Preview(
                 record, way, f"Remove {visible(way['remove'])}", diff(snapshot(way["remove"]).text or "", "")[0]
             )
-        if len(files) == 1 and (old := [value for value in way["arguments"].values() if value != path]):
+        if (
+            "compensates" not in way
+            and len(files) == 1
+            and (old := [value for value in way["arguments"].values() if value != path])
+        ):
             return Preview(record, way, f"Restore {visible(path)}", diff(snapshot(path).text or "", str(old[0]))[0])
         return Preview(
             record,
@@ -89,11 +91,14 @@ class Undo:
             live = LiveConfig(config.path, original.caller.workspace, original.call.server)
             async with Survey(partial(app.new_session, live, self._books, CLIENT)) as client:
                 undone = await self._call(client, shown, by, confirm)
-        if undone.state in (State.SUCCEEDED, State.CONFIRMED):
+        if undone.state not in (*NOT_RUN, State.FAILED):  # one whose outcome is unknown must not be sent twice either
             with self._books.store.transaction():
                 self._undos.drop(original.id)
                 self._books.ledger.append(
-                    "undo", by.person, {"outcome": f"Undone by call {undone.id}.", "by": undone.id}, original.id
+                    "undo",
+                    by.person,
+                    {"outcome": f"Call {undone.id} was made to undo it.", "by": undone.id},
+                    original.id,
                 )
         return undone
 
@@ -113,7 +118,10 @@ class Undo:
             )
         if status["state"] == State.INPUT_REQUIRED:
             try:
-                held = self._books.calls.find(status["id"])
+                hold = self._desk.undecided(status["id"])
+                if hold.brief.asks:  # the preview said nothing of limits or earlier calls
+                    raise HoldgateError(f"Not undone. {' '.join(hold.brief.card.why)}")
+                held = hold.record
                 self._desk.approve(held.id, by, Approval(confirmed=held.verdict is Verdict.CONFIRM and confirm(held)))
             except HoldgateError:
                 self._desk.reject(status["id"], by, "")

@@ -21,6 +21,8 @@ def history(world):
     ("tampering", "says"),
     [
         (["DELETE FROM ledger WHERE seq > 9"], "was cut"),
+        (["UPDATE calls SET state = 'denied'"], "differs from the ledger"),
+        (["UPDATE calls SET arguments = '{}'"], "differs from the ledger"),
         (["UPDATE ledger SET detail = NULL WHERE seq = 3"], "lost its detail"),
         ([f"UPDATE ledger SET seq = {new} WHERE seq = {old}" for old, new in ((3, 99), (4, 3), (99, 4))], "entry 3"),
     ],
@@ -67,6 +69,8 @@ def test_pruning_drops_old_arguments_and_the_chain_still_verifies(history):
     assert "Pruned 3" in history.cli("audit", "prune", "--older-than", "0", "--yes")
     assert "private-" not in history.everything_stored() and history.json("show", unknown.id)["arguments"]
     history.cli("audit", "verify"), history.cli("show", history.json("log")[-1]["id"])
+    history.sql("UPDATE ledger SET detail = NULL WHERE call_id = ?", unknown.id)
+    assert "lost its detail" in history.cli("audit", "verify", status=1)
 
 
 def test_with_a_full_disk_nothing_is_sent_and_nothing_recorded_is_lost(history):

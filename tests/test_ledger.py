@@ -53,6 +53,8 @@ def test_a_result_is_delivered_even_if_its_outcome_cannot_be_recorded(world):
     world.sql("CREATE TRIGGER f BEFORE INSERT ON ledger WHEN new.event = 'succeed' BEGIN SELECT raise(ABORT, 'x'); END")
     result = wire.call("echo")
     assert result.payload == "{}" and world.state_of(result.id) == "attempted"
+    world.sql("DROP TRIGGER f")
+    assert eventually(lambda: world.state_of(result.id) == "succeeded")
 
 
 def test_show_tells_every_step(world):

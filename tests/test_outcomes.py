@@ -265,3 +265,24 @@ def test_a_count_asks_no_grant_covers_that_and_the_window_slides(world):
 def test_the_preset_counts_each_effect_but_reading(world):
     wire = acting(world, "commit").connect()
     assert [act(wire, to=f"r{n}").state for n in range(51)] == ["succeeded"] * 50 + ["input_required"]
+
+
+def test_a_key_is_kept_for_as_long_as_its_first_attempt_is_unknown(world):
+    acting(world, "write", idempotency_key="key")
+    wire, then = world.connect(), "result = text('busy') | {'isError': True} if spec().get('up') else os._exit(1)"
+    act(wire, then)
+    world.spec(up=True)
+    assert [act(wire, then).state for _ in range(2)] == ["failed"] * 2
+    assert len({frame["params"]["arguments"]["key"] for frame in world.received()}) == 1
+
+
+def test_a_late_success_corrects_a_finding_of_no_effect(world):
+    acting(world).server(timeout="1s")
+    wire, go = world.connect(), world.stage / "go"
+    call = {"code": f"while not os.path.exists({str(go)!r}): time.sleep(0.01)\n{ACT}", "to": "a"}
+    world.cli("resolve", lost := wire.call("run", **call).id, "--as", "no_effect_observed", "--yes")
+    go.touch()
+    eventually(lambda: world.json("show", lost)["finding"] == "effect_matches")
+    assert [wire.call("run", **call).state for _ in range(2)] == ["recovered", "input_required"] and effects(world) == [
+        "a"
+    ]

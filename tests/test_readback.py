@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from support.wire import eventually
 from support.world import ALLOW_ALL, FILESYSTEM, GIT, tool
 
 WRITE = "open(params['arguments']['path'], 'w').write(params['arguments']['body']); "
@@ -216,3 +217,23 @@ def test_five_branches_on_the_real_filesystem_server(files, packages):
     assert (
         traces[lost.id]["replied"] == "not_observed" and traces[lost.id]["recovered"][0]["finding"] == "effect_matches"
     )
+
+
+def test_a_kept_result_is_not_given_once_its_file_has_changed_again(world, writer):
+    world.server(timeout="1s")
+    slow = "time.sleep(1.5 * (len(open(FOLDER / 'received.jsonl').read().split('tools/call')) < 3)); " + WRITE
+    late = writer(slow)
+    eventually(lambda: world.state_of(late.id) == "confirmed")
+    (world.notes / "a").write_text("other")
+    assert writer(slow).id != late.id and (world.notes / "a").read_text() == "text"
+
+
+def test_undo_spares_a_later_edit_even_where_nothing_was_read_back(files):
+    file = files.notes / "a"
+    edited = files.connect("files").call("edit_file", path=str(file), edits=[{"oldText": "old", "newText": "new"}])
+    after = file.read_bytes()
+    file.write_text("a person's edit")
+    assert edited.state == "succeeded" and "has changed since" in files.cli("undo", edited.id, "--yes", status=1)
+    file.write_bytes(after)
+    files.cli("undo", edited.id, "--yes")
+    assert file.read_bytes() == "old\r\ncafé".encode()

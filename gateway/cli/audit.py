@@ -39,6 +39,8 @@ def verify(export_file: Path | None, files: tuple[Path, ...], public_key: str | 
     entries, head = trail.verify(
         trail.rows_in(export_file) if export_file else open_books().ledger.rows(), signed, public_key
     )
+    if not export_file:
+        trail.check_calls(open_books())
     covered = max((each["seq"] for each in signed), default=0)
     if export_file and covered < entries:
         raise HoldgateError(f"{export_file} has entries after its checkpoint, which nothing vouches for.")

@@ -29,12 +29,14 @@ _FINDINGS = [each.value for each in (Observed.MATCHES, Observed.NO_EFFECT, Obser
 def resolve(call_id: str, finding: str, note: str, yes: bool, as_json: bool) -> None:
     """Record what you found of a call whose outcome is unknown."""
     desk, by = Desk(app.open_books()), terminal.decider()
-    record, _ = desk.settling.unresolved(call_id)
+    record, attempt = desk.settling.unresolved(call_id)
     desk.require_attended(record, by)
     terminal.require_yes(yes)
     if not yes:
         terminal.say(calls.headline(record), "bold")
         calls.show_facts(record)
+        if desk.settling.may_still_run(attempt):
+            terminal.say("The server that had this call is still running, and may yet act.", "bold yellow")
         terminal.confirm(f"Have you checked, and found that {WORDS[Observed(finding)]}?")
     record = desk.resolve(record.id, by, Observed(finding), note)
     if as_json:

@@ -2,7 +2,6 @@
 
 import os
 import time
-from contextlib import suppress
 from pathlib import Path
 
 from holdgate.config.document import read
@@ -10,6 +9,7 @@ from holdgate.config.load import Config
 from holdgate.config.server import Server
 from holdgate.core.errors import PolicyError
 
+_SAME_MOMENT = 0.001
 _CLOCK_GRAIN = 2.0  # two writes this close together can leave the same timestamps on some file systems
 
 
@@ -21,24 +21,26 @@ class LiveConfig:
         self._sources: dict[Path, bytes | None] = {}
         self._settled: dict[Path, object] = {}  # the status under which a file is known not to have changed
         self._error: str | None = None
+        self._looked_at = 0.0
         self.last_valid = self._load()
 
     def current(self) -> Config:
         """Raises `PolicyError` for as long as the files are invalid."""
+        if time.monotonic() - self._looked_at > _SAME_MOMENT:
+            self.refresh()
+        if self._error:
+            raise PolicyError(f"The policy is invalid, so every call is denied until it is fixed. {self._error}")
+        return self.last_valid
+
+    def refresh(self) -> None:
+        """Look at the files now, as is done on the arrival of every request."""
+        self._looked_at = time.monotonic()
         if any(map(self._has_changed, self._sources)):
             self._error = "It could not be loaded."  # stands if loading fails in any other way
             try:
                 self.last_valid, self._error = self._load(), None
             except PolicyError as error:
                 self._error = str(error)
-        if self._error:
-            raise PolicyError(f"The policy is invalid, so every call is denied until it is fixed. {self._error}")
-        return self.last_valid
-
-    def refresh(self) -> None:
-        """Take up an edit if it is valid."""
-        with suppress(PolicyError):
-            self.current()
 
     @property
     def server(self) -> Server:

@@ -67,9 +67,14 @@ class Effects:
         """The last two attempts of the same call, newest first."""
         return self._select("effects CROSS JOIN calls", "identity = ? ORDER BY effects.seq DESC LIMIT 2", identity)
 
-    def after(self, call_id: str) -> list[Attempt]:
-        later = "effects.seq > (SELECT seq FROM effects WHERE call_id = ?)"
-        return self._select("effects CROSS JOIN calls", later, call_id)
+    def is_overtaken(self, attempt: Attempt) -> bool:
+        """Whether a later call may have changed what this one's read-back looks at."""
+        later = "effects.seq > (SELECT seq FROM effects WHERE call_id = ?) AND state != ?"
+        looks_at = _read_by(attempt)
+        return any(
+            each.shared_target(attempt.targets) or (looks_at and _read_by(each) == looks_at)
+            for each in self._select("effects CROSS JOIN calls", later, attempt.call_id, State.FAILED)
+        )
 
     def _select(self, tables: str, clause: str, *values: Any) -> list[Attempt]:
         columns = "call_id, identity, targets, process, key, plan, finding, owner, offered_to, undelivered"
@@ -95,3 +100,7 @@ def _attempt(
         *known,
         state == State.ATTEMPTED and bool(run),
     )
+
+
+def _read_by(attempt: Attempt) -> object:
+    return attempt.plan and "tool" in attempt.plan and (attempt.plan["tool"], attempt.plan["arguments"])

@@ -27,7 +27,7 @@ def make_plan(kind: str, repository: str, subject: Any) -> Json | None:
             return None
         subject = entries
     elif kind == "commit":
-        subject = digest(str(subject).strip())
+        subject = [len(str(subject).strip()), digest(str(subject).strip())]
     return {"git": kind, "at": git, "subject": subject, "before": _state(kind, git, subject)}
 
 
@@ -67,7 +67,8 @@ def _resolve(git: str, ref: str) -> str:
     return found[1].decode() if found else ""
 
 
-def _check_commit(git: str, commit: str, parent: str, message: str) -> Observed:
+def _check_commit(git: str, commit: str, parent: str, message: tuple[int, str]) -> Observed:
+    """`message` is a length and a digest, since a hook may add trailers after it."""
     if not re.fullmatch("[0-9a-f]{40,64}", commit):
         return Observed.DIFFERS
     try:
@@ -78,7 +79,7 @@ def _check_commit(git: str, commit: str, parent: str, message: str) -> Observed:
         return Observed.UNKNOWN  # it has been packed
     headers, _, text = content.decode(errors="replace").partition("\n\n")
     follows = f"\nparent {parent}\n" in headers if parent else "\nparent " not in headers
-    return Observed.MATCHES if follows and digest(text.strip()) == message else Observed.DIFFERS
+    return Observed.MATCHES if follows and digest(text.strip()[: message[0]]) == message[1] else Observed.DIFFERS
 
 
 def _index_entry(repository: str, name: str) -> tuple[str, str] | None:

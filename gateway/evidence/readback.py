@@ -29,6 +29,8 @@ def make_plan(profile: ToolProfile | None, arguments: Json, paths: Mapping[str, 
         return None
     before = snapshot(paths[changes.file])
     if changes.moves_to and changes.moves_to in paths:
+        if before.kind == _ABSENT:
+            return None
         destination = snapshot(paths[changes.moves_to])
         return {"files": {before.real: [before.mark, _ABSENT], destination.real: [destination.mark, before.mark]}}
     return {

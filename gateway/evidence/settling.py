@@ -60,6 +60,8 @@ class Settling:
         """Finding nothing, or something half done, means little while the server may yet act."""
         if seen is Observed.UNKNOWN or (seen is not Observed.MATCHES and could_run):
             return
+        if self.effects.is_overtaken(attempt):  # what is there now may be the later call's doing
+            return
         with self._store.transaction():
             record = self._calls.find(attempt.call_id)
             if record.state is State.UNRESOLVED:

@@ -4,10 +4,12 @@ import time
 import uuid
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import takewhile
 
 from holdgate.core.clock import span
 from holdgate.core.text import quote
 from holdgate.core.values import LEAVES_THE_MACHINE, Call, Caller, Verdict, changes_nothing, to_json
+from holdgate.evidence import readback
 from holdgate.evidence.effects import Attempt, Effects, Observed
 from holdgate.evidence.memory import Failures, Sightings
 from holdgate.judging.judge import Judgement
@@ -33,6 +35,7 @@ class Past:
 
 class History:
     def __init__(self, books: Books) -> None:
+        self._books = books
         self._effects = Effects(books)
         self._failures = Failures(books.store)
         self._sightings = Sightings(books.store)
@@ -43,7 +46,7 @@ class History:
             return past
         past.targets, latest = targets_of(call, judgement), self._effects.latest_like(call.identity)
         safe_to_repeat = bool(profile and (profile.repeatable or profile.idempotency_key))
-        for other in self._effects.unsettled():
+        for other in (unsettled := self._effects.unsettled()):
             same, shared = other.identity == call.identity, other.shared_target(past.targets)
             if other.in_flight and same:
                 past.findings.append(
@@ -55,19 +58,30 @@ class History:
                 past.findings += _unknown(
                     other, same, shared, same_process=other.process == process and not other.targets
                 )
-        if latest and latest[0].undelivered:
+        if latest and latest[0].undelivered and self._still_stands(latest[0]):
             past.undelivered = latest[0].call_id
         elif latest and time.time() - latest[0].updated_at < JUST_NOW:
             past.findings += _done_before(latest, judgement, safe_to_repeat)
         if profile and profile.idempotency_key:
-            unsure = latest and latest[0].state in (State.UNRESOLVED, State.RECOVERED)
-            past.key = (latest[0].key if unsure else None) or str(uuid.uuid4())
+            unsure = [*unsettled, *takewhile(lambda each: each.state in (State.RECOVERED, State.FAILED), latest)]
+            keys = (each.key for each in unsure if each.identity == call.identity and each.state is not State.FAILED)
+            past.key = next(keys, None) or str(uuid.uuid4())
         if profile and profile.changes and (real := judgement.paths.get(profile.changes.file)):
             past.unseen_change = self._sightings.is_stale(caller, real)
             if past.unseen_change and profile.changes.content:
                 lost = "and this would overwrite that change: read it again first"
                 past.findings.append(_deny(f"{quote(real)} has changed since you read it, {lost}."))
         return past
+
+    def _still_stands(self, attempt: Attempt) -> bool:
+        """A kept result is no answer once it has expired, or once its target has changed again."""
+        if not self._books.unfinished.get(["result", attempt.call_id]) or self._effects.is_overtaken(attempt):
+            return False
+        return (
+            attempt.finding is not Observed.MATCHES
+            or "files" not in (attempt.plan or ())
+            or readback.observe(attempt.plan) is Observed.MATCHES
+        )
 
     def _repeated_failure(self, call: Call, judgement: Judgement) -> Iterator[Finding]:
         streak = self._failures.streak(call, judgement.paths.values())

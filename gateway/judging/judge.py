@@ -5,6 +5,7 @@ import re
 import uuid
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from holdgate.adapters.frames import miscased
 from holdgate.catalog.definition import Definition
@@ -23,7 +24,7 @@ MAX_PATH = 4096
 _CONTROL = re.compile(r"[\x00-\x1f\ud800-\udfff]")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Judgement:
     decision: Decision
     facts: Facts = field(default_factory=Facts)
@@ -35,7 +36,7 @@ class Judgement:
     def tightened(self, findings: list[Finding]) -> "Judgement":
         return replace(self, decision=Decision.of(*self.decision.findings, *findings)) if findings else self
 
-    @property
+    @cached_property
     def paths(self) -> dict[str, str]:
         """Where each path argument really leads. For a list, its last item."""
         return dict(self._located(lambda profile, name: True))

@@ -1,5 +1,6 @@
 """The ledger for auditors: signed checkpoints, exports, a trace of each call, and dropping old detail."""
 
+import hashlib
 import json
 import os
 import time
@@ -72,6 +73,17 @@ def verify(rows: Iterable[tuple[Any, ...]], checkpoints: list[Json], public_key:
     return verify_chain(rows, [(each["seq"], each["hash"]) for each in checkpoints if each["seq"]])
 
 
+def check_calls(books: Books) -> None:
+    """People read the table `calls`, so each call's state and arguments must be those in the chain."""
+    of_call = "FROM ledger WHERE call_id = calls.id"
+    state = f"(SELECT state {of_call} AND state IS NOT NULL ORDER BY seq DESC LIMIT 1)"
+    detail = f"(SELECT detail {of_call} AND event IN ('propose', 'edit') ORDER BY seq DESC LIMIT 1)"
+    differs = f"""state IS NOT {state} OR instr({detail}, '"arguments":' || arguments) = 0"""
+    missing = "SELECT call_id FROM ledger WHERE event = 'propose' AND call_id NOT IN (SELECT id FROM calls)"
+    if found := books.store.one(f"SELECT id FROM calls WHERE {differs} UNION ALL {missing} LIMIT 1"):
+        raise HoldgateError(f"The record of call {found[0]} is missing, or differs from the ledger.")
+
+
 def export(books: Books) -> Iterator[Json]:
     """Every entry up to a new checkpoint, then that checkpoint."""
     signed = checkpoint(books)
@@ -112,6 +124,7 @@ def trace(books: Books) -> Iterator[Json]:
 
 def prune(books: Books, before: float, person: str) -> int:
     """Drop the arguments, cards and results of settled calls. Each entry keeps the hash of what it held."""
+    verify_chain(books.ledger.rows())  # or this would vouch for whatever was blanked before
     old, run = f"SELECT id FROM calls WHERE updated_at < ? AND {_SETTLED}", books.store.run
     with books.store.transaction():
         count = int(
@@ -130,7 +143,10 @@ def prune(books: Books, before: float, person: str) -> int:
         run(f"UPDATE effects SET targets = '[]', plan = 'null', undelivered = 0 WHERE call_id IN ({old})", before)
         blank = "arguments = '{}', original = NULL, summary = '', reason = '', outcome = 'Its details were pruned.'"
         run(f"UPDATE calls SET {blank} WHERE id IN ({old})", before)
-        books.ledger.append("prune", person, {"before": iso(before), "calls": count})
+        blanked = b"".join(b"%d," % seq for (seq,) in run("SELECT seq FROM ledger WHERE detail IS NULL ORDER BY seq"))
+        books.ledger.append(
+            "prune", person, {"before": iso(before), "calls": count, "blanked": hashlib.sha256(blanked).hexdigest()}
+        )
     run("VACUUM")  # or the text would linger in free space
     run("PRAGMA wal_checkpoint(TRUNCATE)")
     return count

@@ -96,22 +96,24 @@ class Calls:
             "verdict": verdict,
             "reason": reason,
         }
-        self._ledger.append("propose", caller.person, detail, record.id, record.state)
+        self._ledger.append("propose", caller.person, detail, record.id, record.state, redacted=True)
         return record
 
     def move(self, record: Record, event: Event, outcome: str = "", actor: str = GATEWAY, **detail: Any) -> Record:
         """Apply an event. Fails if another process has moved the call since `record` was read."""
-        outcome = outcome and self._redactor.redact(outcome)
-        moved = replace(record, state=advance(record.state, event), outcome=visible(outcome), updated_at=time.time())
+        outcome = outcome and visible(self._redactor.redact(outcome))
+        # A verdict and its reason change only along with a word on why.
+        reason = visible(self._redactor.redact(record.reason)) if outcome else None
+        moved = replace(record, state=advance(record.state, event), outcome=outcome, updated_at=time.time())
         if not self._store.one(
-            "UPDATE calls SET state = ?, outcome = ?, updated_at = ?, verdict = ?, reason = ?, run = ?"
-            " WHERE id = ? AND state = ? RETURNING 1",
+            "UPDATE calls SET state = ?, outcome = ?, updated_at = ?, verdict = ?, reason = coalesce(?, reason),"
+            " run = ? WHERE id = ? AND state = ? RETURNING 1",
             *(
                 moved.state,
                 moved.outcome,
                 moved.updated_at,
                 moved.verdict,
-                visible(self._redactor.redact(moved.reason)),
+                reason,
             ),
             self.lease.name if moved.state is State.ATTEMPTED else None,
             *(record.id, record.state),

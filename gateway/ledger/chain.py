@@ -37,14 +37,21 @@ class Ledger:
         self._redactor = redactor
 
     def append(
-        self, event: str, actor: str, detail: Json, call_id: str | None = None, state: str | None = None
+        self,
+        event: str,
+        actor: str,
+        detail: Json,
+        call_id: str | None = None,
+        state: str | None = None,
+        *,
+        redacted: bool = False,
     ) -> None:
         """Add an entry. The caller holds a transaction, in which it makes the change that this records."""
         last, previous = self._store.one("SELECT seq, hash FROM ledger ORDER BY seq DESC LIMIT 1") or (
             0,
             _GENESIS,
         )
-        text = to_json(self._redactor.redact(detail)) if detail else "{}"
+        text = to_json(detail if redacted else self._redactor.redact(detail)) if detail else "{}"
         fields = (last + 1, iso(time.time()), call_id, event, state, actor, _sha256(text))
         self._store.run(
             "INSERT INTO ledger (seq, at, call_id, event, state, actor, detail_hash, detail, hash)"
@@ -78,7 +85,9 @@ class Ledger:
 
 def verify_chain(rows: Iterable[tuple[Any, ...]], checkpoints: Iterable[tuple[int, str]] = ()) -> tuple[int, str]:
     """Gives the number of entries and the last hash, or raises at the first break."""
-    count, previous, blanked, waiting = 0, _GENESIS, "", sorted(set(checkpoints), reverse=True)
+    count, previous, waiting = 0, _GENESIS, sorted(set(checkpoints), reverse=True)
+    blanked = hashlib.sha256()  # of the entries that have no detail; the latest pruning says which those may be
+    accounted_for = blanked.hexdigest()
     for *fields, text, recorded in rows:
         count += 1
         if fields[0] != count:
@@ -86,9 +95,9 @@ def verify_chain(rows: Iterable[tuple[Any, ...]], checkpoints: Iterable[tuple[in
         if (text is not None and _sha256(str(text)) != fields[-1]) or _link(previous, tuple(fields)) != recorded:
             raise HoldgateError(f"The ledger is broken: entry {count} was changed.")
         if text is None:
-            blanked = max(blanked, str(fields[1]))
-        elif fields[3] == "prune" and blanked <= json.loads(text)["before"]:
-            blanked = ""
+            blanked.update(b"%d," % count)
+        elif fields[3] == "prune":
+            accounted_for = json.loads(text)["blanked"]
         while waiting and waiting[-1][0] == count:
             if waiting.pop()[1] != recorded:
                 raise HoldgateError(f"The ledger was rewritten: entry {count} is not the one that a checkpoint signed.")
@@ -97,10 +106,8 @@ def verify_chain(rows: Iterable[tuple[Any, ...]], checkpoints: Iterable[tuple[in
         raise HoldgateError(
             f"The ledger was cut: it ends at entry {count}, and a checkpoint signed entry {waiting[0][0]}."
         )
-    if blanked:
-        raise HoldgateError(
-            f"The ledger is broken: an entry of {blanked} lost its detail, and no pruning accounts for that."
-        )
+    if blanked.hexdigest() != accounted_for:
+        raise HoldgateError("The ledger is broken: an entry has lost its detail, and no pruning accounts for that.")
     return count, previous
 
 

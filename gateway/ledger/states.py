@@ -78,6 +78,9 @@ TRANSITIONS: dict[State, dict[Event, State]] = {
         Event.CONFIRM: State.CONFIRMED,
         Event.CONTRADICT: State.UNRESOLVED,
     },
+    State.RECOVERED: {
+        Event.RECOVER: State.RECOVERED,  # a late reply corrects the finding
+    },
     State.UNRESOLVED: {
         Event.SUCCEED: State.SUCCEEDED,
         Event.FAIL: State.FAILED,

@@ -128,7 +128,9 @@ class Notifier:
         for record in map(self._books.calls.find, batch.call_ids):
             if record.state is State.INPUT_REQUIRED and (hold := holds.peek(record.id)):
                 news.held.append(hold)
-            elif record.state is State.UNRESOLVED or not (record.verdict.holds or record.state is State.ATTEMPTED):
+            elif record.state in (State.UNRESOLVED, State.RECOVERED) or not (
+                record.verdict.holds or record.state is State.ATTEMPTED
+            ):
                 news.ran.append(
                     (
                         record,

@@ -1,7 +1,7 @@
 """Writing down how a call ended, and what later calls should remember of it."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 from holdgate.config.live import LiveConfig
@@ -9,7 +9,8 @@ from holdgate.core.errors import HoldgateError
 from holdgate.core.text import shorten
 from holdgate.core.values import LEAVES_THE_MACHINE, Call, Json, Verdict, changes_nothing, member, objects
 from holdgate.desk import settling_for
-from holdgate.evidence.effects import Observed
+from holdgate.evidence.effects import Attempt, Observed
+from holdgate.evidence.files import snapshot
 from holdgate.evidence.memory import Failures, Sightings, version_of
 from holdgate.evidence.settling import WORDS
 from holdgate.evidence.undoing import Undos
@@ -43,6 +44,7 @@ class Recording:
         self._books = books
         self._herald = herald
         self._failures = Failures(books.store)
+        self._unrecorded: list[Callable[[], object]] = []
 
     def replied(self, sent: Sent, reply: Json, notes: Sequence[str]) -> Record:
         """An error says little of a message or a payment: it may have come after the deed."""
@@ -62,9 +64,9 @@ class Recording:
         try:
             with self._books.store.transaction(durable=False):
                 record = replace(record, state=self._books.calls.state_of(record.id))
-                attempt = self.settling.effects.of(record.id) if record.state is State.UNRESOLVED else None
+                attempt = self.settling.effects.of(record.id) if record.state is not State.ATTEMPTED else None
                 if event not in TRANSITIONS.get(record.state, ()) or (attempt and attempt.finding):  # settled meanwhile
-                    return self._books.calls.find(record.id)
+                    return self._after_settling(self._books.calls.find(record.id), event, attempt)
                 record = self._books.calls.move(record, event, outcome, **detail)
                 if event is Event.SUCCEED:
                     record = self._succeeded(sent, record, result or {})
@@ -75,8 +77,30 @@ class Recording:
                     self._herald.wake()
                 return record
         except HoldgateError as error:
-            log.error("The outcome of call %s was not recorded. %s", record.id, error)
+            log.error("The outcome of call %s is not recorded yet. %s", record.id, error)
+            self._unrecorded.append(lambda: self.end(sent, event, outcome, notes, result))
             return replace(sent.record, state=advance(State.ATTEMPTED, event), outcome=outcome)
+
+    def catch_up(self) -> None:
+        """Try again to write an outcome that the store would not take."""
+        if self._unrecorded:
+            self._unrecorded.pop(0)()
+
+    def _after_settling(self, record: Record, event: Event, attempt: Attempt | None) -> Record:
+        """The server can still act after someone has found that nothing happened."""
+        if (
+            event is Event.SUCCEED
+            and attempt
+            and record.state is State.RECOVERED
+            and attempt.finding is Observed.NO_EFFECT
+        ):
+            self.settling.effects.update(record.id, finding=Observed.MATCHES)
+            record = self._books.calls.move(
+                record, Event.RECOVER, "The server reported success after all.", finding=Observed.MATCHES
+            )
+            self.settling.tell(record)
+            self._herald.wake()
+        return record
 
     def keep_for_retry(self, record: Record, reply: Json) -> None:
         """A result that no client has had goes to `holdgate_continue`, or to the same call sent again."""
@@ -103,7 +127,11 @@ class Recording:
             arguments = self._books.redactor.redact(
                 fill_template(way.get("template"), sent.call.arguments | {"result": result})
             )
-            Undos(self._books.store).keep(record.id, {"tool": way["tool"], "arguments": arguments})
+            Undos(self._books.store).keep(record.id, {"tool": way["tool"], "arguments": arguments, "compensates": True})
+        elif profile and profile.changes and sent.paths and (way := Undos(self._books.store).of(record.id)):
+            Undos(self._books.store).keep(
+                record.id, way | {"after": {path: snapshot(path).mark for path in sent.paths}}
+            )
         if sent.seen is None:
             return record
         said = f"A read-back found that {WORDS[sent.seen]}."

@@ -62,8 +62,8 @@ class Sending:
                 reply = await self._link.send(frame, request)
             if plan and _is_plain_success(request, reply):
                 sent.seen = await self._verifying.observe(request, plan)
-        except ServerError as error:
-            return await self._lost(request, sent, error)
+        except HoldgateError as error:  # if it is not the server's, it came before anything was sent
+            return await self._lost(request, sent, error if isinstance(error, ServerError) else ServerError(str(error)))
         except asyncio.CancelledError:
             gone = (
                 ReplyLost("The client stopped waiting after it was sent.")
@@ -93,7 +93,7 @@ class Sending:
     async def _lost(self, request: Request, sent: Sent, error: ServerError) -> Json:
         record = self._outcomes.lost(sent, error)
         if record.state is State.UNRESOLVED:
-            await self._verifying.reconcile_quietly(request)
+            await self._verifying.reconcile(request, sent.call)
             with suppress(HoldgateError):
                 if (latest := self._books.calls.find(record.id)).outcome != record.outcome:
                     record = replace(latest, outcome=f"{record.outcome} {latest.outcome}")

@@ -76,11 +76,11 @@ class Pipeline:
         if intent.round and intent.round.record.original is not None:
             call = intent.round.record.call
         if not (intent.round or changes_nothing(self._live.server.effect(call.kind, call.name))):
-            await self._verifying.reconcile(request)
+            await self._verifying.reconcile(request, call)
         try:
             while True:
                 judgement = await self._judge(request, call, refusal)  # 2
-                targets = targets_of(call, judgement)
+                targets = [] if changes_nothing(judgement.facts.effect) else targets_of(call, judgement)
                 behind = self._turns.is_behind_another(request, targets)
                 proposal = Proposal(request.caller, call, judgement, self._link.process, behind)
                 if intent.round:

@@ -59,23 +59,18 @@ class Verifying:
             await asyncio.sleep(_RETRY_SECONDS)
         return seen
 
-    async def reconcile(self, request: Request) -> None:
-        """Settle what can be settled of this server's unknown outcomes."""
-        for attempt in self._settling.sweep():
-            record = self._books.calls.find(attempt.call_id)
-            if attempt.plan and (record.call.server, record.caller.policy) == (
-                self._live.server.name,
-                request.caller.policy,
-            ):
-                could_run = self._settling.may_still_run(attempt)
-                self._settling.reconcile(attempt, await self.observe(request, attempt.plan), could_run)
-
-    async def reconcile_quietly(self, request: Request) -> None:
-        with suppress(HoldgateError):  # the call stays unknown
-            await self.reconcile(request)
+    async def reconcile(self, request: Request, call: Call) -> None:
+        """Settle an unknown outcome of this very call, if a read-back can. If that fails, it stays unknown."""
+        with suppress(HoldgateError):
+            for attempt in self._settling.sweep():
+                if attempt.plan and attempt.identity == call.identity:
+                    could_run = self._settling.may_still_run(attempt)
+                    self._settling.reconcile(attempt, await self.observe(request, attempt.plan), could_run)
 
     async def _look(self, request: Request, plan: Json) -> str | None:
-        return await self._read(request, Call(self._live.server.name, Kind.TOOL, plan["tool"], plan["arguments"]))
+        with suppress(HoldgateError):  # such as a store that is locked
+            return await self._read(request, Call(self._live.server.name, Kind.TOOL, plan["tool"], plan["arguments"]))
+        return None
 
 
 def holds(plan: Json, text: str) -> bool:

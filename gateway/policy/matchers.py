@@ -84,6 +84,8 @@ class Condition:
         if not self._tests:
             return Truth.of(value.whole is not None, maybe=True)
         items = [(value.whole, None)] if self._whole_list else value.items
+        if len(items) == len(self._tests) == 1:  # as nearly always
+            return self._tests[0](*items[0])
         return Truth.agreed([min([test(*item) for test in self._tests]) for item in items])
 
 

@@ -15,7 +15,8 @@ _MAGIC = re.compile(r"[*?\[{\\]")
 
 
 class Pattern:
-    def __init__(self, expression: str) -> None:
+    def __init__(self, expression: str, needle: str = "") -> None:
+        self._needle = needle  # a text that every match holds; looking for it is far quicker than RE2
         options = re2.Options()
         options.log_errors = False
         try:
@@ -25,7 +26,7 @@ class Pattern:
             raise ValueError(f"is not a valid pattern: {detail} (RE2 has no look-around)") from None
 
     def found_in(self, text: str) -> bool:
-        return self._compiled.search(_encode(text)) is not None
+        return self._needle in text and self._compiled.search(_encode(text)) is not None
 
 
 @lru_cache(maxsize=4096)
@@ -36,7 +37,9 @@ def regex(expression: str) -> Pattern:
 @lru_cache(maxsize=4096)
 def glob(pattern: str, *, paths: bool, any_case: bool = False) -> Pattern:
     """Match a whole text. With `paths`, `*` stays within one segment and `**` crosses them."""
-    return Pattern(rf"(?s{'i' if any_case else ''})\A{_translate(pattern, paths)}\z")
+    runs = "".join(token if len(token) == 1 and token not in "*?" else "\0" for token in _TOKEN.findall(pattern))
+    needle = "" if any_case else max(runs.split("\0"), key=len)
+    return Pattern(rf"(?s{'i' if any_case else ''})\A{_translate(pattern, paths)}\z", needle)
 
 
 def is_literal(pattern: str) -> bool:

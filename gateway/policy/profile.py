@@ -2,7 +2,7 @@
 
 import re
 from enum import StrEnum
-from functools import reduce
+from functools import cached_property, reduce
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, JsonValue, StrictBool, model_validator
@@ -129,7 +129,11 @@ class ToolProfile(Settings):
         return self
 
     def with_role(self, role: str) -> list[str]:
-        return [name for name, argument in self.arguments.items() if argument.role == role]
+        return self.by_role[role]
+
+    @cached_property
+    def by_role(self) -> dict[str, list[str]]:
+        return {role: [name for name, each in self.arguments.items() if each.role is role] for role in Role}
 
     def writes_to(self, name: str) -> bool:
         access = self.arguments[name].access

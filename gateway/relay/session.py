@@ -92,6 +92,7 @@ class Session:
         self._changes.announce()
         self._pipeline.holding.prompts.withdraw_decided()
         self._pipeline.underway.apply_stops()
+        self._pipeline.recording.catch_up()
         self._pipeline.recording.settling.sweep()
 
     async def close(self, grace: float) -> None:
