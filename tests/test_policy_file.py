@@ -32,6 +32,8 @@ ERRORS = [
     (FILES.replace("{write: [~/files]}", "false"), 5, '"none" to run unconfined'),
     (FILES.replace("~/files", "$workspace"), 5, "workspaces:"),
     (FILES.replace("    profile", "\tprofile"), 4, "not tabs"),
+    ("version:\xa01\n" + FILES, 2, "Line 1 has a no-break space"),
+    (RULE + "    verdict: deny\n    reason:\n", 10, "rules[0].reason is empty"),
     (FILES + "approvals: {wait: 45}\n", 6, "with a unit"),
     (FILES + "default: allow\n", 6, "must be 'deny' or 'ask'"),
     (FILES.replace("write: [~/files]", 'hide: ["*.env"]'), 5, "must be a plain path"),

@@ -64,6 +64,8 @@ class Document:
         except MarkedYAMLError as error:
             mark = error.problem_mark or error.context_mark
             hint = next((f" {hint}" for sign, hint in _HINTS.items() if sign in str(error.problem)), "")
+            if pasted := _last_no_break_space(source, up_to=mark.line + 1):
+                hint += f" Line {pasted} has a no-break space, which YAML does not take for a space."
             raise InvalidFile(Problem(path, mark.line + 1, f"this is not valid YAML: {error.problem}.{hint}")) from None
         except (YAMLError, ValueError, TypeError) as error:
             detail = str(error).partition("\n")[0]
@@ -102,3 +104,9 @@ class Document:
                 raise InvalidFile(Problem(self.path, line, message))
             self._lines[*place, name] = line
             self._index(child, (*place, name))
+
+
+def _last_no_break_space(source: bytes, up_to: int) -> int | None:
+    """Text copied from a web page has them, and the parser often stumbles only some lines later."""
+    lines = enumerate(source.splitlines()[:up_to], 1)
+    return max((number for number, line in lines if "\N{NO-BREAK SPACE}".encode() in line), default=None)

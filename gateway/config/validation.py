@@ -43,6 +43,8 @@ def _problem(model: type[BaseModel], document: Document, error: ErrorDetails) ->
         return document.problem(place, f"unknown key {quote(key)} in {_spell(place[:-1])}.{hint}")
     if kind == "missing":
         return document.problem(place, f"{_spell(place[:-1])} needs the key {quote(str(place[-1]))}.")
+    if kind == "string_type" and error["input"] is None:
+        return document.problem(place, f"{_spell(place)} is empty. Give it a value, or remove it.")
     message = _EXPECTED.get(kind) or error["msg"].removeprefix("Value error, ").replace("Input should", "must")
     hint = ""
     if kind in ("enum", "literal_error"):
