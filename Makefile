@@ -1,7 +1,7 @@
 # Each target does its own set-up, and says what it installs.
 BIN := .venv/bin
 
-.PHONY: setup demo test lint bench lock
+.PHONY: setup demo test conformance lint bench lock
 
 setup:
 	@scripts/setup
@@ -13,6 +13,9 @@ test:
 	@scripts/setup tests
 	$(BIN)/pytest -n 3 $(ARGS)
 
+conformance: setup
+	$(BIN)/python scripts/conformance.py
+
 lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -22,6 +25,7 @@ lint: setup
 bench:
 	@scripts/setup tests
 	$(BIN)/python benchmarks/relay.py
+	$(BIN)/python benchmarks/serving.py
 	$(BIN)/python benchmarks/egress.py
 	$(BIN)/python benchmarks/console.py
 	$(BIN)/python benchmarks/ledger.py

@@ -11,7 +11,7 @@ from pathlib import Path
 from holdgate.core.values import Call, Caller, Effect, Kind, Verdict
 from holdgate.ledger.books import Books
 from holdgate.ledger.states import Event
-from holdgate.store import Store
+from holdgate.store.sqlite import SqliteStore
 
 HERE = Path(__file__).parent
 HOLDGATE = str(Path(sys.executable).with_name("holdgate"))
@@ -60,7 +60,7 @@ def holdgate_settings(folder: Path, policy: dict) -> dict[str, str]:
 
 def fill_ledger(state: Path, calls: int) -> None:
     """Four entries for each call."""
-    books, caller = Books(Store(state)), Caller("person", "client", "policy", "")
+    books, caller = Books(SqliteStore(state)), Caller("person", "client", "policy", "")
     with books.store.transaction():
         for n in range(calls):
             call = Call("p", Kind.TOOL, "look", {"path": f"/files/folder/{n}.txt"})

@@ -1,6 +1,7 @@
 """Tokens that can be told by their look. Each has a prefix that ordinary text lacks."""
 
 FORMATS = {
+    "holdgate-token": r"\bholdgate_[0-9a-f]{48}\b",
     "github-token": r"\b(?:gh[pousr]_[A-Za-z0-9]{36,}|github_pat_\w{60,})",
     "gitlab-token": r"\bglpat-[\w-]{20,}",
     "slack-token": r"\b(?:xox[abeprs]|xapp)-\d[\dA-Za-z-]{20,}",

@@ -3,6 +3,7 @@
 import base64
 import json
 import re
+import threading
 from contextlib import suppress
 from typing import Any, TypeVar
 from urllib.parse import quote, quote_plus
@@ -64,17 +65,20 @@ class Redactor:
     """A mark reads `[redacted:TAG name]`. The tag is this machine's own, so a real mark can be told later."""
 
     def __init__(self, tag: str) -> None:
+        self.tag = tag
         self.mark_start = f"[redacted:{tag} "
+        self._learning = threading.Lock()
         self._names: dict[bytes, str] = {}
         self._known: Any = None
         self._any: Any = _compile(_TOKENS)
 
     def learn(self, name: str, value: str) -> None:
         """A value stays known, even after the secret has been changed."""
-        if new := spellings(value) - self._names.keys():
-            self._names |= dict.fromkeys(new, name)
-            known = [_pattern(spelling) for spelling in self._names]
-            self._known, self._any = _compile(known), _compile([*known, *_TOKENS])
+        with self._learning:  # secrets are read in several threads at once
+            if new := spellings(value) - self._names.keys():
+                self._names = self._names | dict.fromkeys(new, name)
+                known = [_pattern(spelling) for spelling in self._names]
+                self._known, self._any = _compile(known), _compile([*known, *_TOKENS])
 
     def knows(self, name: str) -> bool:
         return name in self._names.values()

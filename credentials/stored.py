@@ -42,9 +42,10 @@ class Stored:
             raise SecretError(f"It has not been set. Run `holdgate secret set {name}`.")
         return self._at(place).get(name)
 
-    def set(self, name: str, value: str, place: Place) -> None:
+    def set(self, name: str, value: str, place: Place, *, replace: bool = True) -> None:
         with self._lock():
-            places = self.places()
+            if name in (places := self.places()) and not replace:
+                return
             self._at(place).set(name, value)
             write_whole(self.index, json.dumps(places | {name: place}))
             if places.get(name, place) != place:

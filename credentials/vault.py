@@ -4,7 +4,6 @@ Each value is sealed with AES-256-GCM under a key that scrypt derives from the p
 name. Names are in the clear, so listing and deleting need no passphrase.
 """
 
-import base64
 import json
 import os
 import threading
@@ -18,12 +17,12 @@ from cryptography.hazmat.primitives.kdf.scrypt import Scrypt
 
 from holdgate.credentials.errors import SecretError
 from holdgate.credentials.files import write_whole
+from holdgate.credentials.sealing import seal, unseal
 
 Passphrase = Callable[[bool], str]  # is told whether the vault is new
 
 _VERSION = 1
 _COST = {"n": 2**17, "r": 8, "p": 1}
-_NONCE = 12
 
 
 class Vault:
@@ -36,13 +35,13 @@ class Vault:
     def get(self, name: str) -> str:
         content = self._read()
         try:
-            return _open(self._cipher(content), content["secrets"][name], name)
+            return unseal(self._cipher(content), content["secrets"][name], name)
         except (InvalidTag, KeyError, ValueError):
             raise SecretError(f"Its entry in the vault is damaged. Run `holdgate secret set {name}`.") from None
 
     def set(self, name: str, value: str) -> None:
         content = self._read()
-        content["secrets"][name] = _seal(self._cipher(content), value, name)
+        content["secrets"][name] = seal(self._cipher(content), value, name)
         write_whole(self._path, json.dumps(content, indent=1))
 
     def delete(self, name: str) -> None:
@@ -70,18 +69,8 @@ class Vault:
                 passphrase = os.fsencode(self._passphrase("check" not in content))
                 cipher = AESGCM(Scrypt(bytes.fromhex(content["salt"]), 32, **_COST).derive(passphrase))
                 try:
-                    _open(cipher, content.setdefault("check", _seal(cipher, "", "")), "")
+                    unseal(cipher, content.setdefault("check", seal(cipher, "", "")), "")
                 except (InvalidTag, ValueError):
                     raise SecretError("The vault's passphrase is wrong.") from None
                 self._unlocked[content["salt"]] = cipher
             return self._unlocked[content["salt"]]
-
-
-def _seal(cipher: AESGCM, value: str, name: str) -> str:
-    nonce = os.urandom(_NONCE)
-    return base64.b64encode(nonce + cipher.encrypt(nonce, value.encode(), name.encode())).decode()
-
-
-def _open(cipher: AESGCM, sealed: str, name: str) -> str:
-    raw = base64.b64decode(sealed)
-    return cipher.decrypt(raw[:_NONCE], raw[_NONCE:], name.encode()).decode()

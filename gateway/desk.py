@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from holdgate.approvals.brakes import ALL, Brakes, Pause
-from holdgate.approvals.grants import USUAL_USES, Grants
+from holdgate.approvals.grants import USUAL_USES, Grants, Reach
 from holdgate.approvals.holds import Brief, Hold, Holds, not_waiting
 from holdgate.approvals.settings import ApprovalSettings, Channel
 from holdgate.approvals.waiting import is_awaited
@@ -23,16 +23,18 @@ from holdgate.core.diffs import diff_json
 from holdgate.core.errors import HoldgateError, PolicyError
 from holdgate.core.places import state_folder
 from holdgate.core.text import quote, shorten, visible
-from holdgate.core.values import Call, Json, Verdict
+from holdgate.core.values import Call, Json, Person, Verdict
 from holdgate.evidence.effects import Observed
 from holdgate.evidence.files import first_changed
 from holdgate.evidence.settling import Settling
+from holdgate.identity.team import NotPermitted, Role
 from holdgate.judging.briefing import brief
 from holdgate.judging.judge import Judgement, judge
 from holdgate.keeper import Secrets
 from holdgate.ledger.books import Books
 from holdgate.ledger.calls import Record
 from holdgate.ledger.states import Event, State
+from holdgate.policy.people import GROUP, Quorum
 
 MAX_TEXT = 4000
 SENT = "Approved, and sent to the server."
@@ -45,6 +47,11 @@ class Decider:
     person: str
     channel: Channel
     attended: bool = True  # false for a script
+    claimed_groups: tuple[str, ...] = ()
+
+    @property
+    def who(self) -> Person:
+        return Person(self.person, self.claimed_groups)
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,6 +61,8 @@ class Approval:
     grant_seconds: float | None = None
     grant_uses: int = USUAL_USES
     previewed: Mapping[str, str] = field(default_factory=dict)  # the targets of an edit, as they were shown
+    grant_group: str | None = None  # one of the caller's groups, if the grant is for all of it
+    shown: str | None = None  # the binding of the card that the person read, which another approver may have edited
 
 
 class NeedsConfirming(HoldgateError):
@@ -83,24 +92,32 @@ class Desk:
         """A refusal leaves the hold open, unless what the person was shown is no longer true."""
         hold = self.undecided(call_id)
         config = self.config_for(hold.record, by)
+        check_approver(config, hold.record, hold.brief.quorum, by)
         if changed := first_changed({**approval.previewed, **hold.brief.targets}):
             with self._store.transaction():
                 voided = self.holds.cancel(self.holds.undecided(call_id).record, void(changed), by.person)
             raise not_waiting(voided)
         edited = self.check_edit(config, hold, approval.edit)
         with self._store.transaction():
-            record, terms = self.holds.undecided(call_id).record, edited[2] if edited else hold.brief
+            now, terms = self.holds.undecided(call_id), edited[2] if edited else hold.brief
+            if now.brief != hold.brief or approval.shown not in (None, hold.brief.binding):
+                raise HoldgateError("The call was changed while you were looking at it. Review it again.")
+            record, endorsers = now.record, [] if edited else now.endorsers
+            check_approver(config, record, terms.quorum, by)
+            if by.person in endorsers:
+                raise HoldgateError("You have already approved this call. It is waiting for another person.")
             if Verdict.CONFIRM in (record.verdict, edited and edited[1].decision.verdict):
                 _check_confirmed(by, approval)
             if edited:
                 Grants(self._books).exclude(hold.brief.binding)
                 record = self._apply_edit(record, *edited, by)
             if approval.grant_seconds is not None:
-                if terms.reach is None or record.verdict is Verdict.CONFIRM:
-                    raise HoldgateError(
-                        "No grant can cover this call, so it is asked about each time. Nothing was changed."
-                    )
-                Grants(self._books).add(record, terms.reach, by.person, approval.grant_seconds, approval.grant_uses)
+                reach = _granted(config, record, terms, approval.grant_group, by)
+                Grants(self._books).add(record, reach, by.person, approval.grant_seconds, approval.grant_uses)
+            if (missing := terms.quorum.people - len(endorsers) - 1) > 0:
+                self.holds.endorse(call_id, [*endorsers, by.person])
+                outcome = f"Approved by {by.person}. It is still held, for the approval of {missing} more."
+                return self._calls.move(record, Event.ENDORSE, outcome, by.person, channel=by.channel)
             self.holds.extend(call_id, config.settings.approvals.valid)
             self.holds.set_question(call_id, None)
             return self._calls.move(record, Event.APPROVE, f"Approved by {by.person}.", by.person, channel=by.channel)
@@ -192,7 +209,8 @@ class Desk:
         if judgement.decision.verdict is Verdict.DENY:
             raise HoldgateError(f"The edit was refused. {judgement.decision.reason} The call is still held.")
         terms = brief(config.server(call.server).profile, redactor, record.caller, call, judgement)
-        return call, judgement, replace(terms, asks=hold.brief.asks, reach=None if hold.brief.asks else terms.reach)
+        asks, quorum = sorted({*hold.brief.asks, *terms.asks}), hold.brief.quorum.joined(terms.quorum)
+        return call, judgement, replace(terms, asks=asks, quorum=quorum, reach=None if asks else terms.reach)
 
     async def after_approval(self, call_id: str) -> str:
         """What became of an approval, as observed and not as predicted. Raises if the call will not run."""
@@ -204,6 +222,8 @@ class Desk:
         record, hold = self._calls.find(call_id), self.holds.peek(call_id)
         if record.state in (State.DENIED, State.CANCELLED, State.EXPIRED):
             raise not_waiting(record)
+        if record.state is State.INPUT_REQUIRED:
+            return record.outcome
         if not hold:
             return SENT
         why = "Its server is paused" if Brakes(self._books).on(record.call.server) else "No request is waiting"
@@ -224,6 +244,28 @@ class Desk:
         return self._calls.move(
             record, Event.EDIT, f"Edited by {by.person}.", by.person, arguments=call.arguments, diff=changes
         )
+
+
+def check_approver(config: Config, record: Record, quorum: Quorum, by: Decider) -> None:
+    """The role lets a person approve at all, and a rule can narrow that. It binds the operator too."""
+    is_own = by.person == record.caller.person
+    if not config.team.may_decide(by.who, record.caller.person):
+        config.team.require(by.who, Role.APPROVE_OWN if is_own else Role.APPROVE)
+    if not quorum.admits(config.team.names(by.who)) or (is_own and not quorum.self_approval):
+        raise NotPermitted(f"{by.person} cannot approve this call. {quorum.in_words()} It is still held.")
+
+
+def _granted(config: Config, record: Record, terms: Brief, group: str | None, by: Decider) -> Reach:
+    if terms.reach is None or record.verdict is Verdict.CONFIRM:
+        raise HoldgateError("No grant can cover this call, so it is asked about each time. Nothing was changed.")
+    if group is None:
+        return terms.reach
+    config.team.require(by.who, Role.APPROVE)
+    if (name := GROUP + group.lower().removeprefix(GROUP)) not in config.team.names(record.caller.who):
+        raise HoldgateError(f"{record.caller.person} is not in the group {quote(group)}. Nothing was changed.")
+    if not terms.quorum.self_approval:
+        raise HoldgateError("A grant for a group could cover the approver's own calls, which a rule forbids.")
+    return terms.reach.widened(name)
 
 
 def void(changed: str) -> str:

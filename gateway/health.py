@@ -3,13 +3,11 @@
 import asyncio
 from collections.abc import AsyncIterator, Iterator
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Literal
 
 from holdgate import app
-from holdgate.config.live import LiveConfig
-from holdgate.config.load import Config
+from holdgate.config.load import SIGN_IN_KEY, Config
 from holdgate.config.places import launch_folder
 from holdgate.config.server import Server
 from holdgate.core.errors import HoldgateError
@@ -23,7 +21,6 @@ from holdgate.ledger.books import Books
 from holdgate.ledger.chain import verify_chain
 from holdgate.ledger.outbox import Outbox
 from holdgate.notices.notifier import Notifier
-from holdgate.relay.survey import Survey
 from holdgate.sandbox import backend, containers, selftest
 from holdgate.sandbox.errors import SandboxError
 from holdgate.sandbox.settings import BackendName
@@ -46,14 +43,15 @@ async def examine(policy: Path) -> AsyncIterator[Check]:
     except HoldgateError as error:
         yield Check("policy", "failed" if policy.exists() else "warning", str(error))
     try:
-        books = app.open_books()
+        books = app.open_books(policy)
         yield _store(books)
     except HoldgateError as error:
         yield Check("store", "failed", f"{error} Restore it from a backup, or move it aside to start afresh.")
 
     servers = list(config.servers.values()) if config else []
-    for name in dict.fromkeys(server.sandbox.backend for server in servers if server.confined) or [None]:
-        for check in await _sandbox(name, needed=not servers or any(server.confined for server in servers)):
+    sandboxed = [server for server in servers if server.confined and server.command]
+    for name in dict.fromkeys(server.sandbox.backend for server in sandboxed) or [None]:
+        for check in await _sandbox(name, needed=bool(sandboxed) or not servers):
             yield check
     yield _keyring()
     if config and books:
@@ -73,7 +71,7 @@ def _store(books: Books) -> Check:
     return Check(
         "store",
         "ok",
-        f"{books.store.path} can be written, and its {verify_chain(books.ledger.rows())[0]:,} entries verify.",
+        f"{books.store.name} can be written, and its {verify_chain(books.ledger.rows())[0]:,} entries verify.",
     )
 
 
@@ -107,6 +105,8 @@ def _keyring() -> Check:
 def _secrets(config: Config, books: Books) -> Iterator[Check]:
     secrets = Secrets(state_folder(), books.redactor)
     for name, secret in config.secrets.items():
+        if secret.per or (name == SIGN_IN_KEY and not secrets.has_sign_in_key(config)):  # a server's check says more
+            continue
         subject = f"secret {name}"
         try:
             value = secrets.read(config, name)
@@ -165,22 +165,17 @@ async def _server(config: Config, books: Books, server: Server) -> Check:
             return Check(subject, "warning", f"It is not installed yet. Run `holdgate install {server.name}`.")
         if why := server.lacks_workspace(*server.settings.command, *server.settings.env.values()):
             return Check(subject, "warning", f"It was not tried. {why} Run this from a workspace.")
-        live = LiveConfig(config.path, config.places.launch_folder, server.name)
-        await asyncio.wait_for(
-            Survey(partial(app.new_session, live, books, "holdgate")).run(lists=False), _SERVER_SECONDS
-        )
+        await asyncio.wait_for(app.survey(config, books, server.name).run(lists=False), _SERVER_SECONDS)
     except (HoldgateError, SandboxError) as error:
         return Check(subject, "failed", str(error))
     except TimeoutError:
-        return Check(
-            subject, "failed", f"It did not answer in {_SERVER_SECONDS} s. Check that its command speaks MCP on stdio."
-        )
+        return Check(subject, "failed", f"It did not answer in {_SERVER_SECONDS} s. Check that it speaks MCP.")
     return Check(subject, "ok", f"It starts and answers. {server.boundary_in_words()}")
 
 
 def _exposures(server: Server) -> Iterator[Check]:
     subject = f"server {server.name}"
-    if not server.confined:
+    if not server.confined and server.command:
         reach = containers.explanation(server.command) or "It can reach all of your files and the whole network."
         yield Check(subject, "warning", f"It runs UNCONFINED. {reach}")
     elif server.sandbox.unix_sockets and server.boundary.read:

@@ -1,19 +1,24 @@
 """A policy's secrets, as one gateway process holds them."""
 
 import asyncio
+import glob
 import logging
 import os
+import secrets
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from holdgate.config.load import Config
+from holdgate.config.load import SIGN_IN_KEY, Config
 from holdgate.config.server import Server
+from holdgate.core.values import Person
 from holdgate.credentials import sources
 from holdgate.credentials.errors import SecretError
 from holdgate.credentials.redaction import Redactor, spellings
 from holdgate.credentials.references import REFERENCE, fill, placeholder
 from holdgate.credentials.stored import Stored
+from holdgate.identity.team import operator
+from holdgate.policy.people import EVERYONE, GROUP
 from holdgate.sandbox import programs
 from holdgate.sandbox.egress.broker import Brokered, RequestRule
 from holdgate.sandbox.egress.hosts import Hosts
@@ -32,28 +37,34 @@ class Handout:
 
 
 class Secrets:
-    def __init__(self, state: Path, redactor: Redactor) -> None:
-        self._stored = Stored(state, sources.passphrase_from_environment, _KEYRING_SECONDS)
+    def __init__(self, state: Path, redactor: Redactor, stored: Stored | None = None) -> None:
+        self._stored = stored or Stored(state, sources.passphrase_from_environment, _KEYRING_SECONDS)
         self._redactor = redactor
         if passphrase := os.environ.get(sources.PASSPHRASE_VARIABLE):  # it is often in a client's settings
             redactor.learn("vault-passphrase", passphrase)
 
-    async def hand_out(self, config: Config, server: Server) -> Handout:
+    async def hand_out(self, config: Config, server: Server, person: Person) -> Handout:
+        handout = Handout()
+        for name, value in (await self.values_for(config, server, person)).items():
+            _add(handout, config, name, value)
+        return handout
+
+    async def values_for(self, config: Config, server: Server, person: Person) -> dict[str, str]:
         """Read the server's own secrets, which must be there, and the others, so that they can be redacted.
 
         Another server's `command` is not run, as it may ask the person for a fingerprint or a password.
         """
         names = [name for name, secret in config.secrets.items() if name in server.secrets or not secret.command]
-        reading = (asyncio.to_thread(self.read, config, name) for name in names)
-        handout = Handout()
+        reading = (asyncio.to_thread(self.read, config, name, person) for name in names)
+        values = {}
         for name, value in zip(names, await asyncio.gather(*reading, return_exceptions=True), strict=True):
             if name in server.secrets:
                 if isinstance(value, BaseException):
                     raise value
-                _add(handout, config, name, value)
+                values[name] = value
             elif isinstance(value, BaseException):
                 log.info("%s This server does not need it, but it cannot be redacted here.", value)
-        return handout
+        return values
 
     def learn_quietly(self, config: Config) -> None:
         """For a process that starts no server: know what can be read without running a command. Blocks."""
@@ -63,10 +74,35 @@ class Secrets:
             with suppress(SecretError):
                 self.read(config, name)
 
-    def read(self, config: Config, name: str) -> str:
-        value = sources.read(name, config.secrets[name], self._stored, config.places.base, programs.search_path())
+    def read(self, config: Config, name: str, person: Person | None = None) -> str:
+        stored_as, source = name, config.secrets[name]
+        if source.per:
+            owner = self._owner(config, name, person or operator())
+            stored_as = personal(name, owner)
+            source = source.model_copy(update={"file": source.file and os.path.join(source.file, owner)})
+        value = sources.read(stored_as, source, self._stored, config.places.base, programs.search_path())
         self._redactor.learn(name, value)
         return value
+
+    def has_sign_in_key(self, config: Config) -> bool:
+        return config.secrets[SIGN_IN_KEY].origin != "stored" or SIGN_IN_KEY in self._stored.places()
+
+    def make_sign_in_key(self, config: Config) -> None:
+        if not self.has_sign_in_key(config):
+            self._stored.set(SIGN_IN_KEY, secrets.token_hex(), self._stored.default_place(), replace=False)
+
+    def _owner(self, config: Config, name: str, person: Person) -> str:
+        """Whose value a person gets: their own, or else that of their one group that has one."""
+        if folder := config.secrets[name].file:
+            owners = set(os.listdir(folder)) if os.path.isdir(folder) else set()
+        else:
+            owners = {each.removeprefix(personal(name, "")) for each in self._stored.places() if "@" in each}
+        found = owners & config.team.names(person) - {EVERYONE}
+        if len(found := {each for each in found if not each.startswith(GROUP)} or found) == 1:
+            return found.pop()
+        why = "several of their groups have one" if found else "nor have their groups"
+        fix = f"Put one in {folder}." if folder else f"Run `holdgate secret set {name} --for {person.name}`."
+        raise SecretError(f'{person.name} has no value of their own for the secret "{name}", and {why}. {fix}')
 
     def fill(self, config: Config, text: str) -> str:
         """For the gateway's own use: a setting with the real values in it. Blocks."""
@@ -75,7 +111,14 @@ class Secrets:
     def version(self, config: Config) -> object:
         """A value that changes when a stored secret, or a secret's file, does."""
         files = {secret.file or str(self._stored.index) for secret in config.secrets.values()}
+        folders = (secret.file for secret in config.secrets.values() if secret.per and secret.file)
+        files.update(file for folder in folders for file in glob.glob(f"{glob.escape(folder)}/*"))
         return config.secrets, {file: _changed_at(file) for file in files}
+
+
+def personal(name: str, owner: str) -> str:
+    """The name under which a person's or a group's value is stored."""
+    return f"{name}@{owner}"
 
 
 def _add(handout: Handout, config: Config, name: str, value: str) -> None:

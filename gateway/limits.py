@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from decimal import Decimal, localcontext
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, StrictFloat, StrictInt, model_validator
+from pydantic import Field, StrictBool, StrictFloat, StrictInt, model_validator
 
 from holdgate.core.clock import span
 from holdgate.core.settings import AnyCase, Duration, OneOrMany, Settings, Text
@@ -16,7 +16,7 @@ from holdgate.core.values import Call, Caller, Effect, Json, Kind, Verdict, dige
 from holdgate.policy import patterns
 from holdgate.policy.arguments import items, lookup
 from holdgate.policy.decide import Finding
-from holdgate.policy.rules import Targets
+from holdgate.policy.rules import ForSome, Targets
 from holdgate.store import Store
 
 _NEAR = Decimal("0.8")
@@ -28,13 +28,14 @@ class Sum(Settings):
     max: Annotated[StrictInt | StrictFloat, Field(ge=0, allow_inf_nan=False)]
 
 
-class LimitSettings(Settings):
+class LimitSettings(ForSome):
     id: Annotated[Text, Field(min_length=1)]
     tools: Targets = []
     effects: Annotated[list[Annotated[Effect, AnyCase]], OneOrMany] = []
     calls: Annotated[StrictInt, Field(ge=0)] | None = None
     sum: Sum | None = None
     per: Annotated[Duration, Field(gt=0)]
+    shared: StrictBool = False  # one allowance for all whom it is for, and not one each
     verdict: Annotated[Literal["ask", "confirm", "deny"], AnyCase] = "deny"
 
     @model_validator(mode="after")
@@ -63,13 +64,15 @@ _HOURLY = {
 }
 
 
+PRESET_LIMITS = [
+    LimitSettings.model_construct(id=f"preset-{effect}", effects=[effect], calls=calls, per=3600.0, verdict="ask")
+    for effect, calls in _HOURLY.items()
+]
+
+
 def with_presets(own: list[LimitSettings]) -> list[LimitSettings]:
     """A limit with the id of a preset's takes its place."""
-    presets = (
-        LimitSettings.model_construct(id=f"preset-{effect}", effects=[effect], calls=calls, per=3600.0, verdict="ask")
-        for effect, calls in _HOURLY.items()
-    )
-    return list({limit.id: limit for limit in (*presets, *own)}.values())
+    return list({limit.id: limit for limit in (*PRESET_LIMITS, *own)}.values())
 
 
 @dataclass(frozen=True, slots=True)
@@ -129,7 +132,8 @@ class Limits:
         self._store.run("DELETE FROM charges WHERE account = ? AND at < ?", account, now - reading.limit.per)
 
     def _read(self, limit: LimitSettings, caller: Caller, call: Call, schema: Json) -> Reading:
-        account = digest([caller.policy, caller.person, limit.id, limit.sum and limit.sum.argument])[:24]
+        person = None if limit.shared else caller.person
+        account = digest([caller.policy, person, limit.id, limit.sum and limit.sum.argument])[:24]
         query = "SELECT amount, total FROM charges WHERE account = ? AND at > ? ORDER BY at LIMIT 1"
         oldest = self._store.one(query, account, time.time() - limit.per)
         with localcontext(prec=_DIGITS):

@@ -3,12 +3,10 @@
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
 
 from holdgate import app
 from holdgate.approvals.brakes import Brakes
 from holdgate.approvals.holds import NOT_RUN
-from holdgate.config.live import LiveConfig
 from holdgate.config.load import Config
 from holdgate.core.diffs import diff
 from holdgate.core.errors import HoldgateError
@@ -88,8 +86,7 @@ class Undo:
         if "remove" in shown.way:
             undone = self._remove(config, original, by, confirm)
         else:
-            live = LiveConfig(config.path, original.caller.workspace, original.call.server)
-            async with Survey(partial(app.new_session, live, self._books, CLIENT)) as client:
+            async with app.survey(config, self._books, original.call.server, CLIENT, original.caller.who) as client:
                 undone = await self._call(client, shown, by, confirm)
         if undone.state not in (*NOT_RUN, State.FAILED):  # one whose outcome is unknown must not be sent twice either
             with self._books.store.transaction():

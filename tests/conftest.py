@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 from contextlib import ExitStack
 
@@ -7,12 +8,35 @@ from hypothesis import settings
 
 from support.console import Console, launched_browser
 from support.hosts import NAMES, Authority, Host
+from support.remote import Provider, Remote
 from support.services import dunst, running_postgres, session_bus
 from support.wire import ERAS
-from support.world import HOLDGATE, PACKAGES, ROOT, World, save_yaml
+from support.world import ALLOW_ALL, HOLDGATE, PACKAGES, ROOT, World, save_yaml
 
 settings.register_profile("seeded", derandomize=True, max_examples=200, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--all-over-http", action="store_true", help="run every guarantee's tests over HTTP too")
+    parser.addoption("--all-on-postgres", action="store_true", help="run every test's store on PostgreSQL")
+
+
+def pytest_generate_tests(metafunc):
+    """Of each guarantee's tests, the first runs over HTTP as well as stdio. Some others are about one transport."""
+    if metafunc.definition.get_closest_marker("both_stores"):
+        metafunc.parametrize("database", ["sqlite", "postgresql"])
+    rows = re.findall(r"^\| \d+ \|.*", (ROOT / "docs" / "guarantees.md").read_text(), re.M)
+    most = None if metafunc.config.getoption("all_over_http") else 1
+    chosen = {name for row in rows for name in re.findall(r"`(test_\w+)`", row)[:most]}
+    is_free = "world" in metafunc.fixturenames and not metafunc.definition.get_closest_marker("one_transport")
+    if metafunc.function.__name__ in chosen and is_free:
+        metafunc.parametrize("transport", ["stdio", "http"])
+
+
+@pytest.fixture
+def transport():
+    return "stdio"
 
 
 @pytest.fixture
@@ -26,8 +50,10 @@ def era(request):
 
 
 @pytest.fixture
-def world(tmp_path):
-    world = World(tmp_path)
+def world(tmp_path, transport, database, request):
+    world = World(tmp_path, transport)
+    if database == "postgresql":
+        world.settings["store"] = request.getfixturevalue("postgres").new_database()
     yield world
     world.close()
     assert "Traceback" not in (world.stderr.read_text() if world.stderr.exists() else "")
@@ -63,8 +89,29 @@ def host(world):
 
 @pytest.fixture(scope="session")
 def postgres():
-    with running_postgres() as port:
-        yield port
+    with running_postgres() as server:
+        yield server
+
+
+@pytest.fixture
+def database(request):
+    return "postgresql" if request.config.getoption("all_on_postgres") else "sqlite"
+
+
+@pytest.fixture
+def remote(world):
+    """The policy's server `p`, with every call allowed."""
+    with Remote() as running:
+        world.settings["rules"] = [ALLOW_ALL]
+        world.server(url=running.url("/mcp"))
+        yield running
+        world.close()
+
+
+@pytest.fixture
+def provider():
+    with Provider() as running:
+        yield running
 
 
 @pytest.fixture

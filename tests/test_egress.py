@@ -151,8 +151,8 @@ def test_a_protocol_in_which_the_host_speaks_first_and_the_client_half_closes(wo
 def test_psql_reaches_a_real_postgresql_with_an_exposed_password(world, postgres):
     world.env["DB_PASSWORD"] = POSTGRES_PASSWORD
     world.puppet().settings["secrets"] = {"db": {"env": "DB_PASSWORD", "expose": True}}
-    world.server(env={"URL": f"postgresql://app:${{secret:db}}@db.localhost:{postgres}/postgres"})
-    world.grant(network=[f"db.localhost:{postgres}"])
+    world.server(env={"URL": f"postgresql://app:${{secret:db}}@db.localhost:{postgres.port}/postgres"})
+    world.grant(network=[f"db.localhost:{postgres.port}"])
     result = world.connect().shell("sh", "-c", f'{postgres_program("psql")} "$URL" -Atc "select 6 * 7"; echo "$URL"')
     assert re.fullmatch(r"42\npostgresql://app:\[redacted:\w+ db\]@db\S+\n", result.payload)
 

@@ -4,6 +4,7 @@ A pause is read in the transaction that records an attempt. So from the moment t
 """
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from holdgate.approvals.holds import OPEN, Holds
@@ -41,14 +42,15 @@ class Report:
     kept: list[Record]
     cancelled: list[Record]
 
-    def in_words(self) -> list[str]:
+    def in_words(self, is_visible: Callable[[Record], bool] = lambda _: True) -> list[str]:
         lines = [f"Since {iso(self.at)}, nothing more is sent to {self.pause.what}, until you resume."]
         lines += [
             f"Holds {fate}: {len(calls)}."
             for fate, calls in (("kept", self.kept), ("cancelled", self.cancelled))
             if calls
         ]
-        sent = [f"{each.id} ({each.summary or quote(each.call.label)}) is {each.state}." for each in self.already_sent]
+        names = ((each, each.summary or quote(each.call.label)) for each in self.already_sent)
+        sent = [f"{each.id} ({name if is_visible(each) else 'not yours'}) is {each.state}." for each, name in names]
         return [
             *lines,
             *(["Already sent, so they may still take effect:", *sent] if sent else ["No call was under way."]),

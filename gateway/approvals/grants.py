@@ -2,15 +2,16 @@
 
 import json
 import time
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from holdgate.core.clock import iso
 from holdgate.core.errors import HoldgateError
 from holdgate.core.text import quote, shorten, visible
-from holdgate.core.values import Json, to_json
+from holdgate.core.values import Json, digest, to_json
 from holdgate.ledger.books import Books
 from holdgate.ledger.calls import Record, new_id
+from holdgate.policy.people import GROUP, Names
 from holdgate.sandbox.paths import deepest
 
 LONGEST, USUAL_USES, MOST_USES = 24 * 3600, 25, 1000
@@ -26,6 +27,11 @@ class Reach:
     exactly: dict[str, list[str]]  # destinations, as JSON
     at_most: dict[str, float]
     names: list[str]  # of the arguments that were given, if no profile describes them
+    tool: str = ""  # a digest of the server and the tool's definition
+    group: str = ""  # if it is for a whole group, as `group:NAME`
+
+    def widened(self, group: str) -> "Reach":
+        return replace(self, subject=digest([group, self.tool]), group=group)
 
     def covers(self, other: "Reach") -> bool:
         return (
@@ -66,6 +72,7 @@ class Grant:
             "server": call.server,
             "tool": call.name,
             "scope": self.reach.in_words(),
+            "for": self.reach.group or caller.person,
             "client": caller.client,
             "policy": caller.policy,
             "call": self.origin.id,
@@ -98,15 +105,16 @@ class Grants:
         self._store.run("DELETE FROM declined WHERE until < ? OR binding = ?", time.time(), binding)
         self._store.run("INSERT INTO declined VALUES (?, ?)", binding, time.time() + LONGEST)
 
-    def use(self, reach: Reach, binding: str | None) -> str | None:
+    def use(self, reach: Reach, binding: str | None, names: Names) -> str | None:
         """Spend one use of a grant that covers a call, within the caller's transaction. Gives its id."""
         if self._store.one("SELECT 1 FROM declined WHERE binding = ? AND until > ?", binding, time.time()):
             return None
         query = "SELECT id, reach FROM grants WHERE subject = ? AND expires_at > ? AND uses_left > 0"
-        for grant_id, granted in self._store.run(query, reach.subject, time.time()):
-            if Reach(**json.loads(granted)).covers(reach):
-                self._store.run("UPDATE grants SET uses_left = uses_left - 1 WHERE id = ?", grant_id)
-                return str(grant_id)
+        for wanted in (reach, *(reach.widened(name) for name in sorted(names) if name.startswith(GROUP))):
+            for grant_id, granted in self._store.run(query, wanted.subject, time.time()):
+                if Reach(**json.loads(granted)).covers(wanted):
+                    self._store.run("UPDATE grants SET uses_left = uses_left - 1 WHERE id = ?", grant_id)
+                    return str(grant_id)
         return None
 
     def standing(self) -> list[Grant]:

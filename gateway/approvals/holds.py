@@ -15,6 +15,7 @@ from holdgate.core.values import Json, to_json
 from holdgate.ledger.books import Books
 from holdgate.ledger.calls import Record
 from holdgate.ledger.states import Event, State
+from holdgate.policy.people import ANYONE, Quorum
 
 OPEN = (State.INPUT_REQUIRED, State.AUTHORIZED)
 NOT_RUN = (State.DENIED, State.REJECTED, State.EXPIRED, State.CANCELLED)
@@ -30,11 +31,13 @@ class Brief:
     reach: Reach | None  # None if no grant could cover this call
     definition: Json | None  # for checking an edit
     asks: list[str]  # the limits and earlier calls that the card names
+    quorum: Quorum = ANYONE
 
     @staticmethod
     def parse(text: str) -> "Brief":
         stored = json.loads(text)
-        return Brief(**stored | {"card": Card(**stored["card"]), "reach": stored["reach"] and Reach(**stored["reach"])})
+        parts = {"card": Card, "reach": Reach, "quorum": Quorum}
+        return Brief(**stored | {name: kind(**stored[name]) for name, kind in parts.items() if stored.get(name)})
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +46,7 @@ class Hold:
     brief: Brief
     expires_at: float
     question: str | None  # from the person, and not yet answered by the model
+    endorsers: list[str]  # who has approved it as it stands, if more people must
 
 
 class Holds:
@@ -63,7 +67,7 @@ class Holds:
     def rebrief(self, call_id: str, brief: Brief) -> None:
         """After an edit, the call as it was first sent still leads to the hold, and so does the edited one."""
         self._store.run(
-            "UPDATE holds SET brief = ?, latest_binding = ? WHERE call_id = ?",
+            "UPDATE holds SET brief = ?, latest_binding = ?, endorsers = '[]' WHERE call_id = ?",
             to_json(asdict(brief)),
             brief.binding,
             call_id,
@@ -89,8 +93,11 @@ class Holds:
 
     def peek(self, call_id: str) -> Hold | None:
         """Only reads."""
-        row = self._store.one("SELECT brief, expires_at, question FROM holds WHERE call_id = ?", call_id)
-        return Hold(self._calls.find(call_id), Brief.parse(row[0]), row[1], row[2]) if row else None
+        row = self._store.one("SELECT brief, expires_at, question, endorsers FROM holds WHERE call_id = ?", call_id)
+        return Hold(self._calls.find(call_id), Brief.parse(row[0]), row[1], row[2], json.loads(row[3])) if row else None
+
+    def endorse(self, call_id: str, endorsers: list[str]) -> None:
+        self._store.run("UPDATE holds SET endorsers = ? WHERE call_id = ?", to_json(endorsers), call_id)
 
     def undecided(self, call_id: str) -> Hold:
         hold = self.of(call_id)

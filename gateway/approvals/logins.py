@@ -5,11 +5,12 @@ therefore also takes a key, which the browser keeps in storage that belongs to t
 """
 
 import hmac
+import json
 import secrets
 import time
 from dataclasses import dataclass
 
-from holdgate.core.values import digest
+from holdgate.core.values import Person, digest, to_json
 from holdgate.store import Store
 
 CODE_SECONDS, SESSION_SECONDS = 120, 12 * 3600
@@ -20,7 +21,7 @@ _WATCHED_SECONDS = 10
 @dataclass(frozen=True, slots=True)
 class Login:
     token: str
-    person: str
+    person: Person
     attended: bool  # whether a person at a terminal or a desktop asked for it, and not a script
     action_key: str
 
@@ -32,9 +33,8 @@ class Logins:
     def __init__(self, store: Store) -> None:
         self._store = store
 
-    def new_code(self, person: str, attended: bool) -> str:
+    def new_code(self, person: Person, attended: bool) -> str:
         with self._store.transaction():
-            self._store.run("DELETE FROM logins WHERE expires_at < ?", time.time())
             return self._add("code", person, attended, "", CODE_SECONDS)
 
     def redeem(self, code: str) -> tuple[str, str] | None:
@@ -43,8 +43,14 @@ class Logins:
             if not (login := self._find("code", code)):
                 return None
             self._store.run("DELETE FROM logins WHERE token = ?", login.token)
-            key = secrets.token_urlsafe()
-            return self._add("session", login.person, login.attended, digest(key), SESSION_SECONDS), key
+        return self.begin(login.person, login.attended)
+
+    def begin(
+        self, person: Person, attended: bool = True, token_id: str | None = None, seconds: float = SESSION_SECONDS
+    ) -> tuple[str, str]:
+        key = secrets.token_urlsafe()
+        with self._store.transaction():
+            return self._add("session", person, attended, digest(key), min(seconds, SESSION_SECONDS), token_id), key
 
     def session(self, token: str) -> Login | None:
         return self._find("session", token)
@@ -60,13 +66,18 @@ class Logins:
     def is_anyone_watching(self) -> bool:
         return bool(self._store.one("SELECT 1 FROM logins WHERE seen_at > ?", time.time() - _WATCHED_SECONDS))
 
-    def _add(self, kind: str, person: str, attended: bool, action_key: str, seconds: float) -> str:
-        token = secrets.token_urlsafe()
-        values = (digest(token), kind, person, int(attended), action_key, time.time() + seconds)
-        self._store.run("INSERT INTO logins VALUES (?, ?, ?, ?, ?, 0, ?)", *values)
+    def _add(
+        self, kind: str, person: Person, attended: bool, action_key: str, seconds: float, token_id: str | None = None
+    ) -> str:
+        token, now = secrets.token_urlsafe(), time.time()
+        self._store.run("DELETE FROM logins WHERE expires_at < ?", now)
+        values = (digest(token), kind, person.name, int(attended), action_key, now + seconds)
+        self._store.run(
+            "INSERT INTO logins VALUES (?, ?, ?, ?, ?, 0, ?, ?, ?)", *values, to_json(person.claimed_groups), token_id
+        )
         return token
 
     def _find(self, kind: str, token: str) -> Login | None:
-        query = "SELECT token, person, attended, action_key FROM logins WHERE token = ? AND kind = ? AND expires_at > ?"
-        row = self._store.one(query, digest(token), kind, time.time())
-        return Login(row[0], row[1], bool(row[2]), row[3]) if row else None
+        query = "SELECT person, claimed_groups, attended, action_key FROM logins WHERE token = ? AND kind = ?"
+        row = self._store.one(f"{query} AND expires_at > ?", digest(token), kind, time.time())
+        return Login(digest(token), Person(row[0], tuple(json.loads(row[1]))), bool(row[2]), row[3]) if row else None

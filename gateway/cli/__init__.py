@@ -10,29 +10,17 @@ from holdgate.core.errors import HoldgateError
 from holdgate.core.text import visible_lines
 from holdgate.credentials.errors import SecretError
 
-_COMMANDS = (
-    *(
-        "run",
-        "open",
-        "serve",
-        "pending",
-        "show",
-        "approve",
-        "reject",
-        "ask",
-        "log",
-        "grants",
-        "resolve",
-        "handoff",
-        "undo",
-    ),
-    *("pause", "stop", "resume", "check", "explain", "tools", "secret", "install", "doctor", "audit"),
-)
+_COMMANDS = [
+    *("run", "open", "serve", "pending", "show", "approve", "reject", "ask", "log", "grants", "resolve", "handoff"),
+    *("undo", "pause", "stop", "resume", "check", "explain", "tools", "secret", "login", "logout", "token"),
+    *("install", "doctor", "audit"),
+]
 _IN_ANOTHER_FILE = {
     "pause": "brakes",
     "stop": "brakes",
     "resume": "brakes",
     "open": "serve",
+    "logout": "login",
     "handoff": "resolve",
     "undo": "resolve",
 }

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import click
 
@@ -10,9 +11,9 @@ from holdgate.cli.explain import read_arguments
 from holdgate.cli.options import duration, json_option, yes_option
 from holdgate.config.load import Config
 from holdgate.core.clock import span
-from holdgate.core.errors import HoldgateError
+from holdgate.core.errors import HoldgateError, UsageError
 from holdgate.core.values import Json
-from holdgate.desk import Approval, Decider, Desk, NeedsConfirming, confirming_word
+from holdgate.desk import Approval, Decider, Desk, NeedsConfirming, check_approver, confirming_word
 
 _CHOICES = "Approve (y), edit (e), reject (r), ask the assistant (a), or leave it (Enter)"
 
@@ -34,14 +35,20 @@ _CHOICES = "Approve (y), edit (e), reject (r), ask the assistant (a), or leave i
     show_default=True,
     help="How many calls --for covers.",
 )
+@click.option("--group", metavar="NAME", help="Make --for cover everyone in this group of the caller's.")
 @yes_option
 @json_option
-def approve(call_id: str, edit: str | None, seconds: float | None, uses: int, yes: bool, as_json: bool) -> None:
+def approve(
+    call_id: str, edit: str | None, seconds: float | None, uses: int, group: str | None, yes: bool, as_json: bool
+) -> None:
     """Show a held call's card, and let it run once."""
-    books, by = app.open_books(), terminal.decider()
+    books, by = terminal.open_books(), terminal.decider()
     desk, arguments = Desk(books), None if edit is None else read_arguments(edit)
     hold = desk.undecided(call_id)
     record, config = hold.record, desk.config_for(hold.record, by)  # the call's policy, not this shell's
+    check_approver(config, record, hold.brief.quorum, by)
+    if group and seconds is None:
+        raise UsageError("--group needs --for.")
     terminal.require_yes(yes)
     previewed: dict[str, str] = {}
     while not yes:
@@ -58,14 +65,14 @@ def approve(call_id: str, edit: str | None, seconds: float | None, uses: int, ye
             arguments = typed
         except HoldgateError as error:
             terminal.say(error, "bold red")
+    confirmed = yes and config.settings.approvals.scripted
+    approval = Approval(arguments, confirmed, seconds, uses, previewed, group, hold.brief.binding)
     try:
-        desk.approve(
-            record.id, by, Approval(arguments, yes and config.settings.approvals.scripted, seconds, uses, previewed)
-        )
+        desk.approve(record.id, by, approval)
     except NeedsConfirming:
         if not terminal.types(confirming_word(record)):
             raise
-        desk.approve(record.id, by, Approval(arguments, True, seconds, uses, previewed))
+        desk.approve(record.id, by, replace(approval, confirmed=True))
     outcome = app.run_async(desk.after_approval(record.id))
     if as_json:
         terminal.print_json(calls.as_json(books.calls.find(record.id), desk))

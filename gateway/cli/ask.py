@@ -1,7 +1,6 @@
 import click
 
-from holdgate.app import open_books
-from holdgate.cli.terminal import decider, say
+from holdgate.cli.terminal import decider, open_books, say
 from holdgate.desk import Desk
 
 

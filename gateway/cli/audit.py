@@ -3,13 +3,12 @@ from pathlib import Path
 
 import click
 
-from holdgate.app import open_books
 from holdgate.cli import terminal
 from holdgate.cli.options import config_option, duration, ignored_json_option, json_option, yes_option
+from holdgate.cli.terminal import open_books
 from holdgate.core.errors import HoldgateError
 from holdgate.core.places import current_person, state_folder
 from holdgate.core.values import to_json
-from holdgate.desk import require_person
 from holdgate.ledger import audit as trail
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
@@ -81,8 +80,7 @@ def export(trace: bool, as_json: bool) -> None:
 @yes_option
 def prune(age: float, yes: bool) -> None:
     """Drop the arguments and results of old, settled calls. The chain still verifies."""
-    if not (by := terminal.decider()).attended:
-        require_person(terminal.load_config().settings.approvals, by)
+    terminal.require_attended()
     terminal.require_yes(yes)
     if not yes:
         terminal.confirm("Drop them for good?")

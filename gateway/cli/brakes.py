@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import click
 
-from holdgate.app import open_books
 from holdgate.approvals.brakes import ALL, Brakes
 from holdgate.cli import terminal
 from holdgate.cli.options import ignored_yes_option, json_option, policy_path
+from holdgate.cli.terminal import open_books
 from holdgate.core.clock import iso
 from holdgate.core.errors import PolicyError
 from holdgate.core.places import current_person

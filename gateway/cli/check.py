@@ -1,8 +1,7 @@
 import click
 
-from holdgate.app import open_books
 from holdgate.cli.options import json_option, policy_path
-from holdgate.cli.terminal import load_config, print_json, say
+from holdgate.cli.terminal import load_config, open_books, print_json, say
 from holdgate.config.document import InvalidFile, Problem
 from holdgate.config.lint import lint
 from holdgate.core.errors import PolicyError

@@ -1,9 +1,8 @@
 import click
 
 from holdgate.adapters.frames import parse_json
-from holdgate.app import open_books
-from holdgate.cli.options import json_option
-from holdgate.cli.terminal import badge, console, load_config, print_json, say, show, table, text
+from holdgate.cli.options import json_option, person
+from holdgate.cli.terminal import badge, console, load_config, open_books, print_json, say, show, table, text
 from holdgate.config.load import Config
 from holdgate.core.errors import UsageError
 from holdgate.core.places import current_person
@@ -21,8 +20,12 @@ _SERVER_KEY = {"boundary": "sandbox", "profile": "profile", "pin": "pins", "feat
 @click.argument("target", metavar="SERVER/TOOL")
 @click.argument("arguments", metavar="[JSON]", default="{}")
 @click.option("--kind", type=click.Choice(_KINDS), default="tool", help="What SERVER/NAME names.")
+@click.option("--as", "name_of_person", metavar="PERSON", callback=person, help="Who makes the call. Default: you.")
+@click.option("--group", "groups", metavar="NAME", multiple=True, help="A group that their identity provider claims.")
 @json_option
-def explain(target: str, arguments: str, kind: str, as_json: bool) -> None:
+def explain(
+    target: str, arguments: str, kind: str, name_of_person: str | None, groups: tuple[str, ...], as_json: bool
+) -> None:
     """Say what the policy would do with a call, and why. Nothing runs."""
     config = load_config()
     server_name, _, name = target.partition("/")
@@ -38,7 +41,8 @@ def explain(target: str, arguments: str, kind: str, as_json: bool) -> None:
         withheld = "Its definition is new or has changed. See `holdgate tools review`."
     elif known and not definition:
         withheld = f"The server has not listed a {kind} {quote(name)}.{did_you_mean(name, known)}"
-    caller = Caller(current_person(), "", str(config.path), config.places.workspace)
+    claimed = tuple(group.lower() for group in groups)
+    caller = Caller(name_of_person or current_person(), "", str(config.path), config.places.workspace, claimed)
     judgement = judge(config, books.redactor, caller, call, definition, withheld)
     decision = judgement.decision
     findings = [_as_json(config, call, finding) for finding in decision.findings]

@@ -2,10 +2,9 @@ import time
 
 import click
 
-from holdgate.app import open_books
 from holdgate.approvals.grants import Grants
 from holdgate.cli.options import config_option, ignored_yes_option, json_option
-from holdgate.cli.terminal import print_json, say, show, table, text
+from holdgate.cli.terminal import open_books, print_json, say, show, table, text
 from holdgate.core.clock import span
 from holdgate.core.places import current_person
 
@@ -23,7 +22,7 @@ def grants(as_json: bool) -> None:
     if not standing:
         say("There are no grants. `holdgate approve ID --for 1h` makes one.")
         return
-    rows = table("ID", "EXPIRES", "USES", "CLIENT", "ALLOWS")
+    rows = table("ID", "EXPIRES", "USES", "FOR", "ALLOWS")
     for grant in standing:
         allows = f"{grant.origin.call.label} {grant.reach.in_words()}"
         rows.add_row(
@@ -33,7 +32,7 @@ def grants(as_json: bool) -> None:
                     grant.id,
                     f"in {span(grant.expires_at - time.time())}",
                     grant.uses_left,
-                    grant.origin.caller.client,
+                    grant.reach.group or f"{grant.origin.caller.client}, as {grant.origin.caller.person}",
                     allows,
                 ),
             )

@@ -1,10 +1,9 @@
 import click
 
-from holdgate.app import open_books
 from holdgate.approvals.holds import Holds
 from holdgate.cli import calls
 from holdgate.cli.options import json_option
-from holdgate.cli.terminal import badge, print_json, say, show, table, text
+from holdgate.cli.terminal import badge, open_books, print_json, say, show, table, text
 from holdgate.ledger.states import State
 
 _SCREENFUL = 50
@@ -12,6 +11,7 @@ _SCREENFUL = 50
 
 @click.command()
 @click.option("--server", metavar="NAME", help="Only calls to this server.")
+@click.option("--person", metavar="NAME", help="Only this person's calls.")
 @click.option(
     "--state",
     type=click.Choice([state.value for state in State]),
@@ -25,12 +25,12 @@ _SCREENFUL = 50
     help=f"How many; 0 for all. Default: {_SCREENFUL}, or all with --json.",
 )
 @json_option
-def log(server: str | None, state: str | None, limit: int | None, as_json: bool) -> None:
+def log(server: str | None, person: str | None, state: str | None, limit: int | None, as_json: bool) -> None:
     """List calls, newest first."""
     books = open_books()
     Holds(books).expire_overdue()
     limit = _SCREENFUL if limit is None and not as_json else limit
-    records = books.calls.newest(limit, server=server, state=state)
+    records = books.calls.newest(limit, server=server, person=person, state=state)
     if as_json:
         print_json([record.as_json() for record in records])
         return

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from holdgate.core.clock import parse_duration
-from holdgate.core.places import policy_file
+from holdgate.core.places import current_person, policy_file
 
 
 def _remember_config(context: click.Context, _: click.Parameter, value: str | None) -> None:
@@ -29,6 +29,15 @@ ignored_json_option = click.option("--json", is_flag=True, hidden=True, expose_v
 def duration(context: click.Context, option: click.Parameter, value: str | None) -> float | None:
     try:
         return None if value is None else parse_duration(value)
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from None
+
+
+def person(context: click.Context, option: click.Parameter, value: str | None) -> str | None:
+    from holdgate.policy.people import person_name
+
+    try:
+        return value if value in (None, current_person()) else person_name(str(value))
     except ValueError as error:
         raise click.BadParameter(str(error)) from None
 

@@ -1,8 +1,7 @@
 import click
 
-from holdgate.app import open_books
 from holdgate.cli.options import ignored_yes_option, json_option
-from holdgate.cli.terminal import decider, print_json, say
+from holdgate.cli.terminal import decider, open_books, print_json, say
 from holdgate.desk import Desk
 
 

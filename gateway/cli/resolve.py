@@ -8,6 +8,7 @@ import click
 from holdgate import app
 from holdgate import handoff as pages
 from holdgate.cli import calls, terminal
+from holdgate.cli.logs import log_to_stderr
 from holdgate.cli.options import ignored_yes_option, json_option, yes_option
 from holdgate.core.errors import HoldgateError
 from holdgate.desk import Desk, confirming_word
@@ -28,7 +29,7 @@ _FINDINGS = [each.value for each in (Observed.MATCHES, Observed.NO_EFFECT, Obser
 @json_option
 def resolve(call_id: str, finding: str, note: str, yes: bool, as_json: bool) -> None:
     """Record what you found of a call whose outcome is unknown."""
-    desk, by = Desk(app.open_books()), terminal.decider()
+    desk, by = Desk(terminal.open_books()), terminal.decider()
     record, attempt = desk.settling.unresolved(call_id)
     desk.require_attended(record, by)
     terminal.require_yes(yes)
@@ -54,7 +55,7 @@ def resolve(call_id: str, finding: str, note: str, yes: bool, as_json: bool) -> 
 @json_option
 def handoff(call_id: str, recipient: str | None, accept: str | None, output: Path | None, as_json: bool) -> None:
     """Write a Markdown page from which someone else can settle a call."""
-    books, by = app.open_books(), terminal.decider()
+    books, by = terminal.open_books(), terminal.decider()
     desk, record = Desk(books), books.calls.find(call_id)
     if recipient:
         desk.settling.offer(record.id, by.person, recipient)
@@ -79,8 +80,8 @@ def handoff(call_id: str, recipient: str | None, accept: str | None, output: Pat
 @json_option
 def undo(call_id: str, yes: bool, as_json: bool) -> None:
     """Reverse a call, after showing what that would change."""
-    books, by = app.open_books(), terminal.decider()
-    app.log_to_stderr(logging.ERROR, books)
+    books, by = terminal.open_books(), terminal.decider()
+    log_to_stderr(logging.ERROR, books)
     undoing, desk = Undo(books), Desk(books)
     preview = undoing.preview(call_id)
     scripted = desk.config_for(preview.record, by).settings.approvals.scripted

@@ -4,24 +4,28 @@ import click
 
 from holdgate import app
 from holdgate.adapters.stdio import refuse_first_requests
+from holdgate.cli import logs
 from holdgate.cli.options import policy_path
-from holdgate.config.live import LiveConfig
+from holdgate.config.live import LivePolicy
 from holdgate.config.places import launch_folder
 from holdgate.core.errors import HoldgateError
 
 
 @click.command()
-@click.argument("server")
+@click.argument("servers", metavar="SERVER...", nargs=-1, required=True)
 @click.option("--client", default="", metavar="NAME", help="The client's name on record. Default: its own word.")
-def run(server: str, client: str) -> None:
-    """Be the gateway to SERVER on standard input and output.
+@logs.format_option
+def run(servers: tuple[str, ...], client: str, log_format: str) -> None:
+    """Be the gateway to SERVER on standard input and output. Several are merged.
 
     Put this command in an AI client's settings, in place of the server's own.
     """
     try:
-        live, books = LiveConfig(policy_path(), launch_folder(), server), app.open_books()
+        policy = LivePolicy(policy_path(), launch_folder())
+        names = [policy.last_valid.server(name).name for name in dict.fromkeys(servers)]
+        books = app.open_books(policy.last_valid)
     except HoldgateError as error:
         refuse_first_requests(f"Holdgate cannot start. {error}")
         raise
-    app.log_to_stderr(logging.INFO, books)
-    app.run_async(app.serve_stdio(live, books, client))
+    logs.log_to_stderr(logging.INFO, books, log_format)
+    app.run_async(app.serve_stdio(app.Gateway(policy, books), names, client), on_stdio=True)

@@ -15,9 +15,13 @@ from holdgate.credentials.errors import SecretError
 from holdgate.credentials.redaction import SHORTEST
 from holdgate.credentials.settings import NAME
 from holdgate.credentials.stored import Stored
+from holdgate.keeper import personal
+from holdgate.policy.people import plain_name
 from holdgate.store import private_folder
 
 _KEYRING_SECONDS = 60  # time to answer its dialog
+
+_owner_option = click.option("--for", "owner", metavar="WHO", help="A person or group:NAME, for `per: person`.")
 
 
 @click.group()
@@ -28,12 +32,13 @@ def secret() -> None:
 @secret.command("set", context_settings={"allow_extra_args": True})
 @click.argument("name")
 @click.option("--vault", is_flag=True, help="Use the vault even if there is a keyring.")
+@_owner_option
 @config_option
-def set_secret(name: str, vault: bool) -> None:
+def set_secret(name: str, vault: bool, owner: str | None) -> None:
     """Store a secret. Its value is asked for, or read from standard input."""
     if click.get_current_context().args or not re.fullmatch(NAME, name):  # neither is echoed: it may be the value
         raise UsageError("Give only a name, of letters, digits, dots, hyphens and underscores. The value is asked for.")
-    stored = _stored()
+    stored, name = stored_secrets(), _stored_as(name, owner)
     typed = os.fsencode(click.prompt(f"Value of {name}", hide_input=True, err=True)) if sys.stdin.isatty() else None
     try:
         value = sources.as_value(typed or sys.stdin.buffer.read(sources.MAX_BYTES + 1))
@@ -55,12 +60,14 @@ def set_secret(name: str, vault: bool) -> None:
 @json_option
 def list_secrets(as_json: bool) -> None:
     """List the names of secrets, and where each comes from. Values are never shown."""
-    places = _stored().places()
+    places = stored_secrets().places()
     config = terminal.load_config() if policy_path().exists() else None
     declared, servers = (config.secrets, list(config.servers.values())) if config else ({}, [])
     rows: list[Json] = []
     for name in sorted({*places, *declared}):
-        settings = declared.get(name)
+        settings = declared.get(shared := name.partition("@")[0])
+        if settings and settings.per and any(each.startswith(personal(name, "")) for each in places):
+            continue
         origin = settings.origin if settings else "stored"
         rows.append(
             {
@@ -68,7 +75,7 @@ def list_secrets(as_json: bool) -> None:
                 "source": places.get(name, "missing") if origin == "stored" else origin,
                 "hosts": settings.hosts if settings else [],
                 "expose": bool(settings and settings.expose),
-                "servers": [server.name for server in servers if name in server.secrets],
+                "servers": [server.name for server in servers if shared in server.secrets],
             }
         )
     if as_json:
@@ -87,14 +94,22 @@ def list_secrets(as_json: bool) -> None:
 
 @secret.command("delete")
 @click.argument("name")
+@_owner_option
 @config_option
-def delete_secret(name: str) -> None:
+def delete_secret(name: str, owner: str | None) -> None:
     """Remove a stored secret. Running servers lose it too."""
-    _stored().delete(name)
+    stored_secrets().delete(name := _stored_as(name, owner))
     say(f'Deleted "{name}".')
 
 
-def _stored() -> Stored:
+def _stored_as(name: str, owner: str | None) -> str:
+    try:
+        return name if owner is None else personal(name, plain_name(owner))
+    except ValueError as error:
+        raise UsageError(f"--for {error}.") from None
+
+
+def stored_secrets() -> Stored:
     return Stored(private_folder(state_folder()), _passphrase, _KEYRING_SECONDS)
 
 

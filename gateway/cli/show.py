@@ -4,11 +4,10 @@ from datetime import datetime
 import click
 from rich.text import Text
 
-from holdgate.app import open_books
 from holdgate.approvals.holds import OPEN, Holds
 from holdgate.cli import calls, terminal
 from holdgate.cli.options import json_option
-from holdgate.cli.terminal import badge, diff_line, say, text
+from holdgate.cli.terminal import badge, diff_line, open_books, say, text
 from holdgate.desk import Desk
 
 

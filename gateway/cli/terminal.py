@@ -9,13 +9,15 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from holdgate import app
 from holdgate.cli.options import policy_path
 from holdgate.config.load import Config
 from holdgate.config.places import launch_folder
 from holdgate.core.errors import HoldgateError
 from holdgate.core.places import current_person
 from holdgate.core.text import visible
-from holdgate.desk import Decider
+from holdgate.desk import Decider, require_person
+from holdgate.ledger.books import Books
 
 _COLOURS = {
     "green": ("allow", "notify", "advise", "authorized", "succeeded", "confirmed", "recovered"),
@@ -29,6 +31,16 @@ console = Console(highlight=False, markup=False, emoji=False, width=None if sys.
 
 def load_config() -> Config:
     return Config(policy_path(), launch_folder())
+
+
+def open_books() -> Books:
+    return app.open_books(policy_path())
+
+
+def require_attended() -> None:
+    """For a command that widens what this shell's policy allows."""
+    if not (by := decider()).attended:
+        require_person(load_config().settings.approvals, by)
 
 
 def text(value: object, style: str = "") -> Text:

@@ -1,14 +1,13 @@
 import logging
-from functools import partial
 
 import click
 
 from holdgate import app
 from holdgate.catalog.pins import Change
 from holdgate.cli import terminal
+from holdgate.cli.logs import log_to_stderr
 from holdgate.cli.options import config_option, json_option, yes_option
 from holdgate.cli.terminal import say
-from holdgate.config.live import LiveConfig
 from holdgate.config.load import Config
 from holdgate.config.server import Server
 from holdgate.core.errors import HoldgateError
@@ -18,7 +17,6 @@ from holdgate.core.values import Json
 from holdgate.desk import require_person
 from holdgate.ledger.books import Books
 from holdgate.pipeline.offerings import pins_of
-from holdgate.relay.survey import Survey
 
 
 @click.group()
@@ -33,7 +31,7 @@ def tools() -> None:
 @json_option
 def review(server: str | None, refresh: bool, as_json: bool) -> None:
     """Show each withheld tool, prompt or set of instructions, as a diff."""
-    config, books = terminal.load_config(), app.open_books()
+    config, books = terminal.load_config(), terminal.open_books()
     found, failed = [], False
     for each in [config.server(server)] if server else config.servers.values():
         try:
@@ -59,7 +57,7 @@ def review(server: str | None, refresh: bool, as_json: bool) -> None:
 @yes_option
 def accept(server: str, tool: str | None, yes: bool) -> None:
     """Accept a server's withheld definitions, or only the one called TOOL."""
-    config, books = terminal.load_config(), app.open_books()
+    config, books = terminal.load_config(), terminal.open_books()
     entry = config.server(server)
     require_person(config.settings.approvals, terminal.decider())
     terminal.require_yes(yes)
@@ -84,9 +82,8 @@ def _changes(config: Config, books: Books, server: Server, refresh: bool) -> lis
     """A server under review that has never run is started, as there would be nothing to show."""
     pins = pins_of(books, server)
     if refresh or (server.settings.pins == "review" and not pins.has_seen_server()):
-        app.log_to_stderr(logging.ERROR, books)
-        live = LiveConfig(config.path, config.places.launch_folder, server.name)
-        app.run_async(Survey(partial(app.new_session, live, books, "holdgate")).run())
+        log_to_stderr(logging.ERROR, books)
+        app.run_async(app.survey(config, books, server.name).run())
     return pins.changes()
 
 

@@ -63,6 +63,17 @@ def lint(config: Config, seen: Seen) -> list[Problem]:
 
 
 def _server_warnings(config: Config, server: Server) -> Warnings:
+    yield from _secret_warnings(config, server)
+    yield from _local_warnings(config, server) if server.command else ()
+    named = any(
+        patterns.name_matches(t.partition("/")[0], server.name) for r in config.policy.rules for t in r.settings.tools
+    )
+    if not (server.profile or named) and config.policy.default is Verdict.DENY:
+        message = f'server "{server.name}" has no profile and no rule, so all of its tools are hidden.'
+        yield ("servers", server.name), message
+
+
+def _local_warnings(config: Config, server: Server) -> Warnings:
     place, name = ("servers", server.name), f'server "{server.name}"'
     try:
         package = command.parse(server.command) if server.confined else None
@@ -70,7 +81,6 @@ def _server_warnings(config: Config, server: Server) -> Warnings:
             programs.find("npm" if package else server.command[0])
     except SandboxError as error:
         yield (*place, "command"), f"{name} cannot start. {error}"
-    yield from _secret_warnings(config, server)
     if explanation := containers.explanation(server.command):
         yield (*place, "command"), f"{name} {'cannot start' if server.confined else 'runs unconfined'}. {explanation}"
         return
@@ -97,11 +107,6 @@ def _server_warnings(config: Config, server: Server) -> Warnings:
             (*place, "sandbox", "write"),
             f"the policy is inside the write grant {grant}. {exposure} Move it out.",
         )
-    named = any(
-        patterns.name_matches(t.partition("/")[0], server.name) for r in config.policy.rules for t in r.settings.tools
-    )
-    if not (server.profile or named) and config.policy.default is Verdict.DENY:
-        yield place, f"{name} has no profile and no rule, so all of its tools are hidden."
 
 
 def _secret_warnings(config: Config, server: Server) -> Warnings:
@@ -112,7 +117,7 @@ def _secret_warnings(config: Config, server: Server) -> Warnings:
             if secret.expose and "command" in place[2:3]:
                 yield place, f'the secret "{name}" is exposed on a command line, which other users can see. Use `env`.'
             rules = Hosts(secret.hosts).rules
-            if rules and not any(allowed.overlaps(rule) for rule in rules):
+            if rules and server.command and not any(allowed.overlaps(rule) for rule in rules):
                 yield (
                     place,
                     f'the secret "{name}" is for {", ".join(secret.hosts)}, which `sandbox.network` does not allow.',

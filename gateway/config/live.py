@@ -8,16 +8,19 @@ from holdgate.config.document import read
 from holdgate.config.load import Config
 from holdgate.config.server import Server
 from holdgate.core.errors import PolicyError
+from holdgate.core.values import Person
+from holdgate.policy.rules import Policy
 
 _SAME_MOMENT = 0.001
 _CLOCK_GRAIN = 2.0  # two writes this close together can leave the same timestamps on some file systems
 
 
-class LiveConfig:
-    def __init__(self, path: Path, launch_folder: str, server: str) -> None:
+class LivePolicy:
+    """One for each process."""
+
+    def __init__(self, path: Path, launch_folder: str) -> None:
         self._path = path
         self._launch_folder = launch_folder
-        self._server = server
         self._sources: dict[Path, bytes | None] = {}
         self._settled: dict[Path, object] = {}  # the status under which a file is known not to have changed
         self._error: str | None = None
@@ -38,20 +41,15 @@ class LiveConfig:
         if any(map(self._has_changed, self._sources)):
             self._error = "It could not be loaded."  # stands if loading fails in any other way
             try:
-                self.last_valid, self._error = self._load(), None
+                if (config := self._load()).settings.store != self.last_valid.settings.store:
+                    raise PolicyError("Its `store` has changed, which needs a restart.")
+                self.last_valid, self._error = config, None
             except PolicyError as error:
                 self._error = str(error)
 
-    @property
-    def server(self) -> Server:
-        """The server's entry in the last valid policy, for work that authorizes nothing."""
-        return self.last_valid.servers[self._server]
-
     def _load(self) -> Config:
         self._sources, self._settled = {self._path: None}, {}
-        config = Config(self._path, self._launch_folder, self._sources)
-        config.server(self._server)
-        return config
+        return Config(self._path, self._launch_folder, self._sources)
 
     def _has_changed(self, path: Path) -> bool:
         try:
@@ -64,3 +62,34 @@ class LiveConfig:
             return read(path) != self._sources[path]
         except (OSError, PolicyError):
             return self._sources[path] is not None
+
+
+class LiveConfig:
+    """The policy as it bears on one person's use of one server."""
+
+    def __init__(self, policy: LivePolicy, server: str, person: Person) -> None:
+        self.person = person
+        self.refresh = policy.refresh
+        self._policy = policy
+        self._server = policy.last_valid.server(server).name
+        self._last_valid = policy.last_valid
+
+    def current(self) -> Config:
+        """Raises `PolicyError` for as long as the files are invalid, or no longer have the server."""
+        (config := self._policy.current()).server(self._server)
+        return config
+
+    @property
+    def last_valid(self) -> Config:
+        if self._server in self._policy.last_valid.servers:
+            self._last_valid = self._policy.last_valid
+        return self._last_valid
+
+    @property
+    def server(self) -> Server:
+        """The server's entry in the last valid policy, for work that authorizes nothing. So are its `rules`."""
+        return self.last_valid.servers[self._server]
+
+    @property
+    def rules(self) -> Policy:
+        return self.last_valid.policy_for(self.person)

@@ -9,15 +9,16 @@ from holdgate.config.authority import authority
 from holdgate.config.document import Document, InvalidFile, Problem, read
 from holdgate.config.places import WORKSPACE, Places
 from holdgate.config.schema import PolicySettings
-from holdgate.config.secrets import reference_problems
+from holdgate.config.secrets import SecretSettings, reference_problems, remote_problems
 from holdgate.config.server import Server
 from holdgate.config.validation import validate
 from holdgate.core.errors import PolicyError
 from holdgate.core.places import expand, state_folder
 from holdgate.core.text import did_you_mean, quote
-from holdgate.core.values import Call, Kind, Verdict
+from holdgate.core.values import Call, Kind, Person, Verdict
 from holdgate.credentials.references import REFERENCE
-from holdgate.limits import with_presets
+from holdgate.identity.team import Team
+from holdgate.limits import LimitSettings, with_presets
 from holdgate.policy import profile as profile_module
 from holdgate.policy.patterns import name_matches
 from holdgate.policy.profile import Profile
@@ -26,6 +27,7 @@ from holdgate.sandbox.paths import deepest, links_on_the_way
 from holdgate.sandbox.protected import Protected
 
 BUILT_IN_PROFILES = Path(profile_module.__file__).with_name("profiles")
+SIGN_IN_KEY = "sign-in-key"  # the secret that seals the tokens of remote servers
 
 
 class Config:
@@ -47,7 +49,9 @@ class Config:
             name: Server(name, entry, self._profile(name, entry.profile), path, self.places, lambda: self._authority)
             for name, entry in settings.servers.items()
         }
-        self.limits = with_presets(settings.limits)
+        for name in self._used_by_the_gateway() - self.secrets.keys():
+            self.secrets[name] = SecretSettings()
+        self.team = Team(settings.groups, settings.roles)
         rules = [Rule(rule, index, self.places.real) for index, rule in enumerate(settings.rules)]
         self.policy = Policy(settings.preset, Verdict(settings.default), rules)
         if problems := [
@@ -64,6 +68,13 @@ class Config:
             raise PolicyError(f"{self.path} has no server {quote(name)}.{hint}")
         return self.servers[name]
 
+    def policy_for(self, person: Person) -> Policy:
+        return self.policy.only_for(self.team.names(person))
+
+    def limits_for(self, person: Person) -> list[LimitSettings]:
+        names = self.team.names(person)
+        return with_presets([limit for limit in self.settings.limits if limit.is_for(names)])
+
     def requires_read_back(self, call: Call) -> bool:
         return call.kind is Kind.TOOL and any(
             name_matches(each, call.label) for each in self.settings.require_read_back
@@ -75,9 +86,20 @@ class Config:
     @cached_property
     def _authority(self) -> list[Protected]:
         servers, secrets = self.servers.values(), self.secrets.values()
-        commands = [each.command for each in servers] + [each.command for each in secrets if each.command]
+        commands = [each.command for each in servers if each.command] + [
+            each.command for each in secrets if each.command
+        ]
         code = [path for server in servers for path in server.code]
-        return authority(self.sources, commands, code, [each.file for each in secrets if each.file])
+        keys = self.places.paths([tls.key]) if (tls := self.settings.serve.tls) else []
+        return authority(self.sources, commands, code, [*keys, *(each.file for each in secrets if each.file)])
+
+    def _used_by_the_gateway(self) -> set[str]:
+        """Secrets that no local server gets. With no entry of their own, they are stored ones."""
+        oidc = self.settings.serve.auth.oidc
+        texts = filter(None, (self.settings.store, oidc.client_secret if oidc else None))
+        remote = (name for server in self.servers.values() if server.settings.url for name in server.secrets)
+        key = [SIGN_IN_KEY] * any(server.oauth for server in self.servers.values())
+        return {*remote, *key, *(name for text in texts for name in REFERENCE.findall(text))}
 
     def _open(self, path: Path) -> Document:
         self.sources[path] = None
@@ -114,8 +136,11 @@ class Config:
 
     def _bad_references(self) -> Iterator[Problem]:
         for server in self.servers.values():
-            for problem in reference_problems(server.texts, self.secrets, server.confined):
-                yield self.document.problem(*problem)
+            if url := server.settings.url:
+                problems = remote_problems(url, server.texts, self.secrets)
+            else:
+                problems = reference_problems(server.texts, self.secrets, server.confined)
+            yield from (self.document.problem(*problem) for problem in problems)
 
         notifications = self.settings.notifications
         texts = [

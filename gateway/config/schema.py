@@ -4,14 +4,17 @@ import re
 import shlex
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, ByteSize, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, ByteSize, Field, StrictBool, StrictInt, model_validator
 
 from holdgate.approvals.settings import ApprovalSettings, NotificationSettings
 from holdgate.catalog.pins import PinMode
 from holdgate.config.secrets import SecretSettings
 from holdgate.core.settings import AnyCase, Duration, OneOrMany, OrEmpty, Settings, Text
 from holdgate.core.text import did_you_mean
+from holdgate.core.urls import private_url, web_url
 from holdgate.credentials.settings import NAME
+from holdgate.identity.settings import ServeSettings
+from holdgate.identity.team import Groups, RoleSettings
 from holdgate.limits import LimitSettings
 from holdgate.marking.results import MarkerMode, Trust
 from holdgate.policy.matchers import Glob
@@ -56,8 +59,53 @@ def _block_or_none(value: Any) -> Any:
     return value or {}
 
 
+def _header_name(name: str) -> str:
+    if not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII):
+        raise ValueError("is not a name for a header")
+    if re.fullmatch(r"host|connection|accept(-encoding)?|content-.*|transfer-encoding|mcp-.*", name, re.IGNORECASE):
+        raise ValueError("is a header that Holdgate sets itself")
+    return name
+
+
+def _oauth(value: Any) -> Any:
+    if isinstance(value, str) and value.lower() == "oauth":
+        return {"oauth": {}}
+    if not (isinstance(value, dict) and "oauth" in value):
+        raise ValueError("must be oauth, or a block such as {oauth: {scopes: [read]}}")
+    return value
+
+
+def _postgres_url(url: str) -> str:
+    if not url.startswith(("postgresql://", "postgres://", "${secret:")):
+        raise ValueError("must start with postgresql://. Leave it out to use SQLite in the state folder")
+    return url
+
+
+class OAuthSettings(Settings):
+    scopes: Annotated[list[Text] | None, OneOrMany] = None
+    client_metadata_url: Text | None = None
+    issuer: Annotated[Text, AfterValidator(private_url)] | None = None  # with the next two, a client registered by hand
+    client_id: Text | None = None
+    client_secret: Text | None = None
+    port: Annotated[StrictInt, Field(ge=0, le=65535)] = 0  # of the loopback address that the browser returns to
+    shared: StrictBool = False  # everyone uses the operator's sign-in
+
+    @model_validator(mode="after")
+    def _client_has_issuer(self) -> Self:
+        if (self.client_id or self.client_secret) and not (self.client_id and self.issuer):
+            raise ValueError("needs both client_id and issuer, so that its credentials go nowhere else")
+        return self
+
+
+class RemoteAuth(Settings):
+    oauth: OAuthSettings
+
+
 class ServerSettings(Settings):
-    command: Annotated[list[Text], Field(min_length=1), BeforeValidator(_words)]
+    command: Annotated[list[Text], Field(min_length=1), BeforeValidator(_words)] = []
+    url: Annotated[Text, AfterValidator(web_url)] | None = None
+    headers: Annotated[dict[Annotated[Text, AfterValidator(_header_name)], Text], OrEmpty] = {}
+    auth: Annotated[RemoteAuth | None, BeforeValidator(_oauth)] = None
     env: Annotated[dict[Annotated[Text, AfterValidator(_variable_name)], Text], OrEmpty] = {}
     profile: Text | None = None
     sandbox: Annotated[SandboxSettings | None, BeforeValidator(_block_or_none)] = Field(default_factory=SandboxSettings)
@@ -67,6 +115,14 @@ class ServerSettings(Settings):
     redact: Annotated[Literal["all", "known"], AnyCase] = "all"  # `known` lets other tokens through to the model
     features: Annotated[list[Annotated[str, AfterValidator(_feature)]], OneOrMany] = DEFAULT_FEATURES
     timeout: Annotated[Duration, Field(gt=0)] = 300.0
+
+    @model_validator(mode="after")
+    def _local_or_remote(self) -> Self:
+        if bool(self.command) == bool(self.url):
+            raise ValueError('needs the key "command" for a local server, or "url" for a remote one, and not both')
+        if self.env if self.url else self.headers or self.auth:
+            raise ValueError("mixes two kinds of server: env goes with command, and headers and auth go with url")
+        return self
 
 
 class PolicySettings(Settings):
@@ -81,6 +137,10 @@ class PolicySettings(Settings):
     require_read_back: Targets = []
     approvals: ApprovalSettings = Field(default_factory=ApprovalSettings)
     notifications: NotificationSettings = Field(default_factory=NotificationSettings)
+    groups: Groups = {}
+    roles: RoleSettings = Field(default_factory=RoleSettings)
+    serve: ServeSettings = Field(default_factory=ServeSettings)
+    store: Annotated[Text, AfterValidator(_postgres_url)] | None = None
     max_frame: Annotated[ByteSize, Field(ge=1 << 12)] = ByteSize(64 << 20)
 
     @model_validator(mode="after")

@@ -1,7 +1,7 @@
 """The `secrets` block, and how servers refer to it."""
 
 from collections.abc import Iterator, Mapping
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, StrictBool, model_validator
 
@@ -9,11 +9,12 @@ from holdgate.config.document import Place
 from holdgate.core.places import expand
 from holdgate.core.settings import OneOrMany
 from holdgate.core.text import did_you_mean, quote
+from holdgate.core.urls import host_and_port, is_private
 from holdgate.credentials.references import REFERENCE
 from holdgate.credentials.settings import SourceSettings
 from holdgate.sandbox import programs
 from holdgate.sandbox.egress.broker import RequestRule
-from holdgate.sandbox.egress.hosts import PUBLIC, Hosts
+from holdgate.sandbox.egress.hosts import PUBLIC, HostRule, Hosts
 from holdgate.sandbox.settings import Network
 
 
@@ -26,6 +27,7 @@ class SecretSettings(SourceSettings):
     hosts: Network = []  # a server gets a placeholder, which is swapped on these hosts
     requests: Annotated[list[Annotated[str, AfterValidator(_request_rule)]] | None, OneOrMany] = None
     expose: StrictBool = False  # a server gets the value itself
+    per: Literal["person"] | None = None  # each person or group has a value of their own
 
     @model_validator(mode="before")
     @classmethod
@@ -38,6 +40,8 @@ class SecretSettings(SourceSettings):
     def _one_way(self) -> Self:
         if self.hosts and self.expose:
             raise ValueError("can have hosts or `expose: true`, but not both")
+        if self.per and (self.env or self.command):
+            raise ValueError("is per person, so its values must be stored, or be in a folder named by `file`")
         if self.requests is not None and not self.hosts:
             raise ValueError("has requests, which narrow what it may do on its hosts, but no hosts")
         if any(rule.host == PUBLIC for rule in Hosts(self.hosts).rules):
@@ -56,6 +60,21 @@ class SecretSettings(SourceSettings):
 
 def _with_home(word: str, base: str) -> str:
     return expand(word, base) if word.startswith("~/") else word
+
+
+def remote_problems(
+    url: str, texts: Mapping[Place, str], secrets: Mapping[str, SecretSettings]
+) -> Iterator[tuple[Place, str]]:
+    """The gateway itself attaches a remote server's secrets, so they need no entry. One that they have still binds."""
+    target = HostRule.parse(host_and_port(url))
+    for place, text in texts.items():
+        for name in REFERENCE.findall(text):
+            if not is_private(url):
+                yield place, f'the secret "{name}" would travel unencrypted. Use an https:// address.'
+            elif secrets[name].requests is not None:
+                yield place, f'the secret "{name}" has `requests`, which cannot narrow what a remote server does.'
+            elif secrets[name].hosts and not Hosts(secrets[name].hosts).overlaps(target) and "auth" not in place[2:3]:
+                yield place, f'the secret "{name}" is for {", ".join(secrets[name].hosts)}, not {host_and_port(url)}.'
 
 
 def reference_problems(

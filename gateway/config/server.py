@@ -9,11 +9,13 @@ from holdgate.config.document import Place
 from holdgate.config.places import WORKSPACE, Places
 from holdgate.config.schema import ServerSettings
 from holdgate.core.places import expand
+from holdgate.core.urls import host_and_port
 from holdgate.core.values import Effect, Kind, digest
 from holdgate.credentials.references import REFERENCE
 from holdgate.policy.profile import Profile, ToolProfile
 from holdgate.sandbox import programs
 from holdgate.sandbox.boundary import Boundary
+from holdgate.sandbox.egress.hosts import PUBLIC
 from holdgate.sandbox.protected import Protected
 from holdgate.sandbox.settings import SandboxSettings
 
@@ -35,18 +37,30 @@ class Server:
         self.confined = settings.sandbox is not None
         self.sandbox = settings.sandbox or SandboxSettings()
         # Pins and holds belong to one server under one policy file.
-        self.scope = digest([str(policy), name, settings.command])
+        self.scope = digest([str(policy), name, settings.url or settings.command])
         self.home_name = f"{name}-{digest(str(policy))[:12]}"
         self.texts: dict[Place, str] = {
             ("servers", name, "command", at): word for at, word in enumerate(settings.command)
         }
         self.texts |= {("servers", name, "env", variable): value for variable, value in settings.env.items()}
+        self.texts |= {("servers", name, "headers", header): value for header, value in settings.headers.items()}
+        self.texts |= {("servers", name, "url"): settings.url} if settings.url else {}
+        self.oauth = settings.auth.oauth if settings.auth else None
+        if self.oauth and self.oauth.client_secret:
+            self.texts["servers", name, "auth"] = self.oauth.client_secret
         self.secrets = {secret for text in self.texts.values() for secret in REFERENCE.findall(text)}
         self._authority = authority
 
     @cached_property
     def command(self) -> list[str]:
-        return programs.anchored([self._expand(word) for word in self.settings.command], self.places.base)
+        words = [self._expand(word) for word in self.settings.command]
+        return words and programs.anchored(words, self.places.base)
+
+    @cached_property
+    def network(self) -> list[str]:
+        """A remote server's address, and a chosen issuer's, allow their own hosts."""
+        urls = filter(None, (self.settings.url, self.oauth.issuer if self.oauth else None))
+        return [*map(host_and_port, urls), *(self.sandbox.network if self.confined else [PUBLIC])]
 
     @cached_property
     def env(self) -> dict[str, str]:
@@ -66,9 +80,13 @@ class Server:
 
     @cached_property
     def launch_settings(self) -> object:
+        if self.settings.url:
+            return self.settings.url, self.settings.headers, self.oauth, self.network
         return self.command, self.env, self.settings.sandbox, self.places.workspace, self.boundary.protected
 
     def boundary_in_words(self) -> str:
+        if self.settings.url:
+            return f"It is remote, so no sandbox confines it. For it, Holdgate connects to {', '.join(self.network)}."
         if not self.confined:
             return "It has no sandbox, so it can reach all of your files and the whole network."
         write = self.sandbox.write

@@ -10,6 +10,7 @@ from starlette.routing import Route
 from holdgate.adapters.frames import parse_json
 from holdgate.approvals.brakes import ALL, Brakes
 from holdgate.approvals.grants import Grants
+from holdgate.console.connecting import remote_sign_in
 from holdgate.console.site import Site
 from holdgate.core.clock import parse_duration
 from holdgate.core.errors import HoldgateError
@@ -17,11 +18,12 @@ from holdgate.core.text import quote, visible
 from holdgate.core.values import Json
 from holdgate.desk import Approval, NeedsConfirming, confirming_word, require_person
 from holdgate.evidence.effects import Observed
+from holdgate.identity.team import NotPermitted, Role
 from holdgate.ledger.calls import Record
 from holdgate.pipeline.offerings import pins_of
 
 Form = dict[str, str]
-Action = Callable[[Request, Form], Awaitable[str]]
+Action = Callable[[Request, Form], Awaitable[str | Json]]
 
 
 class Actions:
@@ -36,19 +38,21 @@ class Actions:
             "/calls/{id}/resolve": self.resolve,
             "/grants/{id}/revoke": self.revoke,
             "/definitions/accept": self.accept,
+            "/servers/{name}/connect": self.connect,
             "/brakes/{how}": self.brake,
             "/logout": self.logout,
         }
         self.routes = [Route(path, _endpoint(action), methods=["POST"]) for path, action in actions.items()]
 
     async def approve(self, request: Request, form: Form) -> str:
-        record = self._desk.undecided(request.path_params["id"]).record
+        record = self._desk.undecided(self._call_id(request)).record
         confirmed = form.get("confirm", "").strip().lower() == confirming_word(record)
         seconds = parse_duration(form["for"]) if "for" in form else None
         try:
-            self._desk.approve(
-                record.id, self._site.decider(request), Approval(_edited(record, form), confirmed, seconds)
+            approval = Approval(
+                _edited(record, form), confirmed, seconds, grant_group=form.get("group"), shown=form.get("shown")
             )
+            self._desk.approve(record.id, self._site.decider(request), approval)
         except NeedsConfirming:
             raise NeedsConfirming(f'Type "{confirming_word(record)}" to confirm this call. It is still held.') from None
         return await self._desk.after_approval(record.id)
@@ -66,14 +70,19 @@ class Actions:
 
     async def resolve(self, request: Request, form: Form) -> str:
         return self._desk.resolve(
-            request.path_params["id"], self._site.decider(request), Observed(form.get("as", ""))
+            self._call_id(request), self._site.decider(request), Observed(form.get("as", ""))
         ).outcome
 
     async def revoke(self, request: Request, form: Form) -> str:
-        Grants(self._site.books).revoke(request.path_params["id"], request.state.login.person)
+        viewer = request.state.viewer
+        grant = next((each for each in viewer.grants() if each.id == request.path_params["id"]), None)
+        if not (grant and viewer.person.name in (grant.granted_by, grant.origin.caller.person)):
+            viewer.require(Role.ADMIN)
+        Grants(self._site.books).revoke(request.path_params["id"], viewer.person.name)
         return "Revoked. Such calls will ask again."
 
     async def accept(self, request: Request, form: Form) -> str:
+        request.state.viewer.require(Role.ADMIN)
         config, by = self._site.config(), self._site.decider(request)
         require_person(config.settings.approvals, by)
         pins = pins_of(self._site.books, config.server(form.get("server", "")))
@@ -83,24 +92,28 @@ class Actions:
         pins.accept(shown, by.person)
         return "Accepted."
 
+    async def connect(self, request: Request, form: Form) -> Json:
+        sign_in = await remote_sign_in(self._site, request)
+        with sign_in.explained():
+            started = await sign_in.auth.start_authorization(session_id=request.state.login.token)
+        return {"message": "Going to the server's sign-in.", "go": started.url}
+
     async def brake(self, request: Request, form: Form) -> str:
+        request.state.viewer.require(Role.ADMIN)
         how, server, by = request.path_params["how"], form.get("server", ALL), self._site.decider(request)
         if how == "resume":
             return self._desk.resume(server, by)[1]
         if how not in ("pause", "stop"):
             raise HoldgateError(f"There is no action {quote(how)}.")
-        return " ".join(
-            Brakes(self._site.books)
-            .pause(visible(server), by.person, str(self._site.policy), stop=how == "stop")
-            .in_words()
-        )
+        report = Brakes(self._site.books).pause(visible(server), by.person, str(self._site.policy), stop=how == "stop")
+        return " ".join(report.in_words(request.state.viewer.sees))
 
     async def logout(self, request: Request, form: Form) -> str:
         self._site.logins.end(request.state.login)
         return "Signed out."
 
     def _call_id(self, request: Request) -> str:
-        return self._site.books.calls.find(request.path_params["id"]).id
+        return str(request.state.viewer.to_decide(request.path_params["id"]).id)
 
 
 def _endpoint(action: Action) -> Callable[[Request], Awaitable[Response]]:
@@ -109,11 +122,13 @@ def _endpoint(action: Action) -> Callable[[Request], Awaitable[Response]]:
             form = parse_json((await request.body()).decode())
             if not (isinstance(form, dict) and all(isinstance(value, str) for value in form.values())):
                 raise ValueError("it must be an object of strings")
-            return JSONResponse({"message": visible(await action(request, form))})
+            said = await action(request, form)
+            return JSONResponse({"message": visible(said)} if isinstance(said, str) else said)
         except ValueError as error:
             return JSONResponse({"message": visible(f"That cannot be read: {error}.")}, 400)
         except HoldgateError as error:
-            return JSONResponse({"message": visible(str(error)), "confirm": isinstance(error, NeedsConfirming)}, 409)
+            said = {"message": visible(str(error)), "confirm": isinstance(error, NeedsConfirming)}
+            return JSONResponse(said, 403 if isinstance(error, NotPermitted) else 409)
 
     return endpoint
 

@@ -1,6 +1,9 @@
-"""What every request to the console must pass, even on loopback."""
+"""What every request to the console must pass, even on loopback. `web/front.py` has checked its Host and Origin."""
+
+import asyncio
 
 from starlette.datastructures import MutableHeaders
+from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -21,14 +24,14 @@ _HEADERS = {
     "referrer-policy": "same-origin",
     "x-content-type-options": "nosniff",
 }
-_OPEN_PATHS = ("/login", "/healthz")
+_MAX_SIGN_IN = 4096
+_BODY_SECONDS = 10
 
 
 class Guard:
     def __init__(self, app: ASGIApp, site: Site) -> None:
         self._app = app
         self._site = site
-        self._hosts = {f"{name}:{site.port}" for name in ("127.0.0.1", "localhost")}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def with_headers(message: Message) -> None:
@@ -36,25 +39,31 @@ class Guard:
                 MutableHeaders(scope=message).update(_HEADERS)
             await send(message)
 
-        await (self._refusal(Request(scope)) or self._app)(scope, receive, with_headers)
+        async def in_time() -> Message:
+            try:
+                async with asyncio.timeout_at(deadline):
+                    return await receive()
+            except TimeoutError:
+                raise HTTPException(408, "The body came too slowly.", {"connection": "close"}) from None
+
+        deadline = asyncio.get_running_loop().time() + _BODY_SECONDS if scope["method"] == "POST" else None
+        await (self._refusal(Request(scope)) or self._app)(scope, in_time, with_headers)
 
     def _refusal(self, request: Request) -> Response | None:
-        host, origin, path = request.headers.get("host", ""), request.headers.get("origin"), request.scope["path"]
-        if host.lower() not in self._hosts:  # a page elsewhere whose name now resolves to this machine
-            return PlainTextResponse("This console answers only on its own loopback address.", 403)
-        acts = request.method not in ("GET", "HEAD")
-        if (acts or origin is not None) and origin != f"http://{host}":
-            return PlainTextResponse("This request came from another site.", 403)
-        if not acts and (path in _OPEN_PATHS or path.startswith("/static/")):
+        acts, part = request.method not in ("GET", "HEAD"), request.scope["path"].split("/")[1:2]
+        if acts and "origin" not in request.headers:
+            return PlainTextResponse("This request did not come from the console's own pages.", 403)
+        length, most = request.headers.get("content-length", ""), _MAX_SIGN_IN if part == ["login"] else MAX_BODY
+        if acts and not (length.isdecimal() and int(length) <= most and "transfer-encoding" not in request.headers):
+            return JSONResponse({"message": f"A request needs a length of at most {most:,} bytes."}, 413)
+        if part in (["login"], ["static"]):
             return None
         login = self._site.logins.session(request.cookies.get(self._site.cookie, ""))
         if not acts and login is None:
-            return self._site.page(request, "signed_out.html", status=401)
+            return self._site.signed_out(request)
         if login is None or (acts and not login.accepts(request.headers.get(KEY_HEADER, ""))):
-            return JSONResponse({"message": "You are not signed in here. Run `holdgate open`."}, 403)
-        length = request.headers.get("content-length", "")
-        if acts and not (length.isdecimal() and int(length) <= MAX_BODY):
-            return JSONResponse({"message": f"A request needs a length of at most {MAX_BODY:,} bytes."}, 413)
+            return JSONResponse({"message": "You are not signed in here. Reload the page, and sign in."}, 403)
         request.state.login = login
+        request.state.viewer = self._site.viewer(login.person)
         self._site.touch()
         return None

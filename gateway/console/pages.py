@@ -2,22 +2,21 @@
 
 import asyncio
 import json
-import re
 import time
 from collections.abc import AsyncIterator
 from urllib.parse import urlencode
 
 from starlette.requests import Request
-from starlette.responses import PlainTextResponse, Response, StreamingResponse
+from starlette.responses import PlainTextResponse, RedirectResponse, Response, StreamingResponse
 from starlette.routing import Route
 
-from holdgate.approvals.grants import Grants
-from holdgate.approvals.logins import SESSION_SECONDS
 from holdgate.config.load import Config
+from holdgate.console.connecting import remote_sign_in
 from holdgate.console.site import Site
 from holdgate.console.views import view
 from holdgate.core.errors import PolicyError
-from holdgate.core.values import Verdict
+from holdgate.core.values import Json, Verdict
+from holdgate.identity.team import Role
 from holdgate.ledger.states import State
 from holdgate.pipeline.offerings import pins_of
 
@@ -38,33 +37,33 @@ class Pages:
             Route("/servers", self.servers),
             Route("/grants", self.grants),
             Route("/events", self.events),
-            Route("/login", self.login),
-            Route("/healthz", self.health),
+            Route("/servers/{name}/{issuer}/callback", self.connected),
         ]
 
     async def inbox(self, request: Request) -> Response:
         """Oldest first, so that a new card never moves the one being read."""
-        holds = self._holds.pending()[::-1][:_CARDS]
-        unknown = [
-            view(self._site, record, None) for record in self._books.calls.newest(_CARDS, state=State.UNRESOLVED)[::-1]
-        ]
+        holds = request.state.viewer.holds()[::-1][:_CARDS]
+        unknown = [view(self._site, record, None) for record in request.state.viewer.unresolved()[:_CARDS][::-1]]
         return self._site.page(
             request, "inbox.html", calls=[*(view(self._site, hold.record, hold) for hold in holds), *unknown]
         )
 
     async def call(self, request: Request) -> Response:
         self._holds.expire_overdue()
-        record = self._books.calls.find(request.path_params["id"])
+        record = request.state.viewer.find(request.path_params["id"])
         hold = self._holds.peek(record.id) if record.state is State.INPUT_REQUIRED else None
         return self._site.page(request, "call.html", call=view(self._site, record, hold))
 
     async def arguments(self, request: Request) -> Response:
-        return PlainTextResponse(json.dumps(self._books.calls.find(request.path_params["id"]).call.arguments, indent=2))
+        return PlainTextResponse(
+            json.dumps(request.state.viewer.find(request.path_params["id"]).call.arguments, indent=2)
+        )
 
     async def activity(self, request: Request) -> Response:
         self._holds.expire_overdue()
         chosen = {name: request.query_params.get(name, "").strip() for name in ("text", "server", "state", "verdict")}
-        records = self._books.calls.newest(_ROWS + 1, before=request.query_params.get("before"), **chosen)
+        before, person = request.query_params.get("before"), request.state.viewer.only_of
+        records = self._books.calls.newest(_ROWS + 1, before=before, person=person, **chosen)
         older = urlencode(chosen | {"before": records[_ROWS - 1].id}) if len(records) > _ROWS else None
         config, _ = self._config()
         options = {"server": list(config.servers) if config else [], "state": list(State), "verdict": list(Verdict)}
@@ -75,12 +74,23 @@ class Pages:
     async def servers(self, request: Request) -> Response:
         config, problem = self._config()
         servers, secrets = (list(config.servers.values()), config.secrets) if config else ([], {})
-        changes = {server.name: pins_of(self._books, server).changes() for server in servers}
-        about = {"servers": servers, "secrets": secrets, "changes": changes, "policy": str(self._site.policy)}
+        is_admin = request.state.viewer.has(Role.ADMIN)
+        changes = {server.name: pins_of(self._books, server).changes() if is_admin else [] for server in servers}
+        problem = problem and (problem if is_admin else "The policy is invalid, so every call is denied.")
+        about: Json = {"servers": servers, "secrets": secrets, "changes": changes, "policy": str(self._site.policy)}
+        about |= {"connected": request.query_params.get("connected"), "can_connect": bool(self._site.gateway)}
         return self._site.page(request, "servers.html", 200, problem=problem, **about)
 
+    async def connected(self, request: Request) -> Response:
+        """Where a remote server's sign-in sends the browser back to."""
+        login, sign_in = request.state.login, await remote_sign_in(self._site, request)
+        with sign_in.explained():
+            callback = f"{self._site.address}{request.url.path}?{request.url.query}"
+            await sign_in.app.finish_authorization(callback, user_id=sign_in.auth.user_id, session_id=login.token)
+        return RedirectResponse(f"/servers?{urlencode({'connected': request.path_params['name']})}", 303)
+
     async def grants(self, request: Request) -> Response:
-        return self._site.page(request, "grants.html", grants=Grants(self._books).standing())
+        return self._site.page(request, "grants.html", grants=request.state.viewer.grants())
 
     async def events(self, request: Request) -> Response:
         """The ledger's head, whenever it moves, and as a heartbeat. The page is stale when these stop."""
@@ -101,21 +111,6 @@ class Pages:
                 await asyncio.sleep(_POLL_SECONDS)
 
         return StreamingResponse(heads(), media_type="text/event-stream")
-
-    async def login(self, request: Request) -> Response:
-        redeemed = self._site.logins.redeem(request.query_params.get("code", ""))
-        if redeemed is None:
-            return self._site.page(request, "signed_out.html", status=401)
-        wanted = request.query_params.get("next", "")
-        response = self._site.page(
-            request, "login.html", key=redeemed[1], next=wanted if re.fullmatch(r"(/\w+)+", wanted) else "/"
-        )
-        response.set_cookie(self._site.cookie, redeemed[0], max_age=SESSION_SECONDS, httponly=True, samesite="lax")
-        return response
-
-    async def health(self, request: Request) -> Response:
-        self._books.ledger.head()
-        return PlainTextResponse("ok")
 
     def _config(self) -> tuple[Config | None, str | None]:
         try:

@@ -9,24 +9,40 @@ import jinja2
 from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
+from holdgate.app import Gateway
 from holdgate.approvals.brakes import Brakes
 from holdgate.approvals.grants import USUAL_USES
 from holdgate.approvals.logins import Logins
 from holdgate.config.load import Config
+from holdgate.console.viewer import Viewer
+from holdgate.core.errors import PolicyError
 from holdgate.core.text import shorten, visible, visible_lines
+from holdgate.core.urls import host_and_port, is_loopback, origin_only
+from holdgate.core.values import Person
 from holdgate.desk import Decider, Desk, confirming_word
+from holdgate.identity.settings import ServeSettings
+from holdgate.identity.team import RoleSettings, Team
 from holdgate.ledger.books import Books
-from holdgate.ledger.states import State
+from holdgate.oidc import Provider
 
 _STATES = {"input_required": "waiting", "attempted": "running", "authorized": "approved"}
 
 
 class Site:
-    def __init__(self, books: Books, policy: Path, port: int) -> None:
+    """With no `gateway`, the console was started on demand, for the operator alone."""
+
+    def __init__(self, books: Books, policy: Path, port: int, gateway: Gateway | None) -> None:
         self.books = books
         self.policy = policy
-        self.port = port
-        self.cookie = f"holdgate-{port}"
+        self.gateway = gateway
+        self.is_public = (first := self.settings).is_public
+        scheme, bound = "https" if first.tls else "http", f"[{first.host}]" if ":" in first.host else first.host
+        names = dict.fromkeys([*[bound] * is_loopback(first.host), "127.0.0.1", "localhost", "[::1]"])
+        self.origins = [*filter(None, [first.url]), *(origin_only(f"{scheme}://{name}:{port}") for name in names)]
+        self.hosts = {host for each in self.origins for host in (each.partition("://")[2], host_and_port(each))}
+        self.address = self.origins[0]
+        self.cookie = "holdgate" if first.url else f"holdgate-{port}"
+        self._provider: Provider | None = None
         self.desk = Desk(books)
         self.logins = Logins(books.store)
         self.closing = False
@@ -50,17 +66,47 @@ class Site:
     def touch(self) -> None:
         self.last_used = time.monotonic()
 
+    @property
+    def settings(self) -> ServeSettings:
+        return self.gateway.policy.last_valid.settings.serve if self.gateway else ServeSettings()
+
+    @property
+    def provider(self) -> Provider | None:
+        if (wanted := self.settings.auth.oidc) != (self._provider and self._provider.settings):
+            self._provider = Provider(wanted) if wanted else None
+        return self._provider
+
     def config(self) -> Config:
-        return Config(self.policy, "")
+        return self.gateway.policy.current() if self.gateway else Config(self.policy, "")
+
+    def policy_problem(self) -> str | None:
+        try:
+            self.config()
+        except PolicyError as error:
+            return str(error)
+        return None
+
+    def viewer(self, person: Person) -> Viewer:
+        if not self.gateway:
+            return Viewer(person, Team({}, RoleSettings()), self.books)
+        self.gateway.policy.refresh()
+        return Viewer(person, self.gateway.policy.last_valid.team, self.books)
 
     def decider(self, request: Request) -> Decider:
-        return Decider(request.state.login.person, "console", request.state.login.attended)
+        login = request.state.login
+        return Decider(login.person.name, "console", login.attended, login.person.claimed_groups)
+
+    def signed_out(self, request: Request, why: str = "") -> HTMLResponse:
+        has_provider = bool(self.provider and self.provider.settings.client_id)
+        return self.page(
+            request, "signed_out.html", 401, why=why, has_provider=has_provider, is_team=bool(self.gateway)
+        )
 
     def page(self, request: Request, template: str, status: int = 200, **values: Any) -> HTMLResponse:
         if signed_in := hasattr(request.state, "login"):
-            values |= {"head": self.books.ledger.head(), "waiting": self.desk.holds.count_pending()}
-            unknown = [each for each in self.desk.settling.effects.unsettled() if each.state is State.UNRESOLVED]
-            values |= {"pauses": Brakes(self.books).pauses(), "unknown": len(unknown)}
+            viewer = request.state.viewer
+            values |= {"viewer": viewer, "head": self.books.ledger.head(), "waiting": viewer.count_holds()}
+            values |= {"pauses": Brakes(self.books).pauses(), "unknown": len(viewer.unresolved())}
         return HTMLResponse(
             self._templates.get_template(template).render(values, signed_in=signed_in, path=request.url.path), status
         )

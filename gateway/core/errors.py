@@ -29,5 +29,9 @@ class ServerError(HoldgateError):
         self.output = output
 
 
+class SessionForgotten(ServerError):
+    """A remote server turned a request away unread, because it no longer knows the session."""
+
+
 class ReplyLost(ServerError):
     """A request was sent and no reply to it can be read, so it may have taken effect."""

@@ -2,12 +2,16 @@
 
 import fcntl
 import secrets
+from collections.abc import Callable
 from pathlib import Path
+
+REMOTE = "remote "  # starts the name that stands for a remote server's process, which may always be alive
 
 
 class Lease:
-    def __init__(self, state: Path) -> None:
-        self.name = secrets.token_hex(8)
+    def __init__(self, state: Path, prefix: str = "", on_release: Callable[[str], None] | None = None) -> None:
+        self.name = prefix + secrets.token_hex(8)
+        self._on_release = on_release
         self._path = state / "leases" / self.name
         self._path.parent.mkdir(exist_ok=True)
         self._file = open(self._path, "w")  # noqa: SIM115
@@ -16,6 +20,8 @@ class Lease:
     def release(self) -> None:
         self._path.unlink(missing_ok=True)
         self._file.close()
+        if self._on_release:
+            self._on_release(self.name)
 
 
 def is_held(state: Path, name: str) -> bool:

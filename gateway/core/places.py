@@ -2,6 +2,7 @@
 
 import os
 import pwd
+from functools import cache
 from pathlib import Path
 
 import platformdirs
@@ -30,6 +31,7 @@ def expand(path: str, base: str | Path) -> str:
     return os.path.normpath(os.path.join(base, os.path.expanduser(path)))
 
 
+@cache
 def current_person() -> str:
     """The account's name, from the system and never from an environment variable."""
     try:

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
 from typing import Any
@@ -84,11 +84,22 @@ class Call:
 
 
 @dataclass(frozen=True, slots=True)
+class Person:
+    name: str
+    claimed_groups: tuple[str, ...] = ()  # by the identity provider's word; the policy can add more
+
+
+@dataclass(frozen=True, slots=True)
 class Caller:
     person: str
     client: str
     policy: str  # the policy file's path
     workspace: str  # empty unless the launch folder is one of the policy's `workspaces`
+    claimed_groups: tuple[str, ...] = field(default=(), compare=False)
+
+    @property
+    def who(self) -> Person:
+        return Person(self.person, self.claimed_groups)
 
 
 to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode

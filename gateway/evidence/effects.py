@@ -34,6 +34,11 @@ class Attempt:
     state: State
     updated_at: float
     in_flight: bool  # false while the server waits for the client's input
+    person: str
+
+    def known_to(self, person: str) -> str:
+        """How a message to this person names it."""
+        return f"id {self.call_id}" if person == self.person else "another person's"
 
     def shared_target(self, targets: list[str]) -> str | None:
         pairs = ((ours, theirs) for ours in self.targets for theirs in targets)
@@ -78,7 +83,7 @@ class Effects:
 
     def _select(self, tables: str, clause: str, *values: Any) -> list[Attempt]:
         columns = "call_id, identity, targets, process, key, plan, finding, owner, offered_to, undelivered"
-        columns += ", state, updated_at, run"
+        columns += ", state, updated_at, run, person"
         return [
             _attempt(*row)
             for row in self._store.run(f"SELECT {columns} FROM {tables} WHERE id = call_id AND {clause}", *values)
@@ -88,7 +93,7 @@ class Effects:
 def _attempt(
     call_id: str, identity: str, targets: str, process: str, key: str | None, plan: str, *rest: Any
 ) -> Attempt:
-    finding, owner, offered_to, undelivered, state, updated_at, run = rest
+    finding, owner, offered_to, undelivered, state, updated_at, run, person = rest
     known = (finding and Observed(finding), owner, offered_to, bool(undelivered), State(state), updated_at)
     return Attempt(
         call_id,
@@ -99,6 +104,7 @@ def _attempt(
         json.loads(plan),
         *known,
         state == State.ATTEMPTED and bool(run),
+        person,
     )
 
 

@@ -33,22 +33,21 @@ class Failures:
     def __init__(self, store: Store) -> None:
         self._store = store
 
-    def streak(self, call: Call, paths: Iterable[str]) -> Streak | None:
+    def streak(self, person: str, call: Call, paths: Iterable[str]) -> Streak | None:
         query = "SELECT context, count, at FROM failures WHERE identity = ? AND at > ?"
-        row = self._store.one(query, call.identity, time.time() - _FAILURE_SECONDS)
+        row = self._store.one(query, person + call.identity, time.time() - _FAILURE_SECONDS)
         return Streak(row[1], row[2]) if row and row[0] == _context(paths) else None
 
-    def failed(self, call: Call, paths: Iterable[str], error: str) -> None:
+    def failed(self, person: str, call: Call, paths: Iterable[str], error: str) -> None:
+        key = person + call.identity
         now, same = time.time(), (digest(re.sub(r"\d+", "", error)), _context(paths))  # times and ids differ each time
         self._store.run("DELETE FROM failures WHERE at < ?", now - _FAILURE_SECONDS)
-        before = self._store.one(
-            "DELETE FROM failures WHERE identity = ? RETURNING error, context, count", call.identity
-        )
+        before = self._store.one("DELETE FROM failures WHERE identity = ? RETURNING error, context, count", key)
         count = before[2] + 1 if before and before[:2] == same else 1
-        self._store.run("INSERT INTO failures VALUES (?, ?, ?, ?, ?, ?)", call.identity, call.server, *same, count, now)
+        self._store.run("INSERT INTO failures VALUES (?, ?, ?, ?, ?, ?)", key, call.server, *same, count, now)
 
-    def succeeded(self, call: Call, *, changed_something: bool) -> None:
-        column, value = ("server", call.server) if changed_something else ("identity", call.identity)
+    def succeeded(self, person: str, call: Call, *, changed_something: bool) -> None:
+        column, value = ("server", call.server) if changed_something else ("identity", person + call.identity)
         self._store.run(f"DELETE FROM failures WHERE {column} = ?", value)
 
 
@@ -65,7 +64,8 @@ class Sightings:
             ):
                 continue
             self._store.run(
-                "INSERT INTO sightings VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET version = ?3, at = ?4",
+                "INSERT INTO sightings VALUES (?, ?, ?, ?) "
+                " ON CONFLICT (reader, path) DO UPDATE SET version = excluded.version, at = excluded.at",
                 *(_reader(caller), digest(path), version, time.time()),
             )
 

@@ -48,13 +48,13 @@ class Settling:
                     self._adopt(call_id, run)
         unknown = [each for each in self.effects.unsettled() if each.state is State.UNRESOLVED and not each.finding]
         recent = [each for each in unknown if each.plan and time.time() - each.updated_at < WINDOW]
-        for attempt in recent:
+        for attempt in (each for each in recent if self._store.is_local(each.process)):
             could_run = self.may_still_run(attempt)  # before looking
             self.reconcile(attempt, readback.observe(attempt.plan), could_run)
         return [each for each in recent if "tool" in (each.plan or ())]
 
     def may_still_run(self, attempt: Attempt) -> bool:
-        return leases.is_held(self._store.path.parent, attempt.process)
+        return attempt.process.startswith(leases.REMOTE) or self._store.is_held(attempt.process)
 
     def reconcile(self, attempt: Attempt, seen: Observed, could_run: bool) -> None:
         """Finding nothing, or something half done, means little while the server may yet act."""
@@ -107,14 +107,17 @@ class Settling:
 
     def _is_tended(self, call_id: str, run: str | None) -> bool:
         if run:
-            return leases.is_held(self._store.path.parent, run)
+            return self._store.is_held(run)
         return bool(
             self._store.one("SELECT 1 FROM unfinished WHERE call_id = ? AND expires_at > ?", call_id, time.time())
         )
 
     def _adopt(self, call_id: str, run: str | None) -> None:
         if not self._store.one(
-            "SELECT 1 FROM calls WHERE id = ? AND state = ? AND run IS ?", call_id, State.ATTEMPTED, run
+            "SELECT 1 FROM calls WHERE id = ? AND state = ? AND run IS NOT DISTINCT FROM ?",
+            call_id,
+            State.ATTEMPTED,
+            run,
         ):
             return
         record = self._calls.find(call_id)

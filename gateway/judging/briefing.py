@@ -7,6 +7,7 @@ from holdgate.approvals.card import Card
 from holdgate.approvals.grants import Reach
 from holdgate.approvals.holds import Brief
 from holdgate.catalog.definition import Definition
+from holdgate.core.places import current_person
 from holdgate.core.text import quote, shorten, visible
 from holdgate.core.values import Call, Caller, Kind, Verdict, member, to_json
 from holdgate.credentials.redaction import Redactor
@@ -54,6 +55,7 @@ def brief(whole: Profile | None, redactor: Redactor, caller: Caller, call: Call,
         reach,
         judgement.definition.body if judgement.definition else None,
         judgement.decision.asks,
+        judgement.decision.quorum,
     )
 
 
@@ -63,7 +65,8 @@ def _plain_action(call: Call) -> str:
 
 
 def _scope(caller: Caller, call: Call, judgement: Judgement) -> Iterator[str]:
-    yield f"One call to {visible(shorten(call.label, 100))}, from {caller.client}."
+    whose = "" if caller.person == current_person() else f", as {visible(caller.person)}"
+    yield f"One call to {visible(shorten(call.label, 100))}, from {caller.client}{whose}."
     profile, reaches = judgement.facts.profile, []
     for (name, _), found in judgement.facts.locations.items():
         if profile and name in profile.with_role(Role.PATH):

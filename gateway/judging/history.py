@@ -41,7 +41,7 @@ class History:
         self._sightings = Sightings(books.store)
 
     def look(self, caller: Caller, call: Call, judgement: Judgement, process: str) -> Past:
-        past, profile = Past(list(self._repeated_failure(call, judgement))), judgement.facts.profile
+        past, profile = Past(list(self._repeated_failure(caller, call, judgement))), judgement.facts.profile
         if changes_nothing(judgement.facts.effect):
             return past
         past.targets, latest = targets_of(call, judgement), self._effects.latest_like(call.identity)
@@ -50,18 +50,20 @@ class History:
             same, shared = other.identity == call.identity, other.shared_target(past.targets)
             if other.in_flight and same:
                 past.findings.append(
-                    _deny(f"The same call is already running (id {other.call_id}), and was not sent twice.")
+                    _deny(
+                        f"The same call is already running ({other.known_to(caller.person)}), and was not sent twice."
+                    )
                 )
             elif other.in_flight:
                 past.busy |= shared is not None
             elif other.state is State.UNRESOLVED and not (same and safe_to_repeat):
                 past.findings += _unknown(
-                    other, same, shared, same_process=other.process == process and not other.targets
+                    caller, other, same, shared, same_process=other.process == process and not other.targets
                 )
-        if latest and latest[0].undelivered and self._still_stands(latest[0]):
+        if latest and latest[0].undelivered and latest[0].person == caller.person and self._still_stands(latest[0]):
             past.undelivered = latest[0].call_id
         elif latest and time.time() - latest[0].updated_at < JUST_NOW:
-            past.findings += _done_before(latest, judgement, safe_to_repeat)
+            past.findings += _done_before(caller, latest, judgement, safe_to_repeat)
         if profile and profile.idempotency_key:
             unsure = [*unsettled, *takewhile(lambda each: each.state in (State.RECOVERED, State.FAILED), latest)]
             keys = (each.key for each in unsure if each.identity == call.identity and each.state is not State.FAILED)
@@ -83,8 +85,8 @@ class History:
             or readback.observe(attempt.plan) is Observed.MATCHES
         )
 
-    def _repeated_failure(self, call: Call, judgement: Judgement) -> Iterator[Finding]:
-        streak = self._failures.streak(call, judgement.paths.values())
+    def _repeated_failure(self, caller: Caller, call: Call, judgement: Judgement) -> Iterator[Finding]:
+        streak = self._failures.streak(caller.person, call, judgement.paths.values())
         if streak is None or streak.count < 2:
             return
         files = "".join(f", {quote(path)}" for path in judgement.paths.values())
@@ -106,26 +108,26 @@ def targets_of(call: Call, judgement: Judgement) -> list[str]:
     return targets
 
 
-def _unknown(other: Attempt, same: bool, shared: str | None, same_process: bool) -> Iterator[Finding]:
+def _unknown(caller: Caller, other: Attempt, same: bool, shared: str | None, same_process: bool) -> Iterator[Finding]:
     what = "did not do what was asked" if other.finding else "may or may not have taken effect"
+    which = other.known_to(caller.person)
     if same:
-        yield _deny(f"The same call (id {other.call_id}) {what}, so it is not sent again until the user has checked.")
+        yield _deny(f"The same call ({which}) {what}, so it is not sent again until the user has checked.")
     elif shared or same_process:
         where = quote(shared.replace('"', "")) if shared else "this server"
-        yield Finding(
-            "history", Verdict.ASK, f"An earlier call to {where} (id {other.call_id}) {what}.", key=other.call_id
-        )
+        yield Finding("history", Verdict.ASK, f"An earlier call to {where} ({which}) {what}.", key=other.call_id)
 
 
-def _done_before(latest: list[Attempt], judgement: Judgement, safe_to_repeat: bool) -> Iterator[Finding]:
+def _done_before(
+    caller: Caller, latest: list[Attempt], judgement: Judgement, safe_to_repeat: bool
+) -> Iterator[Finding]:
     last, ago = latest[0], span(max(1, time.time() - latest[0].updated_at))
     found_done = last.state is State.RECOVERED and last.finding is not Observed.NO_EFFECT and not safe_to_repeat
     profile = judgement.facts.profile
     once_only = judgement.facts.effect in LEAVES_THE_MACHINE and not (profile and profile.repeatable)
     if found_done or (once_only and last.state in (State.SUCCEEDED, State.CONFIRMED)):
-        yield Finding(
-            "history", Verdict.ASK, f"The same call was already done {ago} ago (id {last.call_id}).", key=last.call_id
-        )
+        reason = f"The same call was already done {ago} ago ({last.known_to(caller.person)})."
+        yield Finding("history", Verdict.ASK, reason, key=last.call_id)
     elif len(latest) == 2 and all(each.finding is Observed.NO_EFFECT for each in latest):
         yield Finding(
             "history", Verdict.ASK, "This call has had no effect twice, and its one retry is used up.", key=last.call_id

@@ -17,6 +17,7 @@ from holdgate.credentials.redaction import Redactor
 from holdgate.policy.arguments import Gap, Location, items, lookup
 from holdgate.policy.decide import Decision, Facts, Finding, decide
 from holdgate.policy.profile import Role, ToolProfile
+from holdgate.policy.rules import Policy
 from holdgate.sandbox.paths import parents
 
 MAX_PATH = 4096
@@ -32,6 +33,7 @@ class Judgement:
     summary: str = ""
     binding: str | None = None  # the same for the same call; None if the call could not be judged at all
     subject: str = ""  # the same for the same caller and tool, whatever the arguments
+    tool: str = ""  # the same for the same tool, whoever calls it
 
     def tightened(self, findings: list[Finding]) -> "Judgement":
         return replace(self, decision=Decision.of(*self.decision.findings, *findings)) if findings else self
@@ -97,18 +99,20 @@ def judge(
     locations: dict[tuple[str, str], Location] = {}
     if profile:
         objections += (("boundary", reason) for reason in _check_paths(server, profile, call, schema, locations))
-    _locate_for_rules(config, profile, call, schema, locations)
+    policy = config.policy_for(caller.who)
+    _locate_for_rules(policy, profile, call, schema, locations)
 
     effect = server.effect(call.kind, call.name)
     findings = tuple(Finding(check, Verdict.DENY, reason) for check, reason in objections)
     facts = Facts(effect, profile, schema, locations, findings)
     what = [server.scope, call.kind, call.name, definition.digest if definition else None]
-    subject = digest([caller.person, caller.client, caller.workspace, *what])
+    tool = digest(what)
+    subject = digest([caller.person, caller.client, caller.workspace, tool])
     # An approval does not follow a link that was changed later.
     leads_to = sorted(found.real for (name, _), found in locations.items() if profile and name in profile.arguments)
     summary = profile.sentence(redactor.redact(call.arguments)) if profile else ""
     binding = digest([subject, call.identity, leads_to])
-    return Judgement(decide(config.policy, call, facts), facts, definition, summary, binding, subject)
+    return Judgement(decide(policy, call, facts), facts, definition, summary, binding, subject, tool)
 
 
 def _check_secrets(redactor: Redactor, profile: ToolProfile | None, call: Call) -> Iterator[str]:
@@ -146,14 +150,14 @@ def _check_paths(
 
 
 def _locate_for_rules(
-    config: Config,
+    policy: Policy,
     profile: ToolProfile | None,
     call: Call,
     schema: Json,
     locations: dict[tuple[str, str], Location],
 ) -> None:
     """Rules can test arguments that no profile describes. Those that look like paths are located too."""
-    tested = {name for rule, _ in config.policy.rules_about(call.kind, call.label) for name in rule.arguments}
+    tested = {name for rule, _ in policy.rules_about(call.kind, call.label) for name in rule.arguments}
     for name in {name for name in tested if name[:1] != "$"} - set(
         profile.with_role(Role.PATH) + profile.with_role(Role.CONTENT) if profile else ()
     ):

@@ -19,13 +19,16 @@ def reach_of(call: Call, judgement: Judgement) -> Reach | None:
     asking = [finding for finding in judgement.decision.findings if finding.verdict.rank >= Verdict.ASK.rank]
     if judgement.decision.verdict is not Verdict.ASK or any(finding.check not in _GRANTABLE for finding in asking):
         return None
+    if judgement.decision.quorum.people > 1:
+        return None
     reach = Reach(
         judgement.subject,
-        [finding.rule.id if finding.rule else finding.check for finding in asking],
+        [finding.rule.id + finding.key if finding.rule else finding.check for finding in asking],
         {},
         {},
         {},
         [] if judgement.facts.profile else list(call.arguments),
+        judgement.tool,
     )
     facts = judgement.facts
     for name in facts.profile.arguments if facts.profile else call.arguments:

@@ -1,1 +1,1 @@
-"""Starting a local server: its sandbox, and the one run of it that follows."""
+"""Reaching a server: starting a local one in its sandbox, or connecting to a remote one."""

@@ -9,17 +9,14 @@ from contextlib import suppress
 from holdgate.adapters.frames import FrameError
 from holdgate.adapters.pipes import LineReader
 from holdgate.adapters.stdio import StdioPeer
-from holdgate.config.live import LiveConfig
 from holdgate.config.server import Server
-from holdgate.core.errors import ServerError
+from holdgate.core.errors import ReplyLost, ServerError
 from holdgate.core.leases import Lease
-from holdgate.core.places import state_folder
 from holdgate.core.values import Json
 from holdgate.credentials.errors import SecretError
-from holdgate.credentials.redaction import Redactor
-from holdgate.keeper import Secrets
+from holdgate.launch.launcher import Launcher
 from holdgate.launch.start import backend_of, start
-from holdgate.relay.upstream import Upstream
+from holdgate.relay.channel import Listener
 from holdgate.sandbox.errors import SandboxError
 from holdgate.sandbox.process import Process
 from holdgate.sandbox.view import View
@@ -30,25 +27,21 @@ _LOG_LINE = 1 << 20
 _LINES_KEPT = 8
 
 
-class Launcher:
-    def __init__(self, live: LiveConfig, redactor: Redactor) -> None:
-        self.live = live
-        self.redactor = redactor
-        self._secrets = Secrets(state_folder(), redactor)
-
-    async def connect(self, upstream: Upstream) -> "LocalServer":
-        server, settings = self.live.server, self.settings()
+async def connect(launcher: Launcher, upstream: Listener) -> "LocalServer":
+    live, settings = launcher.live, launcher.settings()
+    server = live.server
+    try:
+        handout = await launcher.secrets.hand_out(live.last_valid, server, live.person)
+        lease = launcher.books.store.lease()
         try:
-            handout = await self._secrets.hand_out(self.live.last_valid, server)
-            process, view = await start(server, handout, upstream.blocked)
-        except (SandboxError, SecretError) as error:
-            output = self.redactor.redact(getattr(error, "output", ""))
-            raise ServerError(f'The server "{server.name}" cannot start. {error}', output) from None
-        return LocalServer(self, server, settings, process, view, upstream)
-
-    def settings(self) -> object:
-        """All that a run depends on. When this changes, the server is restarted."""
-        return self.live.server.launch_settings, self._secrets.version(self.live.last_valid)
+            process, view = await start(server, live.person, handout, upstream.blocked)
+        except BaseException:
+            lease.release()
+            raise
+    except (SandboxError, SecretError) as error:
+        output = launcher.books.redactor.redact(getattr(error, "output", ""))
+        raise ServerError(f'The server "{server.name}" cannot start. {error}', output) from None
+    return LocalServer(launcher, server, settings, process, view, lease, upstream)
 
 
 class LocalServer:
@@ -59,15 +52,17 @@ class LocalServer:
         settings: object,
         process: Process,
         view: View | None,
-        upstream: Upstream,
+        lease: Lease,
+        upstream: Listener,
     ) -> None:
-        self.lease = Lease(state_folder())
+        self.process = lease.name
+        self._lease = lease
         self._launcher = launcher
         self._server = server
         self._settings = settings
         self._process = process
         self._view = view
-        self._upstream: Upstream | None = upstream  # until this run is over
+        self._upstream: Listener | None = upstream  # until this run is over
         self._spoke = self._in_key = False
         self._last_lines: deque[str] = deque(maxlen=_LINES_KEPT)
         self._peer = StdioPeer(
@@ -94,14 +89,14 @@ class LocalServer:
 
     def garbled(self, error: FrameError) -> None:
         self._log(error.excerpt if error.id is None else f"(a frame was refused: {error})".encode())
-        if self._upstream:
-            self._upstream.garbled(error)
+        if self._upstream and error.is_reply:
+            self._upstream.failed(error.id, ReplyLost(f"The server's reply was refused: {error}."))
 
     def _log(self, line: bytes) -> None:
         if self._in_key and re.fullmatch(rb"[\w+/=]*\s*", line):  # the lines of a private key come one at a time
             return
         self._in_key = bool(re.search(rb"BEGIN [A-Z ]*PRIVATE KEY-----\s*$", line))
-        text = self._launcher.redactor.redact(line.decode(errors="replace").rstrip())  # before it is cut
+        text = self._launcher.books.redactor.redact(line.decode(errors="replace").rstrip())  # before it is cut
         self._last_lines.append(text[:300])
         log.info("%s: %s", self._server.name, text[:2000])
 
@@ -113,7 +108,7 @@ class LocalServer:
             waiting.cancel()
         self._peer.writer.close()
         status = await self._process.stop()
-        self.lease.release()
+        self._lease.release()
         for reader in (self._peer.reader, self._stderr):
             with suppress(TimeoutError):
                 await asyncio.wait_for(reader.ended.wait(), 0.2)  # its last words

@@ -6,7 +6,8 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from holdgate.config.server import Server
-from holdgate.core.places import state_folder
+from holdgate.core.places import current_person, state_folder
+from holdgate.core.values import Person, digest
 from holdgate.credentials.references import fill
 from holdgate.keeper import Handout
 from holdgate.sandbox import backend, containers, programs
@@ -32,13 +33,15 @@ def backend_of(server: Server) -> backend.Backend:
 
 
 def installation_of(server: Server) -> Installation | None:
-    package = command.parse(server.command) if server.confined else None
+    package = command.parse(server.command) if server.confined and server.command else None
     if package is None:
         return None
     return Installation(package, state_folder() / "packages", server.name, server.sandbox, backend_of(server))
 
 
-async def start(server: Server, handout: Handout, on_blocked: Callable[[Blocked], None]) -> tuple[Process, View | None]:
+async def start(
+    server: Server, person: Person, handout: Handout, on_blocked: Callable[[Blocked], None]
+) -> tuple[Process, View | None]:
     if missing := server.lacks_workspace(*server.settings.command, *server.settings.env.values()):
         raise SandboxError(missing)
     env = {name: fill(value, handout.values) for name, value in server.env.items()}
@@ -54,8 +57,8 @@ async def start(server: Server, handout: Handout, on_blocked: Callable[[Blocked]
         Egress(Hosts(settings.network), on_blocked, handout.brokered, proxy),
         cwd=server.places.base,
         env=({"PATH": program.path[0]} if is_fetch else {}) | env,
-        files=(_git_identity(),) if server.profile and server.profile.git_identity else (),
-        kept_home=_kept_home(server) if settings.home == "keep" else None,
+        files=(_git_identity(person),) if server.profile and server.profile.git_identity else (),
+        kept_home=_kept_home(server, person) if settings.home == "keep" else None,
         unix_sockets=settings.unix_sockets,
     )
     return await backend_of(server).start(launch), launch.view
@@ -85,17 +88,19 @@ def _with_secrets(program: Program, handout: Handout) -> Program:
     return Program(tuple(fill(word, handout.values) for word in program.argv), program.code, program.path)
 
 
-def _kept_home(server: Server) -> str:
-    folder = state_folder().resolve() / "homes" / server.home_name
+def _kept_home(server: Server, person: Person) -> str:
+    whose = "" if person.name == current_person() else f"-{digest(person.name)[:24]}"
+    folder = state_folder().resolve() / "homes" / f"{server.home_name}{whose}"
     folder.mkdir(parents=True, exist_ok=True)
     return str(folder)
 
 
-def _git_identity() -> MadeUp:
-    """The user's name and address, without the rest of their git settings."""
+def _git_identity(person: Person) -> MadeUp:
+    """The operator's name and address, without the rest of their git settings. Anyone else commits as themselves."""
     lines = ["[user]"]
     for key in ("name", "email"):
         with suppress(SandboxError):
-            value = ask([programs.find("git"), "config", "--get", f"user.{key}"])
+            is_operator = person.name == current_person()
+            value = ask([programs.find("git"), "config", "--get", f"user.{key}"]) if is_operator else person.name
             lines.append('{} = "{}"'.format(key, value.replace("\\", "\\\\").replace('"', '\\"')))
     return MadeUp(f"{home()}/.gitconfig", "\n".join([*lines, ""]).encode(), ("GIT_CONFIG_GLOBAL",))

@@ -16,6 +16,7 @@ from holdgate.core.clock import iso
 from holdgate.core.errors import HoldgateError
 from holdgate.core.values import Json, to_json
 from holdgate.ledger.books import Books
+from holdgate.ledger.calls import contains
 from holdgate.ledger.chain import COLUMNS, verify_chain
 
 NOT_OBSERVED = "not_observed"
@@ -36,7 +37,7 @@ _SETTLED = "state NOT IN ('input_required', 'authorized', 'attempted', 'unresolv
 
 def checkpoint(books: Books) -> Json:
     """Sign the ledger's head. A copy is kept beside the database, which catches a cut but not a forger with the key."""
-    folder = books.store.path.parent
+    folder = books.store.folder
     seq, head = books.store.one("SELECT seq, hash FROM ledger ORDER BY seq DESC LIMIT 1") or (0, "")
     with FileLock(folder / "checkpoints.lock"):
         key = _signing_key(folder / "checkpoints.key")
@@ -78,8 +79,9 @@ def check_calls(books: Books) -> None:
     of_call = "FROM ledger WHERE call_id = calls.id"
     state = f"(SELECT state {of_call} AND state IS NOT NULL ORDER BY seq DESC LIMIT 1)"
     detail = f"(SELECT detail {of_call} AND event IN ('propose', 'edit') ORDER BY seq DESC LIMIT 1)"
-    differs = f"""state IS NOT {state} OR instr({detail}, '"arguments":' || arguments) = 0"""
-    missing = "SELECT call_id FROM ledger WHERE event = 'propose' AND call_id NOT IN (SELECT id FROM calls)"
+    has_arguments = contains(detail, """'"arguments":' || arguments""")
+    differs = f"state IS DISTINCT FROM {state} OR NOT {has_arguments}"
+    missing = "SELECT call_id FROM ledger LEFT JOIN calls ON id = call_id WHERE event = 'propose' AND id IS NULL"
     if found := books.store.one(f"SELECT id FROM calls WHERE {differs} UNION ALL {missing} LIMIT 1"):
         raise HoldgateError(f"The record of call {found[0]} is missing, or differs from the ledger.")
 
@@ -147,8 +149,7 @@ def prune(books: Books, before: float, person: str) -> int:
         books.ledger.append(
             "prune", person, {"before": iso(before), "calls": count, "blanked": hashlib.sha256(blanked).hexdigest()}
         )
-    run("VACUUM")  # or the text would linger in free space
-    run("PRAGMA wal_checkpoint(TRUNCATE)")
+    books.store.compact()
     return count
 
 

@@ -1,8 +1,11 @@
 """The store together with the tables that every feature writes through."""
 
+from collections.abc import Callable
+
 from holdgate.credentials.redaction import Redactor
 from holdgate.ledger.calls import Calls
 from holdgate.ledger.chain import Ledger
+from holdgate.ledger.counters import Counters
 from holdgate.ledger.unfinished import Unfinished
 from holdgate.store import Store
 
@@ -14,3 +17,15 @@ class Books:
         self.ledger = Ledger(store, self.redactor)
         self.calls = Calls(store, self.ledger, self.redactor)
         self.unfinished = Unfinished(store)
+        self.counters = Counters(store)
+        self.unwritten: list[Callable[[], object]] = []  # outcomes that the store would not take
+
+    def catch_up(self) -> None:
+        """Raises, and keeps what is unwritten, for as long as the store cannot be written."""
+        if self.unwritten:
+            with self.store.transaction(durable=False):
+                pass
+        for _ in range(len(self.unwritten)):
+            self.unwritten[0]()
+            del self.unwritten[0]
+        self.counters.flush()

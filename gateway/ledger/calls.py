@@ -19,7 +19,7 @@ from holdgate.store import Store
 
 _COLUMNS = (
     "id, created_at, updated_at, person, client, policy, workspace, server, kind, name, arguments,"
-    " effect, summary, verdict, reason, state, outcome, original"
+    " effect, summary, verdict, reason, state, outcome, claimed_groups, original"
 )
 _SHORTEST_PREFIX = 4
 
@@ -80,10 +80,10 @@ class Calls:
         now, call, reason = time.time(), Call(call.server, call.kind, name, arguments), visible(reason)
         record = Record(new_id(), now, now, caller, call, effect, summary, verdict, reason, State.PROPOSED, "")
         self._store.run(
-            f"INSERT INTO calls ({_COLUMNS}) VALUES ({', '.join('?' * 17)}, NULL)",
+            f"INSERT INTO calls ({_COLUMNS}) VALUES ({', '.join('?' * 18)}, NULL)",
             *(record.id, now, now, caller.person, caller.client, caller.policy, caller.workspace),
             *(call.server, call.kind, to_json(call.name), to_json(call.arguments)),
-            *(effect, summary, verdict, reason, record.state, record.outcome),
+            *(effect, summary, verdict, reason, record.state, record.outcome, to_json(caller.claimed_groups)),
         )
         detail = {
             "server": call.server,
@@ -128,7 +128,7 @@ class Calls:
     def lease(self) -> Lease:
         """Held from this process's first attempt until it ends."""
         try:
-            return Lease(self._store.path.parent)
+            return self._store.lease()
         except OSError as error:
             raise StoreError(f"The state folder cannot be written: {error.strerror}.") from None
 
@@ -143,10 +143,11 @@ class Calls:
     def rewrite(self, record: Record, call: Call, summary: str, verdict: Verdict) -> Record:
         """Put a person's edit in place of the arguments. The `edit` event that follows records it."""
         self._store.run(
-            "UPDATE calls SET original = arguments, arguments = ?, summary = ? WHERE id = ?",
+            "UPDATE calls SET original = coalesce(original, arguments), arguments = ?, summary = ? WHERE id = ?",
             *(to_json(call.arguments), summary, record.id),
         )
-        return replace(record, call=call, summary=summary, verdict=verdict, original=record.call.arguments)
+        original = record.call.arguments if record.original is None else record.original
+        return replace(record, call=call, summary=summary, verdict=verdict, original=original)
 
     def get(self, call_id: str) -> Record | None:
         return next(iter(self._select("WHERE id = ?", visible(call_id))), None)
@@ -170,11 +171,11 @@ class Calls:
         """`equal` filters by column, `text` by a part of the name or summary, and `before` is a call's id."""
         tests = {f"{column} = ?": visible(value) for column, value in equal.items() if value}
         if equal.get("state") in (State.ATTEMPTED, State.UNRESOLVED):
-            tests[f"{UNSETTLED} AND ?"] = "1"
+            tests[f"{UNSETTLED} AND state = ?"] = tests.pop("state = ?")
         if before:
             tests["seq < (SELECT seq FROM calls WHERE id = ?)"] = visible(before)
         if text:
-            tests["instr(lower(name || ' ' || summary), ?) > 0"] = visible(text).lower()
+            tests[contains("lower(name || ' ' || summary)", "?")] = visible(text).lower()
         return self._select(
             f"WHERE {' AND '.join(tests) or 'true'} ORDER BY seq DESC LIMIT ?", *tests.values(), limit or 2**62
         )
@@ -183,15 +184,20 @@ class Calls:
         return [_record(row) for row in self._store.run(f"SELECT {_COLUMNS} FROM calls {clause}", *values)]
 
 
+def contains(whole: str, part: str) -> str:
+    """An SQL test. The two databases have different names for the function that finds a text."""
+    return f"replace({whole}, {part}, '') != {whole}"
+
+
 def new_id() -> str:
     return secrets.token_hex(7)
 
 
 def _record(row: tuple[Any, ...]) -> Record:
-    server, kind, name, arguments, effect, summary, verdict, reason, state, outcome, original = row[7:]
+    server, kind, name, arguments, effect, summary, verdict, reason, state, outcome, groups, original = row[7:]
     call = Call(server, Kind(kind), json.loads(name), json.loads(arguments))
     effect = Effect(effect) if effect else None
-    caller = Caller(*row[3:7])
+    caller = Caller(row[3], row[4], row[5], row[6], tuple(json.loads(groups)))
     return Record(
         row[0],
         row[1],

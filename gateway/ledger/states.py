@@ -29,6 +29,7 @@ class Event(StrEnum):
     QUESTION = "question"  # a person asks the model about a held call
     ANSWER = "answer"
     EDIT = "edit"
+    ENDORSE = "endorse"  # one of several people who have to approve
     APPROVE = "approve"  # by a person
     REJECT = "reject"
     EXPIRE = "expire"
@@ -55,6 +56,7 @@ TRANSITIONS: dict[State, dict[Event, State]] = {
         Event.QUESTION: State.INPUT_REQUIRED,
         Event.ANSWER: State.INPUT_REQUIRED,
         Event.EDIT: State.INPUT_REQUIRED,
+        Event.ENDORSE: State.INPUT_REQUIRED,
         Event.APPROVE: State.AUTHORIZED,
         Event.ALLOW: State.AUTHORIZED,
         Event.REJECT: State.REJECTED,

@@ -148,7 +148,7 @@ class Notifier:
         from holdgate.adapters.notify import remote
 
         config = self._config()
-        settings, console = config.settings.notifications, way_in.address()
+        settings, console = config.settings.notifications, way_in.address(config)
         if channel == "webhook" and settings.webhook:
             url, secret = (self._secrets.fill(config, text) for text in (settings.webhook.url, settings.webhook.secret))
             if news:

@@ -11,8 +11,10 @@ from typing import TextIO
 from urllib.parse import urlencode
 
 from holdgate.approvals.logins import Logins
+from holdgate.config.load import Config
 from holdgate.core.errors import HoldgateError
-from holdgate.core.places import current_person, state_folder
+from holdgate.core.places import state_folder
+from holdgate.identity.team import operator
 from holdgate.ledger.books import Books
 
 DEFAULT_PORT = 7337
@@ -21,45 +23,46 @@ _START_SECONDS = 20
 _DISPLAY_VARIABLES = ("DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY", "XDG_RUNTIME_DIR", "XDG_CURRENT_DESKTOP", "BROWSER")
 
 
-def address(port: int | None = None) -> str:
-    return f"http://127.0.0.1:{port or running_port() or DEFAULT_PORT}"
+def address(config: Config) -> str:
+    return config.settings.serve.url or running_address() or f"http://127.0.0.1:{DEFAULT_PORT}"
 
 
-def announce(port: int) -> TextIO:
+def announce(port: int, address: str) -> TextIO:
     """Say where the console is, for as long as the file is open. A lock, unlike a port, cannot be someone else's."""
     file = open(state_folder() / f"console-{port}.lock", "w")  # noqa: SIM115
+    print(address, file=file, flush=True)
     fcntl.flock(file, fcntl.LOCK_EX)
     return file
 
 
-def running_port() -> int | None:
+def running_address() -> str | None:
     for path in sorted(state_folder().glob("console-*.lock")):
         with suppress(FileNotFoundError), open(path) as file:
             try:
                 fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
             except BlockingIOError:
-                return int(path.stem.removeprefix("console-"))
+                return file.read().strip()
     return None
 
 
-def ensure_running(policy: Path) -> int:
-    """The console's port. One that is started here ends by itself when nobody has used it for a while. Blocks."""
-    if port := running_port():
-        return port
+def ensure_running(policy: Path) -> str:
+    """The console's address. One that is started here ends by itself when nobody has used it for a while. Blocks."""
+    if found := running_address():
+        return found
     argv = [sys.executable, "-P", "-m", "holdgate", "serve", "--on-demand", "--config", str(policy)]
     quiet = subprocess.DEVNULL
     console = subprocess.Popen(argv, cwd="/", stdin=quiet, stdout=quiet, stderr=quiet, start_new_session=True)
     deadline = time.monotonic() + _START_SECONDS
-    while not (port := running_port()):
+    while not (found := running_address()):
         if console.poll() is not None or time.monotonic() > deadline:
             raise HoldgateError("The console did not start. Run `holdgate serve` to see why.")
         time.sleep(0.05)
-    return port
+    return found
 
 
-def login_link(books: Books, port: int, page: str, *, attended: bool) -> str:
-    code = Logins(books.store).new_code(current_person(), attended)
-    return f"{address(port)}/login?{urlencode({'code': code, 'next': page})}"
+def login_link(books: Books, console: str, page: str, *, attended: bool) -> str:
+    code = Logins(books.store).new_code(operator(), attended)
+    return f"{console}/login?{urlencode({'code': code, 'next': page})}"
 
 
 def open_in_browser(link: str) -> bool:

@@ -1,13 +1,14 @@
 """From a judgement to a state, in one transaction that commits before anything is sent."""
 
 from dataclasses import replace
+from functools import partial
 
 from holdgate.approvals.brakes import Brakes
 from holdgate.approvals.grants import Grants
 from holdgate.approvals.holds import OPEN, Brief, Hold, Holds
 from holdgate.approvals.waiting import Waiter
 from holdgate.config.live import LiveConfig
-from holdgate.core.errors import HoldgateError
+from holdgate.core.errors import HoldgateError, StoreError
 from holdgate.core.values import Effect, Verdict
 from holdgate.desk import void
 from holdgate.evidence.effects import Effects
@@ -41,33 +42,48 @@ class Admission:
 
     def admit(self, proposal: Proposal, held_id: str | None, waiter: Waiter) -> Admitted | None:
         """Record a new call, or take the hold that it belongs to one step further. None if its target is busy."""
-        judgement, verdict = proposal.judgement, proposal.judgement.decision.verdict
+        judgement, verdict, admitted = proposal.judgement, proposal.judgement.decision.verdict, None
         harmless = verdict is Verdict.DENY or (judgement.facts.effect is Effect.READ and not verdict.holds)
-        with self._books.store.transaction(durable=not harmless):
-            if judgement.binding is None:  # a passing fault must not use up an approval
-                return self._deny(proposal, judgement.decision.reason)
-            hold = self._holds.of(held_id) if held_id else self._holds.bound_to(judgement.binding)
-            if held_id and hold is None:  # it expired, or another request has spent it
-                return Admitted(self._calls.find(held_id))
+        try:
+            with self._books.store.transaction(durable=not harmless):
+                admitted = self._admit(proposal, held_id, waiter)
+        except StoreError:
+            if admitted and admitted.next == "send":  # the commit may have gone through, and only its answer been lost
+                self._books.unwritten.append(partial(self._never_sent, admitted.record.id))
+            raise
+        return admitted
+
+    def _never_sent(self, call_id: str) -> None:
+        with self._books.store.transaction():
+            if self._books.store.one("SELECT 1 FROM calls WHERE id = ? AND run = ?", call_id, self._calls.lease.name):
+                self._calls.move(self._calls.find(call_id), Event.FAIL, "The store failed, so it was never sent.")
+
+    def _admit(self, proposal: Proposal, held_id: str | None, waiter: Waiter) -> Admitted | None:
+        judgement, verdict = proposal.judgement, proposal.judgement.decision.verdict
+        if judgement.binding is None:  # a passing fault must not use up an approval
+            return self._deny(proposal, judgement.decision.reason)
+        hold = self._holds.of(held_id) if held_id else self._holds.bound_to(judgement.binding)
+        if held_id and hold is None:  # it expired, or another request has spent it
+            return Admitted(self._calls.find(held_id))
+        if (
+            hold
+            and hold.record.original is not None
+            and proposal.call.identity != hold.record.call.identity
+            and hold.record.state in OPEN
+        ):
+            return Admitted(hold.record, "judge the edit")
+        if verdict is not Verdict.DENY:
+            proposal = self._with_history(proposal)
+            if earlier := self._undelivered(proposal):
+                return earlier
             if (
-                hold
-                and hold.record.original is not None
-                and proposal.call.identity != hold.record.call.identity
-                and hold.record.state in OPEN
-            ):
-                return Admitted(hold.record, "judge the edit")
-            if verdict is not Verdict.DENY:
-                proposal = self._with_history(proposal)
-                if earlier := self._undelivered(proposal):
-                    return earlier
-                if (
-                    proposal.past.busy or proposal.behind_another
-                ) and proposal.judgement.decision.verdict is not Verdict.DENY:
-                    return None
-            admitted = (self._resume(hold, proposal) if hold else None) or self._new(proposal)
-            if admitted.next == "wait":
-                waiter.join(admitted.record.id)
-            return admitted
+                proposal.past.busy or proposal.behind_another
+            ) and proposal.judgement.decision.verdict is not Verdict.DENY:
+                return None
+        admitted = (self._resume(hold, proposal) if hold else None) or self._new(proposal)
+        if admitted.next == "wait":
+            waiter.join(admitted.record.id)
+        return admitted
 
     def admit_round(self, record: Record, handle: object, judgement: Judgement) -> Admitted:
         """The answers to a server's questions. The first round's authority covers them, unless it was revoked."""
@@ -89,14 +105,16 @@ class Admission:
     def _with_history(self, proposal: Proposal) -> Proposal:
         caller, call, facts = proposal.caller, proposal.call, proposal.judgement.facts
         past = self._history.look(caller, call, proposal.judgement, proposal.process)
-        readings = self._limits.read(self._live.last_valid.limits, caller, call, facts.effect, facts.schema)
+        readings = self._limits.read(
+            self._live.last_valid.limits_for(caller.who), caller, call, facts.effect, facts.schema
+        )
         findings = [*past.findings, *filter(None, (reading.finding() for reading in readings))]
         return replace(proposal, judgement=proposal.judgement.tightened(findings), past=past, readings=readings)
 
     def _undelivered(self, proposal: Proposal) -> Admitted | None:
         """The same call has a result that its client never got. The retry gets that, and nothing is sent."""
         earlier = self._calls.get(proposal.past.undelivered) if proposal.past.undelivered else None
-        if not earlier or earlier.caller.person != proposal.caller.person:
+        if not earlier:
             return None
         Effects(self._books).update(earlier.id, undelivered=0)
         self._books.ledger.append("deliver", GATEWAY, {"outcome": "Its result went to a retry."}, earlier.id)
@@ -159,7 +177,8 @@ class Admission:
         if not proposal.judgement.decision.verdict.holds:
             return ""
         reach = reach_of(proposal.call, proposal.judgement)
-        grant = self._grants.use(reach, proposal.judgement.binding) if reach else None
+        names = self._live.last_valid.team.names(proposal.caller.who)
+        grant = self._grants.use(reach, proposal.judgement.binding, names) if reach else None
         return grant and f"Covered by grant {grant}."
 
     def _propose(self, proposal: Proposal, refusal: str | None = None) -> Record:

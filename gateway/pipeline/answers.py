@@ -5,7 +5,7 @@ These texts say what happened and what to do next. They never say how to approve
 
 from collections.abc import Sequence
 
-from holdgate.adapters.frames import error_frame
+from holdgate.adapters.frames import INVALID_PARAMS, error_frame
 from holdgate.core.text import shorten
 from holdgate.core.values import Json, Kind, set_meta, to_json
 from holdgate.ledger.calls import Record
@@ -38,6 +38,8 @@ REDACTED = (
     "Secrets in this result were redacted. Each mark stands for a value that you cannot see, so do not copy a mark"
     " into a file: edit around it."
 )
+
+BAD_STATE = "Its requestState is unknown, expired, already used, or from another call."
 
 UNHEARD = "No notification can reach the user, so they will know of it only if you tell them."
 
@@ -132,6 +134,8 @@ def _answer(request: Request, record: Record, template: str, notes: Sequence[str
 
 
 def _refusal(request: Request, text: str, status: Json) -> Json:
+    if status["reason"] == BAD_STATE:  # the client's fault, which no model can put right
+        return error_frame(None, INVALID_PARAMS, text, {CALL: status})
     if request.method != "tools/call":
         return error_frame(None, REFUSED, text, {CALL: status})
     return request.reply({"content": [{"type": "text", "text": text}], "isError": True, "_meta": {CALL: status}})

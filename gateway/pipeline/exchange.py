@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -10,6 +10,7 @@ from holdgate.core.errors import ReplyLost
 from holdgate.core.values import Caller, Json, member
 
 PROTOCOL = "io.modelcontextprotocol/"
+SUBSCRIPTION = f"{PROTOCOL}subscriptionId"
 
 
 class Client(Protocol):
@@ -21,12 +22,36 @@ class Client(Protocol):
         """Send a request of the gateway's own. Gives a function that withdraws it."""
 
 
+def is_stateless(frame: Json) -> bool:
+    return frame.get("method") != "initialize" and f"{PROTOCOL}protocolVersion" in meta_of(frame)
+
+
+def meta_of(frame: Json) -> Json:
+    return member(member(frame, "params"), "_meta")
+
+
+def envelope_of(frame: Json) -> Json:
+    """What each request of the stateless era says of its client."""
+    return {key: value for key, value in meta_of(frame).items() if key.startswith(PROTOCOL)}
+
+
+@dataclass(slots=True)
+class Ticket:
+    """What the transport knows of one request."""
+
+    cancellation: Json | None = None  # the client's notice, once it has cancelled
+    deserted: bool = False  # true once no answer can reach the client
+    headers: Mapping[str, str] | None = None  # in stateless HTTP, where some must mirror the arguments
+    is_admitted: Callable[[], bool] = lambda: True  # whether the credential that it came with still holds
+
+
 @dataclass(slots=True, eq=False)
 class Request:
     frame: Json
     caller: Caller
     client: Client
     capabilities: Json  # the client's, before they were narrowed for the server
+    ticket: Ticket
     started: float = field(default_factory=time.monotonic)
     patience: float | None = None  # how long it waits at a hold, if not `approvals.wait`
     within_task: str | None = None  # the gateway's own task, if the request is made on behalf of one
@@ -34,7 +59,7 @@ class Request:
     prompted: bool = False  # whether the person has been asked inside the client
     progress: int = 0  # how far the gateway's own progress notices have counted
     answered: bool = False  # true if the client has its answer while the call goes on
-    cancellation: Json | None = None  # the client's notice, once it has cancelled
+    at_server: float = 0.0  # seconds spent waiting for the server's reply
     on_late_reply: Callable[[Json], None] | None = None  # for a reply that comes after the wait has ended
     notes: list[str] = field(default_factory=list)  # for the model, with the result
 
@@ -52,13 +77,16 @@ class Request:
 
     @property
     def stateless(self) -> bool:
-        return self.method != "initialize" and f"{PROTOCOL}protocolVersion" in member(self.params, "_meta")
+        return is_stateless(self.frame)
+
+    @property
+    def is_deserted(self) -> bool:
+        return self.ticket.deserted or self.client.gone.is_set()
 
     def own(self, method: str, params: Json) -> Json:
         """A request of the gateway's own, in this client's era."""
         if self.stateless:
-            meta = member(self.params, "_meta")
-            params = params | {"_meta": {key: meta[key] for key in meta if key.startswith(PROTOCOL)}}
+            params = params | {"_meta": envelope_of(self.frame)}
         return {"jsonrpc": "2.0", "method": method, "params": params}
 
     def reply(self, result: Json) -> Json:

@@ -53,7 +53,7 @@ class Holding:
         if tasks.is_wanted(request) or self._prompts_by_result(request, record):
             return False
         report_at = 0.0
-        while not request.client.gone.is_set():
+        while not request.is_deserted:
             decided, has_question = waiter.poll()
             if decided:
                 self.prompts.withdraw_decided()

@@ -12,7 +12,7 @@ from holdgate.ledger.books import Books
 from holdgate.ledger.calls import Record
 from holdgate.marking.markers import Markers
 from holdgate.pipeline import inputs
-from holdgate.pipeline.answers import CONTINUE
+from holdgate.pipeline.answers import BAD_STATE, CONTINUE
 from holdgate.pipeline.exchange import Request
 
 KINDS = {"tools/call": Kind.TOOL, "resources/read": Kind.RESOURCE, "prompts/get": Kind.PROMPT}
@@ -80,9 +80,7 @@ class Intake:
         record, detail = (self._own_call(request, found[0]), found[1]) if found else (None, {})
         same = record and (intent.held_id == record.id or intent.call.identity in detail.get("calls", ()))
         if not (record and same and detail.get("scope") == self._live.server.scope):
-            return Intent(
-                intent.call, refusal="Its requestState is unknown, expired, already used, or from another call."
-            )
+            return Intent(intent.call, refusal=BAD_STATE)
         if "asked_at" in detail:
             return Intent(intent.call, record.id, prompt=Prompt(record, detail["asked_at"]))
         return Intent(intent.call, round=Round(record, detail["state"]))

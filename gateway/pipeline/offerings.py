@@ -70,6 +70,9 @@ class Offerings:
             return None, f"The server has no {kind} {quote(name)}.{did_you_mean(name, self.shown(kind))}"
         return listing.definitions[name], self._withheld(listing, listing.definitions[name])
 
+    def last_seen(self, kind: Kind, name: str) -> Definition | None:
+        return None if kind in self._stale else self._listings.get(kind, Listing()).definitions.get(name)
+
     def shown(self, kind: Kind) -> dict[str, Definition]:
         """What the client may see of the list that was last fetched."""
         listing = self._listings.get(kind, Listing())
@@ -79,7 +82,7 @@ class Offerings:
         return self.can_run(definition.kind, definition.name) and not self._withheld(listing, definition)
 
     def can_run(self, kind: Kind, name: str) -> bool:
-        server, policy = self._live.server, self._live.last_valid.policy
+        server, policy = self._live.server, self._live.rules
         label = f"{server.name}/{name}"
         return server.offers(kind.plural) and can_ever_run(policy, kind, label, server.effect(kind, name))
 

@@ -139,7 +139,7 @@ class Outcomes:
                 self._books.calls.let_go(record.id)
 
     def _task_handle(self, task_id: object) -> list[object]:
-        return ["task", self._live.server.scope, task_id]
+        return ["task", self._live.server.scope, self._live.person.name, task_id]
 
     def call_of_task(self, task_id: object) -> tuple[Record | None, list[str]]:
         found = self._books.unfinished.get(self._task_handle(task_id))

@@ -4,18 +4,21 @@ import logging
 import secrets
 import time
 from collections.abc import Callable
+from contextlib import suppress
 
 from holdgate.approvals.holds import Hold
 from holdgate.config.live import LiveConfig
 from holdgate.core.errors import HoldgateError
 from holdgate.core.text import can_be_edited
 from holdgate.core.values import Json, Verdict, member
-from holdgate.desk import Approval, Decider, Desk
+from holdgate.desk import Approval, Decider, Desk, check_approver
+from holdgate.identity.team import NotPermitted
 from holdgate.ledger.books import Books
 from holdgate.ledger.calls import Record
 from holdgate.ledger.states import State
 from holdgate.pipeline import tasks
 from holdgate.pipeline.exchange import PROTOCOL, Request
+from holdgate.policy.people import ANYONE
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +43,17 @@ class Prompts:
         elicitation = request.capabilities.get("elicitation")
         has_forms = isinstance(elicitation, dict) and (not elicitation or "form" in elicitation)
         counts = "client" in self._live.last_valid.settings.approvals.channels and record.verdict is Verdict.ASK
-        return has_forms and counts and record.id not in self._unseen
+        return has_forms and counts and record.id not in self._unseen and self._may_approve(record)
+
+    def _may_approve(self, record: Record) -> bool:
+        hold, by = self._desk.holds.peek(record.id), self._decider()
+        with suppress(NotPermitted):
+            check_approver(self._live.last_valid, record, hold.brief.quorum if hold else ANYONE, by)
+            return not (hold and (by.person in hold.endorsers or hold.record.original is not None))
+        return False
+
+    def _decider(self) -> Decider:
+        return Decider(self._live.person.name, "client", claimed_groups=self._live.person.claimed_groups)
 
     def was_seen(self, request: Request, record: Record) -> bool:
         return request.prompted and record.id not in self._unseen
@@ -77,7 +90,7 @@ class Prompts:
 
     def take_answer(self, record: Record, answer: Json, asked_at: float) -> None:
         """Only an explicit choice approves. Whatever is not a decision leaves the hold open."""
-        by, content = Decider(record.caller.person, "client"), member(answer, "content")
+        by, content = self._decider(), member(answer, "content")
         choice = content.get("decision") if answer.get("action") == "accept" else None
         text = str(content.get("message") or "")
         was_read = time.time() - asked_at >= READING_SECONDS
@@ -85,6 +98,8 @@ class Prompts:
             if self._books.calls.state_of(record.id) is not State.INPUT_REQUIRED:
                 return
             self._desk.config_for(record, by)
+            if self._desk.undecided(record.id).record.original is not None:
+                raise HoldgateError("Another approver has edited the call. Review it in the console.")
             if choice == "approve" and _edited(record, content):
                 raise HoldgateError("They changed an argument, but chose to approve without edits. It is still held.")
             if choice in ("approve", "edit"):

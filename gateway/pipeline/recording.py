@@ -1,7 +1,7 @@
 """Writing down how a call ended, and what later calls should remember of it."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from holdgate.config.live import LiveConfig
@@ -44,7 +44,6 @@ class Recording:
         self._books = books
         self._herald = herald
         self._failures = Failures(books.store)
-        self._unrecorded: list[Callable[[], object]] = []
 
     def replied(self, sent: Sent, reply: Json, notes: Sequence[str]) -> Record:
         """An error says little of a message or a payment: it may have come after the deed."""
@@ -71,20 +70,15 @@ class Recording:
                 if event is Event.SUCCEED:
                     record = self._succeeded(sent, record, result or {})
                 elif event is Event.FAIL and not sent.own:
-                    self._failures.failed(sent.call, sent.paths, outcome)
+                    self._failures.failed(record.caller.person, sent.call, sent.paths, outcome)
                 if record.state is State.UNRESOLVED or record.verdict in (Verdict.NOTIFY, Verdict.ADVISE):
                     self.settling.tell(record)
                     self._herald.wake()
                 return record
         except HoldgateError as error:
             log.error("The outcome of call %s is not recorded yet. %s", record.id, error)
-            self._unrecorded.append(lambda: self.end(sent, event, outcome, notes, result))
+            self._books.unwritten.append(lambda: self.end(sent, event, outcome, notes, result))
             return replace(sent.record, state=advance(State.ATTEMPTED, event), outcome=outcome)
-
-    def catch_up(self) -> None:
-        """Try again to write an outcome that the store would not take."""
-        if self._unrecorded:
-            self._unrecorded.pop(0)()
 
     def _after_settling(self, record: Record, event: Event, attempt: Attempt | None) -> Record:
         """The server can still act after someone has found that nothing happened."""
@@ -115,7 +109,7 @@ class Recording:
 
     def _succeeded(self, sent: Sent, record: Record, result: Json) -> Record:
         changed = not changes_nothing(record.effect)
-        self._failures.succeeded(sent.call, changed_something=changed)
+        self._failures.succeeded(record.caller.person, sent.call, changed_something=changed)
         profile = self._live.server.tool(sent.call.kind, sent.call.name)
         # After an edit to a file that had changed, the model still has not seen the rest of it.
         own = (

@@ -73,7 +73,7 @@ class Sending:
             self._outcomes.lost(sent, gone)
             raise
         reply = self._outcomes.replied(request, sent, (intent.call, call), reply)
-        if (request.answered or request.client.gone.is_set()) and _is_final(request, reply):
+        if (request.answered or request.is_deserted) and _is_final(request, reply):
             self._outcomes.recording.keep_for_retry(self._books.calls.find(record.id), reply)
         return reply
 

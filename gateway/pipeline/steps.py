@@ -17,6 +17,7 @@ from holdgate.pipeline.attempting import Admitted, Proposal
 from holdgate.pipeline.exchange import Herald, Link, Request
 from holdgate.pipeline.holding import Holding
 from holdgate.pipeline.intake import Intake, Intent
+from holdgate.pipeline.observing import observed
 from holdgate.pipeline.offerings import Offerings
 from holdgate.pipeline.outcomes import Outcomes
 from holdgate.pipeline.recording import Recording, Sent, text_of
@@ -58,6 +59,10 @@ class Pipeline:
 
         Any error before 5 denies the call.
         """
+        with observed(self._books, self._live.server, request) as seen:
+            return seen(await self._call(request))
+
+    async def _call(self, request: Request) -> Json:
         try:
             intent = self._intake.read(request)  # 1
             if intent.held_id and (earlier := await self._already_ended(request, intent.held_id)):
@@ -100,7 +105,7 @@ class Pipeline:
                     return admitted, proposal
         finally:
             self._turns.leave(request)
-            waiter.leave(cancelled=request.cancellation is not None)
+            waiter.leave(cancelled=request.ticket.cancellation is not None)
 
     async def _judge(self, request: Request, call: Call, refusal: str | None = None) -> Judgement:
         try:
@@ -110,6 +115,8 @@ class Pipeline:
                     await self._link.ready()
                 else:
                     definition, withheld = await self.offerings.definition(call.kind, call.name, request)
+                if not request.ticket.is_admitted():
+                    raise HoldgateError("The token that it came with has expired or was revoked.")
                 if self._live.current() is config:  # or it was edited while the server was starting
                     return judge(config, self._books.redactor, request.caller, call, definition, withheld)
         except Exception as error:

@@ -25,9 +25,9 @@ class Turns:
         """A moment in the queue. False if the request has been there too long, or its client has gone."""
         self._queue.setdefault(request, targets)
         await asyncio.sleep(_POLL_SECONDS)
-        while self.is_behind_another(request, targets) and not request.client.gone.is_set():
+        while self.is_behind_another(request, targets) and not request.is_deserted:
             await asyncio.sleep(_POLL_SECONDS)
-        return not request.client.gone.is_set() and time.monotonic() < request.started + seconds
+        return not request.is_deserted and time.monotonic() < request.started + seconds
 
     def leave(self, request: Request) -> None:
         self._queue.pop(request, None)

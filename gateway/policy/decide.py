@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import reduce
 from typing import Any
 
 from holdgate.core.text import quote
@@ -9,6 +10,7 @@ from holdgate.core.values import Call, Effect, Json, Kind, Verdict
 from holdgate.policy import patterns
 from holdgate.policy.arguments import Gap, Location, Value, items, lookup
 from holdgate.policy.matchers import Condition
+from holdgate.policy.people import ANYONE, Quorum
 from holdgate.policy.profile import ToolProfile
 from holdgate.policy.rules import Policy, Rule
 from holdgate.policy.truth import Truth
@@ -22,7 +24,7 @@ class Finding:
     verdict: Verdict
     reason: str
     rule: Rule | None = None
-    key: str = ""  # tells one limit or earlier call from another
+    key: str = ""  # tells one limit, earlier call or demand for approvers from another
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,8 +57,12 @@ class Decision:
 
     @property
     def asks(self) -> list[str]:
-        """The limits and earlier calls that are asking for a person."""
+        """What is asking for a person, other than rules that anyone's approval satisfies."""
         return [f"{each.check} {each.key}" for each in self.findings if each.key and each.verdict.holds]
+
+    @property
+    def quorum(self) -> Quorum:
+        return reduce(Quorum.joined, (each.rule.settings.quorum for each in self.findings if each.rule), ANYONE)
 
     @property
     def advice(self) -> list[str]:
@@ -140,7 +146,8 @@ def _profile_findings(call: Call, facts: Facts) -> Iterator[Finding]:
 def _rule_finding(rule: Rule, truth: Truth) -> Finding:
     applies = "applies" if truth is Truth.TRUE else "may apply (the arguments can be read either way)"
     because = f": {rule.settings.reason}" if rule.settings.reason else "."
-    return Finding("rule", rule.verdict, f'Rule "{rule.id}" {applies}{because}', rule)
+    key = "" if (quorum := rule.settings.quorum).is_anyone else quorum.in_words()
+    return Finding("rule", rule.verdict, f'Rule "{rule.id}" {applies}{because} {key}'.rstrip(), rule, key)
 
 
 def _fallback(policy: Policy, call: Call, effect: Effect | None) -> Finding:

@@ -6,13 +6,14 @@ from functools import lru_cache
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import unquote
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field, StrictBool, StrictInt, model_validator
 
 from holdgate.core.settings import AnyCase, OneOrMany, OrEmpty, Settings, Text
 from holdgate.core.values import Effect, Kind, Verdict
 from holdgate.policy import patterns
 from holdgate.policy.matchers import Condition, Glob, Matcher
 from holdgate.policy.patterns import Anchor
+from holdgate.policy.people import EVERYONE, Names, Quorum, Who
 from holdgate.policy.profile import Role
 from holdgate.policy.truth import Truth
 
@@ -40,7 +41,17 @@ Targets = Annotated[list[Annotated[Glob, AfterValidator(_names_a_server)]], OneO
 Conditions = Annotated[dict[Annotated[str, AfterValidator(_known_role)], Matcher], OrEmpty]
 
 
-class RuleSettings(Settings):
+class ForSome(Settings):
+    """A rule or limit, which can be for some people only."""
+
+    people: Annotated[Who, Field(min_length=1)] = Field([EVERYONE], alias="for")
+    exempt: Who = Field([], alias="except")
+
+    def is_for(self, names: Names) -> bool:
+        return not names.isdisjoint(self.people) and names.isdisjoint(self.exempt)
+
+
+class RuleSettings(ForSome):
     id: Text = ""
     tools: Targets = []
     resources: Targets = []
@@ -50,6 +61,9 @@ class RuleSettings(Settings):
     verdict: Annotated[Verdict, AnyCase]
     reason: str = ""
     advice: str = ""
+    approvers: Annotated[Who, Field(min_length=1)] = []
+    approvals: Annotated[StrictInt, Field(ge=1, le=10)] = 1  # how many different people
+    self_approval: StrictBool = True
 
     @model_validator(mode="after")
     def _complete(self) -> Self:
@@ -57,7 +71,13 @@ class RuleSettings(Settings):
             raise ValueError("needs tools, resources or prompts to say what it is about")
         if self.verdict is Verdict.ADVISE and not (self.advice or self.reason):
             raise ValueError('has the verdict "advise", so it needs advice for the model')
+        if not (self.verdict.holds or self.quorum.is_anyone):
+            raise ValueError('says who may approve, so its verdict must be "ask" or "confirm"')
         return self
+
+    @property
+    def quorum(self) -> Quorum:
+        return Quorum([self.approvers] if self.approvers else [], self.approvals, self.self_approval)
 
     def targets(self, kind: Kind) -> list[str]:
         return {Kind.TOOL: self.tools, Kind.RESOURCE: self.resources, Kind.PROMPT: self.prompts}[kind]
@@ -97,7 +117,19 @@ class Policy:
         self.preset = preset
         self.default = default
         self.rules = rules
+        self._personal = [rule for rule in rules if {"people", "exempt"} & rule.settings.model_fields_set]
+        self._narrowed: dict[frozenset[Rule], Policy] = {}
         self._about: Callable[[Kind, str], Any] = lru_cache(maxsize=16384)(self._select)
+
+    def only_for(self, names: Names) -> "Policy":
+        """The rules that are for one person. People with the same rules share the result."""
+        if not self._personal:
+            return self
+        left_out = frozenset(rule for rule in self._personal if not rule.settings.is_for(names))
+        if left_out not in self._narrowed:
+            rules = [rule for rule in self.rules if rule not in left_out]
+            self._narrowed[left_out] = Policy(self.preset, self.default, rules)
+        return self._narrowed[left_out]
 
     def rules_about(self, kind: Kind, label: str) -> list[tuple[Rule, Truth]]:
         about: list[tuple[Rule, Truth]] = (self._about if len(label) < 500 else self._select)(kind, label)

@@ -5,8 +5,9 @@ from collections.abc import Callable
 from holdgate.adapters.frames import notification
 from holdgate.config.live import LiveConfig
 from holdgate.core.values import Json, Kind
+from holdgate.pipeline.exchange import SUBSCRIPTION
 from holdgate.pipeline.offerings import Offerings
-from holdgate.relay.from_server import SUBSCRIPTION, FromServer
+from holdgate.relay.from_server import FromServer
 
 
 class Changes:

@@ -9,14 +9,13 @@ from holdgate.config.live import LiveConfig
 from holdgate.core.errors import HoldgateError
 from holdgate.core.values import Json, Kind, member, set_meta
 from holdgate.pipeline import inputs
-from holdgate.pipeline.exchange import PROTOCOL
+from holdgate.pipeline.exchange import SUBSCRIPTION
 from holdgate.pipeline.steps import Pipeline
 from holdgate.relay.upstream import Upstream
 from holdgate.sandbox.egress.hosts import Blocked
 
 log = logging.getLogger(__name__)
 
-SUBSCRIPTION = f"{PROTOCOL}subscriptionId"
 MAX_QUESTIONS = 256
 
 _ALWAYS = {"progress", "message", "cancelled", "subscriptions", "tasks"}
@@ -68,15 +67,13 @@ class FromServer:
             self._upstream.person_asked(question_id)
         self._send(frame | {"id": question_id})
 
-    def answered(self, reply: Json) -> None:
-        """The client's reply to one of the server's requests."""
+    def answered(self, reply: Json) -> bool:
+        """Whether this was the client's reply to one of the server's requests."""
         if question := self._questions.pop(reply.get("id"), None):
             self._upstream.person_answered(reply["id"])
             inputs.vet_answer(self._live.server, member(reply, "result"))
             self._upstream.tell(reply | {"id": question["id"]})
-
-    def is_waiting_for(self, question_id: RequestId) -> bool:
-        return question_id in self._questions
+        return question is not None
 
     def blocked(self, blocked: Blocked) -> None:
         self._pipeline.sending.incidents.blocked(blocked)

@@ -87,7 +87,7 @@ class HeldTasks:
             finally:
                 if self._books.calls.state_of(record.id) in OPEN:
                     running.cancel()  # nothing starts while no request is waiting
-            if running.cancelled() or running.exception() or request.client.gone.is_set():
+            if running.cancelled() or running.exception() or request.is_deserted:
                 return error_frame(None, INVALID_PARAMS, "The task ended without a result.")
             if self._books.calls.state_of(record.id) is State.AUTHORIZED:
                 return error_frame(None, INVALID_PARAMS, "The task is approved, but cannot run yet. Ask again later.")
@@ -120,7 +120,7 @@ class HeldTasks:
             try:
                 reply = await self._pipeline.call(request)
                 state = self._books.calls.state_of(record.id)  # one that is approved and paused is not over
-                if state not in OPEN or (state is State.INPUT_REQUIRED and not poll.client.gone.is_set()):
+                if state not in OPEN or (state is State.INPUT_REQUIRED and not poll.is_deserted):
                     self._keep(record, kept | {"reply": reply})
             finally:
                 del self._running[record.id]

@@ -1,20 +1,22 @@
 """What the gateway does with each method. One that is not in the table passes only if the policy lists it."""
 
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 
+from holdgate.adapters import mirroring
 from holdgate.adapters.frames import INVALID_PARAMS, METHOD_NOT_FOUND, error_frame
 from holdgate.approvals.brakes import Brakes
 from holdgate.catalog.listing import ListRefused
 from holdgate.config.live import LiveConfig
+from holdgate.core.errors import HoldgateError
 from holdgate.core.text import quote
 from holdgate.core.values import Json, Kind, member, objects, set_meta
 from holdgate.ledger.books import Books
 from holdgate.pipeline import inputs, tasks
 from holdgate.pipeline.answers import CONTINUE_TOOL, REFUSED
-from holdgate.pipeline.exchange import PROTOCOL, Request
+from holdgate.pipeline.exchange import PROTOCOL, SUBSCRIPTION, Request
 from holdgate.pipeline.intake import KINDS
 from holdgate.pipeline.steps import Pipeline
-from holdgate.relay.from_server import SUBSCRIPTION
 from holdgate.relay.held_tasks import HeldTasks
 from holdgate.relay.upstream import LISTEN, Upstream
 
@@ -52,11 +54,20 @@ class Methods:
         server = self._live.server
         inputs.narrow_capabilities(server, member(member(request.params, "_meta"), f"{PROTOCOL}clientCapabilities"))
         if request.method in KINDS:
-            return await self._pipeline.call(request)
+            return await self._mismatch(request) or await self._pipeline.call(request)
         feature = request.method.partition("/")[0]
         if feature in _OFFERED and not server.offers(feature):
             return _not_listed(feature)
         return await self._table.get(request.method, self._unknown)(request)
+
+    async def _mismatch(self, request: Request) -> Json | None:
+        """A load balancer may have routed on a header, so it has to say what the arguments say."""
+        if request.ticket.headers is None or request.method != "tools/call":
+            return None
+        definition = self._offerings.last_seen(Kind.TOOL, name := str(request.params.get("name")))
+        with suppress(HoldgateError):  # the pipeline will meet the same fault, and record it
+            definition = definition or (await self._offerings.listing(Kind.TOOL, request)).definitions.get(name)
+        return mirroring.refusal(definition.schema, request.frame, request.ticket.headers) if definition else None
 
     async def _pass(self, request: Request) -> Json:
         await self._upstream.ready()
@@ -122,6 +133,8 @@ class Methods:
         return reply
 
     async def _subscribe(self, request: Request) -> Json:
+        if request.stateless:
+            return error_frame(None, METHOD_NOT_FOUND, f"In this version, {LISTEN} takes the place of that method.")
         self._live.current()
         uri = request.params.get("uri")
         if not self._may_read(uri):
@@ -160,6 +173,8 @@ class Methods:
         return await (self._held_tasks.answer(request) if is_ours else self._servers_task(request))
 
     async def _servers_task(self, request: Request) -> Json:
+        if request.method != "tasks/list" and not self._may_see(request.params):
+            return error_frame(None, INVALID_PARAMS, "There is no such task.")
         if request.method == "tasks/update":
             await self._pipeline.check_task_input(request)
             inputs.vet_answers(self._live.server, request.params)
@@ -167,6 +182,8 @@ class Methods:
         result = member(reply, "result")
         if "error" in reply:
             return reply
+        if request.method == "tasks/list":
+            result["tasks"] = list(filter(self._may_see, objects(result.get("tasks"))))
         if request.method == "tasks/result":
             self._outcomes.task_result(request.params.get("taskId"), reply)
         else:
@@ -186,6 +203,10 @@ class Methods:
         if "result" in reply:
             self._outcomes.marking(self._live.server.name).reply(reply)
         return reply
+
+    def _may_see(self, task: Json) -> bool:
+        """A remote server may take all the people behind one credential for one."""
+        return not self._live.server.settings.url or self._outcomes.call_of_task(task.get("taskId"))[0] is not None
 
     def _may_read(self, uri: object) -> bool:
         return isinstance(uri, str) and self._offerings.can_run(Kind.RESOURCE, uri)

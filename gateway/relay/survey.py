@@ -7,41 +7,34 @@ from typing import Self
 from holdgate.adapters.frames import METHOD_NOT_FOUND, error_frame, notification
 from holdgate.core.errors import ServerError
 from holdgate.core.values import Json, member
-from holdgate.pipeline.exchange import PROTOCOL
+from holdgate.relay.connection import Connection, Send
+from holdgate.relay.eras.common import HANDSHAKE_VERSIONS, OWN_INFO, request
 from holdgate.relay.session import Session
-
-_CLIENT = {"name": "holdgate", "version": "1"}
 
 
 class Survey:
-    """Opens in either era. It declares every capability, so that a server offers all that it has."""
+    """It declares every capability, so that a server offers all that it has."""
 
-    def __init__(self, new_session: Callable[[Callable[[Json], None]], Session]) -> None:
+    def __init__(self, new_session: Callable[[Send], Session]) -> None:
         self._replies: asyncio.Queue[Json] = asyncio.Queue()
-        self._session = new_session(self._received)
-        self._session.patience = 0
-        self._envelope: Json = {}
+        session = new_session(self._received)
+        session.patience = 0
+        self._connection = Connection(session, self._received)
         self._offers: Json = {}
 
     async def __aenter__(self) -> Self:
         capabilities: Json = {"elicitation": {"form": {}, "url": {}}, "roots": {}, "sampling": {}}
-        reply = await self._ask(
-            "initialize", {"protocolVersion": "2025-11-25", "capabilities": dict(capabilities), "clientInfo": _CLIENT}
-        )
-        if "error" in reply:
-            meta = {"protocolVersion": "2026-07-28", "clientCapabilities": capabilities, "clientInfo": _CLIENT}
-            self._envelope = {"_meta": {PROTOCOL + key: value for key, value in meta.items()}}
-            if "error" in (discovered := await self._ask("server/discover", {})):
-                await self.__aexit__()
-                raise ServerError(str(reply["error"].get("message")))
-            reply = discovered
-        else:
-            self._session.received(notification("notifications/initialized"))
-        self._offers = member(reply["result"], "capabilities")
+        hello = {"protocolVersion": HANDSHAKE_VERSIONS[0], "capabilities": capabilities, "clientInfo": OWN_INFO}
+        try:
+            self._offers = member(await self._result("initialize", hello), "capabilities")
+        except ServerError:
+            await self.__aexit__()
+            raise
+        self._connection.received(notification("notifications/initialized"))
         return self
 
     async def __aexit__(self, *error: object) -> None:
-        await self._session.close(grace=0)
+        await self._connection.close(grace=0)
 
     async def run(self, *, lists: bool = True) -> None:
         """List everything, so that the pins see the definitions of this moment."""
@@ -58,7 +51,7 @@ class Survey:
         return member(reply, "result")
 
     async def _ask(self, method: str, params: Json) -> Json:
-        self._session.received({"jsonrpc": "2.0", "id": 1, "method": method, "params": params | self._envelope})
+        self._connection.received(request(1, method, params))
         try:
             return await self._replies.get()
         except asyncio.CancelledError:
@@ -69,4 +62,4 @@ class Survey:
         if "method" not in frame:
             self._replies.put_nowait(frame)
         elif "id" in frame:
-            self._session.received(error_frame(frame["id"], METHOD_NOT_FOUND, "Nobody is here to answer."))
+            self._connection.received(error_frame(frame["id"], METHOD_NOT_FOUND, "Nobody is here to answer."))

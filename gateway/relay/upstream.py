@@ -9,16 +9,16 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from holdgate.adapters.frames import FrameError, notification
+from holdgate.adapters.frames import notification
 from holdgate.config.live import LiveConfig
 from holdgate.core.clock import span
-from holdgate.core.errors import ReplyLost, ServerError
-from holdgate.core.leases import Lease
+from holdgate.core.errors import ReplyLost, ServerError, SessionForgotten
 from holdgate.core.values import Json, member
-from holdgate.credentials.redaction import Redactor
+from holdgate.ledger.books import Books
 from holdgate.marking.results import drop_reserved_keys
 from holdgate.pipeline.answers import REDACTED
-from holdgate.pipeline.exchange import PROTOCOL, Request
+from holdgate.pipeline.exchange import Request, envelope_of, is_stateless
+from holdgate.relay.channel import Channel, Connect
 from holdgate.sandbox.egress.hosts import Blocked
 
 log = logging.getLogger(__name__)
@@ -31,19 +31,6 @@ _STABLE_AFTER = 60.0  # a server that ran this long starts with a clean slate
 _STARTS_PER_REQUEST = 4
 _PROBE_SECONDS = 2.0
 _DRAIN_SECONDS = 5.0
-
-
-class Channel(Protocol):
-    """One run of a server."""
-
-    lease: Lease
-
-    def send(self, frame: Json) -> None: ...
-
-    def is_current(self) -> bool:
-        """False once it runs under settings, or with mounts, that no longer hold."""
-
-    async def close(self) -> None: ...
 
 
 class Events(Protocol):
@@ -69,13 +56,11 @@ class _Pending:
 
 
 class Upstream:
-    def __init__(
-        self, connect: Callable[["Upstream"], Awaitable[Channel]], live: LiveConfig, redactor: Redactor
-    ) -> None:
+    def __init__(self, connect: Connect, live: LiveConfig, books: Books) -> None:
         self.events: Events | None = None
         self._connect = connect
         self._live = live
-        self._redactor = redactor
+        self._books = books
         self._channel: Channel | None = None
         self._repair: asyncio.Task[None] | None = None
         self._ids = itertools.count(1)
@@ -90,7 +75,7 @@ class Upstream:
 
     @property
     def process(self) -> str:
-        return self._channel.lease.name if self._channel else ""
+        return self._channel.process if self._channel else ""
 
     async def ready(self) -> None:
         """However many requests ask at once, they share one start. The policy may change during it."""
@@ -150,18 +135,17 @@ class Upstream:
         for frame in list(self._replay.values()):
             if "id" not in frame:
                 self.tell(frame)
-            elif "error" in await self.send(frame) and frame["method"] == "initialize":
+            elif "error" in await self._send(frame) and frame["method"] == "initialize":
                 await self._stop("The server refused the handshake after a restart.")
                 raise ServerError("The server was restarted and refused the handshake. Reconnect the client.")
         for request_id, pending in self._pending.items():
             self.tell(pending.frame | {"id": request_id})  # only subscriptions outlast a server
 
     async def _restart_if_hung(self, timed_out: Json) -> None:
-        meta = {k: v for k, v in member(member(timed_out, "params"), "_meta").items() if k.startswith(PROTOCOL)}
-        stateless = f"{PROTOCOL}protocolVersion" in meta
-        probe = notification("server/discover", {"_meta": meta}) if stateless else notification("ping")
+        discover = notification("server/discover", {"_meta": envelope_of(timed_out)})
+        probe = discover if is_stateless(timed_out) else notification("ping")
         with suppress(TimeoutError, ServerError):
-            await asyncio.wait_for(self.send(probe), _PROBE_SECONDS)
+            await asyncio.wait_for(self._send(probe), _PROBE_SECONDS)
             return
         await self._stop("The server stopped answering, and was restarted.")
         await self._start()
@@ -177,7 +161,7 @@ class Upstream:
         self._abandoned.clear()
         for request_id, pending in list(self._pending.items()):
             if pending.frame["method"] != LISTEN:
-                self._fail(request_id, error)
+                self.failed(request_id, error)
         if running and self.events:
             self.events.stopped()
 
@@ -191,6 +175,23 @@ class Upstream:
     # To the server
 
     async def send(self, frame: Json, origin: Request | None = None) -> Json:
+        """A request is sent a second time only if the server says that it did not read it."""
+        config, began = self._live.last_valid, time.monotonic()
+        try:
+            return await self._send(frame, origin)
+        except SessionForgotten:
+            try:
+                await self.ready()
+            except ServerError as error:  # which may be that of a lost reply, but not of this request's
+                raise ServerError(str(error), error.output) from None
+            if self._live.last_valid is not config:
+                raise
+            return await self._send(frame, origin)
+        finally:
+            if origin:
+                origin.at_server += time.monotonic() - began
+
+    async def _send(self, frame: Json, origin: Request | None = None) -> Json:
         if self._channel is None:
             raise ServerError(str(self._last_error), self._last_error.output)
         request_id = next(self._ids)
@@ -201,7 +202,7 @@ class Upstream:
         try:
             return await pending.reply
         except asyncio.CancelledError:
-            self._cancel(request_id, origin.cancellation if origin else None)
+            self._cancel(request_id, origin.ticket.cancellation if origin else None)
             raise
         finally:
             self._pending.pop(request_id, None)
@@ -211,7 +212,7 @@ class Upstream:
     def abort(self, origin: Request, error: ReplyLost) -> None:
         for request_id in [each for each, pending in self._pending.items() if pending.origin is origin]:
             self._cancel(request_id, None)
-            self._fail(request_id, error)
+            self.failed(request_id, error)
 
     def origin_with_token(self, progress_token: object) -> Request | None:
         origins = (pending.origin for pending in self._pending.values())
@@ -248,7 +249,7 @@ class Upstream:
 
     def _time_out(self, request_id: int, pending: _Pending) -> None:
         self._cancel(request_id, None)
-        self._fail(
+        self.failed(
             request_id, ReplyLost(f"The server did not answer within {span(self._live.server.settings.timeout)}.")
         )
         if self._repair is None:
@@ -261,20 +262,18 @@ class Upstream:
             notice = notice or notification("notifications/cancelled")
             self.tell(notice | {"params": member(notice, "params") | {"requestId": request_id}})
 
-    def _fail(self, request_id: object, error: ServerError) -> None:
-        if pending := self._take(request_id):
-            pending.reply.set_exception(error)
-
     def _take(self, request_id: object) -> _Pending | None:
         pending = self._pending.pop(request_id, None) if type(request_id) is int else None
         return pending if pending and not pending.reply.done() else None
 
     # From the server
 
-    def received(self, original: Json) -> None:
+    def received(self, frame: Json) -> None:
         """Everything that a server says comes through here."""
-        drop_reserved_keys(original)
-        frame = self._redactor.redact(original, formats=self._live.server.settings.redact == "all")
+        drop_reserved_keys(original := frame)
+        frame = self._books.redactor.redact(original, formats=self._live.server.settings.redact == "all")
+        if frame is not original:
+            self._books.counters.add("redactions", self._live.server.name)
         if "method" not in frame:
             if pending := self._take(frame.get("id")):
                 if frame is not original and pending.origin:
@@ -285,9 +284,9 @@ class Upstream:
         elif self.events:
             (self.events.asked if "id" in frame else self.events.notified)(frame)
 
-    def garbled(self, error: FrameError) -> None:
-        if error.is_reply:
-            self._fail(error.id, ReplyLost(f"The server's reply was refused: {error}."))
+    def failed(self, request_id: object, error: ServerError) -> None:
+        if pending := self._take(request_id):
+            pending.reply.set_exception(error)
 
     def blocked(self, blocked: Blocked) -> None:
         if self.events:

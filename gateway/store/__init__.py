@@ -1,5 +1,5 @@
-"""The database that every Holdgate process on a machine shares. Each feature keeps its own SQL."""
+"""The database that every Holdgate process shares. Each feature keeps its own SQL, in a form that both kinds accept."""
 
-from holdgate.store.sqlite import Store, private_folder
+from holdgate.store.base import Store, private_folder
 
 __all__ = ["Store", "private_folder"]

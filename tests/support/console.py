@@ -8,14 +8,14 @@ from contextlib import contextmanager
 from playwright.sync_api import expect, sync_playwright
 
 from support.wire import PATIENCE
-from support.world import HOLDGATE
+from support.world import HOLDGATE, save_yaml
 
 expect.set_options(timeout=PATIENCE * 1000)
 
 
 @contextmanager
 def launched_browser():
-    no_lookups = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+    no_lookups = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=[no_lookups])
 
@@ -30,6 +30,8 @@ class Console:
         self.page.on("console", lambda said: "Content Security Policy" in said.text and self.errors.append(said.text))
 
     def start(self, port=0):
+        if not self.world.config.exists():
+            save_yaml(self.world.config, self.world.settings | {"servers": {"none": {"command": ["true"]}}})
         self.process = subprocess.Popen(
             [HOLDGATE, "serve", "--port", str(port)], env=self.world.env, stdout=-1, text=True
         )

@@ -103,8 +103,8 @@ class Handler(BaseHTTPRequestHandler):
 class Host(ThreadingHTTPServer):
     request_queue_size = 512
 
-    def __init__(self, context=None):
-        super().__init__(("127.0.0.1", 0), Handler)
+    def __init__(self, context=None, handler=Handler):
+        super().__init__(("127.0.0.1", 0), handler)
         self.requests = []
         self.port = self.server_address[1]
         self.scheme = "https" if context else "http"

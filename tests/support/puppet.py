@@ -52,7 +52,9 @@ def page(items, key, params):
 
 def result_for(request):
     method, params, now = request["method"], request.get("params", {}), spec()
-    canned = now.get("replies", {})
+    canned, is_stateless = now.get("replies", {}), "io.modelcontextprotocol/protocolVersion" in params.get("_meta", {})
+    if now.get("only_era") == ("handshake" if is_stateless else "stateless"):
+        return {"error": {"code": -32601, "message": "Not in this era"}}
     if (key := params.get("name", method)) in canned:
         return canned[key]
     if method in ("initialize", "server/discover"):

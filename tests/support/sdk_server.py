@@ -1,10 +1,11 @@
 """A server written with the official SDK, so that each feature is tried against code that is not ours."""
 
+import sys
 from typing import Annotated
 
 from mcp.server.mcpserver import Audio, Context, Elicit, Image, MCPServer, Resolve
 from mcp.types import Completion
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 server = MCPServer("sdk", instructions="Be kind.")
 
@@ -44,6 +45,11 @@ def greet(who: Annotated[Name, Resolve(ask_name)]) -> str:
     return f"Hello, {who.name}"
 
 
+@server.tool()
+def route(region: Annotated[str, Field(json_schema_extra={"x-mcp-header": "Region"})]) -> str:
+    return f"Routed to {region}"
+
+
 @server.resource("notes://today")
 def today() -> str:
     return "Buy milk"
@@ -64,4 +70,4 @@ async def complete(ref, argument, context):
     return Completion(values=["python", "pascal"])
 
 
-server.run()
+server.run(*sys.argv[1:2], **({"port": int(sys.argv[2])} if sys.argv[2:] else {}))

@@ -4,12 +4,16 @@ import glob
 import os
 import pwd
 import re
+import secrets
 import shutil
 import socket
 import subprocess
 import tempfile
 from contextlib import contextmanager
 from pathlib import Path
+from urllib.parse import quote
+
+import psycopg
 
 from support.wire import eventually
 
@@ -39,20 +43,47 @@ def postgres_program(name):
     return max(glob.glob(f"/usr/lib/postgresql/*/bin/{name}"), default=None) or shutil.which(name)
 
 
+class Postgres:
+    def __init__(self, folder):
+        self.folder, self.port = folder, free_port()
+        (folder / "password").write_text(POSTGRES_PASSWORD)
+        self._run("initdb", "--no-sync", "-U", "app", "-A", "scram-sha-256", f"--pwfile={folder}/password")
+
+    def start(self):
+        self._run(
+            "pg_ctl", "-l", self.folder / "log", "-o", f"-h 127.0.0.1 -p {self.port} -k {self.folder}", "-w", "start"
+        )
+
+    def stop(self):
+        self._run("pg_ctl", "-m", "immediate", "stop")
+
+    def url(self, database):
+        return f"postgresql://app:{quote(POSTGRES_PASSWORD, safe='')}@127.0.0.1:{self.port}/{database}"
+
+    def new_database(self):
+        with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {(name := f'test_{secrets.token_hex(6)}')}")
+        return self.url(name)
+
+    def _run(self, name, *args):
+        subprocess.run(
+            [postgres_program(name), "-D", self.folder / "data", *args], cwd="/", check=True, **unprivileged()
+        )
+
+
 @contextmanager
 def running_postgres():
-    def run(name, *args):
-        subprocess.run([postgres_program(name), "-D", folder / "data", *args], cwd="/", check=True, **unprivileged())
-
     with folder_for_unprivileged() as folder:
-        (folder / "password").write_text(POSTGRES_PASSWORD)
-        run("initdb", "--no-sync", "-U", "app", "-A", "scram-sha-256", f"--pwfile={folder}/password")
-        port = free_port()
-        run("pg_ctl", "-l", folder / "log", "-o", f"-h 127.0.0.1 -p {port} -k {folder}", "-w", "start")
+        (server := Postgres(folder)).start()
         try:
-            yield port
+            yield server
         finally:
-            run("pg_ctl", "-m", "immediate", "stop")
+            server.stop()
+
+
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 @contextmanager

@@ -20,23 +20,18 @@ def eventually(condition):
 
 
 class Wire:
-    def __init__(self, argv, env, cwd, stderr, era, name, capabilities):
-        with open(stderr, "ab") as log:
-            self.process = subprocess.Popen(argv, env=env, cwd=cwd, stdin=-1, stdout=-1, stderr=log)
+    def __init__(self, era, name, capabilities):
         self.era = era
         self.info = {"name": name, "version": "1"}
         self.capabilities = capabilities or {}
         self.inbox = []
         self._ids = itertools.count(1000)
         self._arrived = threading.Condition()
-        threading.Thread(target=self._read, daemon=True).start()
 
-    def _read(self):
-        with self.process.stdout:
-            for line in self.process.stdout:
-                with self._arrived:
-                    self.inbox.append(json.loads(line))
-                    self._arrived.notify_all()
+    def arrive(self, line):
+        with self._arrived:
+            self.inbox.append(json.loads(line))
+            self._arrived.notify_all()
 
     def open(self):
         if self.era == "stateless":
@@ -45,10 +40,6 @@ class Wire:
         reply = self.request("initialize", params)
         self.send(method="notifications/initialized")
         return reply
-
-    def write(self, data):
-        self.process.stdin.write(data)
-        self.process.stdin.flush()
 
     def send(self, **frame):
         self.write(json.dumps({"jsonrpc": "2.0", **frame}).encode() + b"\n")
@@ -100,16 +91,33 @@ class Wire:
     def tools(self):
         return {tool["name"]: tool for tool in self.request("tools/list")["result"]["tools"]}
 
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+
+class StdioWire(Wire):
+    def __init__(self, argv, env, cwd, stderr, *about):
+        super().__init__(*about)
+        with open(stderr, "ab") as log:
+            self.process = subprocess.Popen(argv, env=env, cwd=cwd, stdin=-1, stdout=-1, stderr=log)
+        threading.Thread(target=self._read, daemon=True).start()
+
+    def _read(self):
+        with self.process.stdout:
+            for line in self.process.stdout:
+                self.arrive(line)
+
+    def write(self, data):
+        self.process.stdin.write(data)
+        self.process.stdin.flush()
+
     def close(self):
         try:
             self.process.stdin.close()
         except BrokenPipeError:
             self.process.kill()
         return self.process.wait(PATIENCE)
-
-    def kill(self):
-        self.process.kill()
-        self.process.wait()
 
 
 class Result(dict):

@@ -10,10 +10,12 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 import psutil
+import psycopg
 from mcp import Client, StdioServerParameters
 from ruamel.yaml import YAML
 
-from support.wire import PATIENCE, Wire, eventually
+from support.served import HttpWire, Served
+from support.wire import PATIENCE, StdioWire, eventually
 
 HOLDGATE = str(Path(sys.executable).with_name("holdgate"))
 SUPPORT = Path(__file__).parent
@@ -58,7 +60,8 @@ PROFILE = {
 
 
 class World:
-    def __init__(self, folder):
+    def __init__(self, folder, transport="stdio"):
+        self.transport = transport
         self.folder = folder
         self.home = folder / "home"
         self.state = folder / "state"
@@ -82,6 +85,8 @@ class World:
         self.settings = {"version": 1, "servers": {}, "approvals": {"wait": "0s", "scripted": True}}
         self.settings["notifications"] = {"desktop": False}
         self.wires = []
+        if transport == "http":
+            self.settings["serve"] = {"auth": "none", "drain": "1s"}
 
     # The policy
 
@@ -136,9 +141,21 @@ class World:
     # Using Holdgate
 
     def spawn(self, server="p", era="handshake", name="test", capabilities=None, cwd=None):
-        wire = Wire([HOLDGATE, "run", server], self.env, cwd or self.folder, self.stderr, era, name, capabilities)
-        self.wires.append(wire)
-        return wire
+        """A gateway process of its own, on either transport."""
+        if self.transport == "http":
+            return HttpWire(self.serve(cwd=cwd), server, None, era, name, capabilities)
+        argv = [HOLDGATE, "run", *server.split()]
+        self.wires.append(StdioWire(argv, self.env, cwd or self.folder, self.stderr, era, name, capabilities))
+        return self.wires[-1]
+
+    def serve(self, *args, cwd=None, **env):
+        self.wires.append(
+            Served([HOLDGATE, "serve", "--port", "0", *args], self.env | env, cwd or self.folder, self.stderr)
+        )
+        return self.wires[-1]
+
+    def token(self, *args):
+        return self.json("token", "create", *args)["token"]
 
     def connect(self, *args, **options):
         wire = self.spawn(*args, **options)
@@ -148,8 +165,15 @@ class World:
 
     def client(self, server, era="stateless", cwd=None, **options):
         """The official client. Offered the stateless era, it falls back if the server lacks it."""
-        command = StdioServerParameters(command=HOLDGATE, args=["run", server], env=self.env, cwd=cwd or self.folder)
-        return Client(command, mode="auto" if era == "stateless" else "legacy", **options)
+        mode = {"stateless": "auto", "handshake": "legacy"}.get(era, era)
+        if self.transport == "http":
+            return self.serve(cwd=cwd).client(server, mode=mode, **options)
+        args = ["run", *server.split()]
+        return Client(
+            StdioServerParameters(command=HOLDGATE, args=args, env=self.env, cwd=cwd or self.folder),
+            mode=mode,
+            **options,
+        )
 
     def cli(self, *args, status=0, cwd=None, input=""):
         argv = [HOLDGATE, *map(str, args)]
@@ -188,6 +212,10 @@ class World:
         return b"".join(path.read_bytes() for path in files).decode("latin-1") + self.stderr.read_text()
 
     def sql(self, query, *values):
+        if url := self.settings.get("store"):
+            with psycopg.connect(url) as database:
+                cursor = database.execute(query.replace("?", "%s"), values or None)
+                return cursor.fetchall() if cursor.description else []
         with closing(sqlite3.connect(self.state / "holdgate.db", timeout=PATIENCE)) as database, database:
             return database.execute(query, values).fetchall()
 

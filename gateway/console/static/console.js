@@ -111,11 +111,12 @@ async function post(form) {
   const response = await fetch(form.dataset.post, {
     method: "POST",
     headers: { "content-type": "application/json", "x-holdgate-key": localStorage.getItem(KEY) ?? "" },
-    body: JSON.stringify(fieldsOf(form)),
+    body: JSON.stringify({ ...fieldsOf(form), shown: form.closest("[data-shown]")?.dataset.shown }),
   });
   const answer = await response.json();
   say(answer.message, !response.ok);
   if (answer.confirm) all(".second-step", form).forEach((step) => (step.hidden = false));
+  if (answer.go) location.assign(answer.go);
   if (response.ok && form.dataset.post === "/logout") location.replace("/");
 }
 

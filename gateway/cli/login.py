@@ -1,0 +1,72 @@
+"""`login` and `logout`."""
+
+import asyncio
+import logging
+
+import click
+
+from holdgate import app
+from holdgate.cli import terminal
+from holdgate.cli.options import policy_path
+from holdgate.cli.secret import stored_secrets
+from holdgate.config.live import LiveConfig, LivePolicy
+from holdgate.core.errors import UsageError
+from holdgate.core.places import state_folder
+from holdgate.identity.team import operator
+from holdgate.keeper import Secrets
+from holdgate.launch.launcher import Launcher
+from holdgate.notices.way_in import open_in_browser
+
+_CONSENT_SECONDS = 600
+
+
+@click.command()
+@click.argument("server")
+@click.option("--print", "only_print", is_flag=True, help="Print the link, and open no browser.")
+def login(server: str, only_print: bool) -> None:
+    """Sign in to a remote server that has `auth: oauth`."""
+    from mcp.client.oauth import authorize_in_browser
+
+    from holdgate.launch.sign_in import SignIn
+
+    async def show(link: str) -> None:
+        terminal.say(f'Sign in to "{server}" in a browser on this machine, within 10 minutes:')
+        terminal.say(link)
+        if not only_print:
+            await asyncio.to_thread(open_in_browser, link)
+
+    async def sign_in() -> None:
+        launcher.secrets.make_sign_in_key(config := launcher.live.last_valid)
+        flow = SignIn(launcher, await launcher.secrets.values_for(config, launcher.live.server, operator()))
+        with flow.explained():
+            await authorize_in_browser(flow.auth, open_url=show, timeout=_CONSENT_SECONDS)
+
+    launcher = _launcher(server)
+    app.run_async(sign_in())
+    terminal.say(f'Signed in to "{server}". A client that could not connect to it needs to reconnect.', "green")
+
+
+@click.command()
+@click.argument("server")
+def logout(server: str) -> None:
+    """Forget the sign-in to a remote server, and ask it to revoke the tokens."""
+    from holdgate.launch.sign_in import SignIn
+
+    async def sign_out() -> bool:
+        live = launcher.live
+        flow = SignIn(launcher, await launcher.secrets.values_for(live.last_valid, live.server, operator()))
+        with flow.explained():
+            return await flow.auth.delete_tokens()
+
+    launcher = _launcher(server)
+    revoked = launcher.secrets.has_sign_in_key(launcher.live.last_valid) and app.run_async(sign_out())
+    terminal.say(f'No sign-in to "{server}" is kept now.' + " Its tokens were revoked." * revoked)
+
+
+def _launcher(server: str) -> Launcher:
+    live = LiveConfig(LivePolicy(policy_path(), ""), server, operator())
+    if not live.server.oauth:
+        raise UsageError(f'The server "{server}" needs `url` and `auth: oauth` in the policy.')
+    logging.disable()
+    books = app.open_books(live.last_valid)
+    return Launcher(live, books, Secrets(state_folder(), books.redactor, stored_secrets()))

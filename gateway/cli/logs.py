@@ -1,0 +1,42 @@
+"""The log, on standard error. Servers write to it, so every line is redacted and stays text."""
+
+import json
+import logging
+import sys
+
+import click
+
+from holdgate.core.clock import iso
+from holdgate.core.text import visible_lines
+from holdgate.credentials.redaction import Redactor
+from holdgate.ledger.books import Books
+
+format_option = click.option(
+    "--log-format",
+    type=click.Choice(["text", "json"], case_sensitive=False),
+    default="text",
+    envvar="HOLDGATE_LOG_FORMAT",
+    help="With json, each line is an object, and each call has one.",
+)
+
+
+class _Lines(logging.Formatter):
+    def __init__(self, redactor: Redactor, as_json: bool) -> None:
+        super().__init__()
+        self._redactor = redactor
+        self._as_json = as_json
+
+    def format(self, record: logging.LogRecord) -> str:
+        message = self._redactor.redact(super().format(record))
+        if not self._as_json:
+            return visible_lines(f"holdgate: {message}")
+        line = {"at": iso(record.created), "level": record.levelname.lower(), "logger": record.name, "message": message}
+        return json.dumps(line | getattr(record, "facts", {}))
+
+
+def log_to_stderr(level: int, books: Books, log_format: str = "text") -> None:
+    handler = logging.StreamHandler(sys.stderr)
+    handler.setFormatter(_Lines(books.redactor, log_format == "json"))
+    logging.basicConfig(handlers=[handler])
+    logging.getLogger("holdgate").setLevel(level)
+    logging.getLogger("holdgate.calls").setLevel(logging.INFO if log_format == "json" else logging.WARNING)

@@ -1,0 +1,1 @@
+"""Who is asking, and what their roles let them do."""

@@ -1,0 +1,64 @@
+"""Groups and roles. The operator, whose account runs the gateway and can open its store, has every role."""
+
+from enum import StrEnum
+from typing import Annotated
+
+from pydantic import AfterValidator
+
+from holdgate.core.errors import HoldgateError
+from holdgate.core.places import current_person
+from holdgate.core.settings import OneOrMany, OrEmpty, Settings, Text
+from holdgate.core.values import Person
+from holdgate.policy.people import EVERYONE, GROUP, Names, Who, person_name, plain_name
+
+
+class Role(StrEnum):
+    USE = "use"  # make calls, and see one's own
+    APPROVE_OWN = "approve_own"
+    APPROVE = "approve"  # see and decide anyone's held calls
+    AUDIT = "audit"  # see every call, and the metrics
+    ADMIN = "admin"  # pause and resume, accept definitions, revoke grants
+
+
+class RoleSettings(Settings):
+    use: Who = [EVERYONE]
+    approve_own: Who = []
+    approve: Who = []
+    audit: Who = []
+    admin: Who = []
+
+
+Members = Annotated[list[Annotated[Text, AfterValidator(person_name)]], OneOrMany]
+Groups = Annotated[dict[Annotated[Text, AfterValidator(plain_name)], Members], OrEmpty]
+
+
+class NotPermitted(HoldgateError):
+    pass
+
+
+class Team:
+    def __init__(self, groups: Groups, roles: RoleSettings) -> None:
+        self._roles = roles
+        self._groups_of: dict[str, list[str]] = {}
+        for group, members in groups.items():
+            for member in members:
+                self._groups_of.setdefault(member, []).append(group)
+
+    def names(self, person: Person) -> Names:
+        name = plain_name(person.name) if person.name == current_person() else person.name
+        groups = (*self._groups_of.get(name, ()), *person.claimed_groups)
+        return frozenset((EVERYONE, name, *(GROUP + group for group in groups)))
+
+    def has(self, person: Person, role: Role) -> bool:
+        return person.name == current_person() or not self.names(person).isdisjoint(getattr(self._roles, role))
+
+    def require(self, person: Person, role: Role) -> None:
+        if not self.has(person, role):
+            raise NotPermitted(f'This needs the role "{role}", which the policy does not give to {person.name}.')
+
+    def may_decide(self, person: Person, caller: str) -> bool:
+        return self.has(person, Role.APPROVE) or (person.name == caller and self.has(person, Role.APPROVE_OWN))
+
+
+def operator() -> Person:
+    return Person(current_person())

@@ -1,0 +1,19 @@
+"""What one person's runs of one server depend on."""
+
+from dataclasses import dataclass
+
+from holdgate.config.live import LiveConfig
+from holdgate.keeper import Secrets
+from holdgate.ledger.books import Books
+
+
+@dataclass(frozen=True)
+class Launcher:
+    live: LiveConfig
+    books: Books
+    secrets: Secrets
+
+    def settings(self) -> object:
+        """When this changes, the server is restarted. A person's groups choose their secrets."""
+        config = self.live.last_valid
+        return self.live.server.launch_settings, self.secrets.version(config), config.team.names(self.live.person)

@@ -1,0 +1,26 @@
+"""A person at the console, without a browser."""
+
+import re
+
+import httpx2
+
+from support.wire import PATIENCE
+
+
+class Signed:
+    def __init__(self, world, served, name):
+        self.http = httpx2.Client(
+            base_url=served.address, headers={"origin": served.address}, timeout=PATIENCE, trust_env=False
+        )
+        page = self.http.post("/login/token", data={"token": world.token(name, "--for", "console")}).text
+        self.http.headers["x-holdgate-key"] = re.search(r'data-action-key="(.*?)"', page)[1]
+
+    def sees(self, text, *paths):
+        return any(text in self.http.get(path).text for path in paths or ("/", "/activity", "/grants"))
+
+    def act(self, path, **form):
+        answer = self.http.post(path, json=form)
+        return answer.status_code, answer.json()["message"]
+
+    def approve(self, call_id, **form):
+        return self.act(f"/calls/{call_id}/approve", **form)

@@ -1,0 +1,177 @@
+"""Rules, limits, grants and secrets for some people; roles; and who may approve."""
+
+import getpass
+import re
+import time
+
+import jwt
+import pytest
+from cryptography.hazmat.primitives.asymmetric import ec
+
+from support.people import Signed
+from support.world import ALLOW_ALL
+
+HELLO = {"id": 1, "method": "initialize", "params": {"protocolVersion": "2025-11-25", "capabilities": {}}}
+GROUPS = {"Finance": ["Alice", "bob"]}
+
+
+def clients(world, served, *names, **options):
+    return [served.connect(token=world.token(name), **options) for name in names]
+
+
+def test_rules_and_limits_can_be_for_a_person_or_a_group(world):
+    rules = [{"tools": ["p/echo"], "for": "group:finance", "except": ["bob"], "verdict": "allow"}]
+    rules += [{"tools": ["p/look"], "verdict": "allow"}]
+    limits = [{"id": "team", "tools": ["p/look"], "for": ["group:finance"], "shared": True, "calls": 2, "per": "1h"}]
+    limits += [{"id": "each", "tools": ["p/look"], "calls": 3, "per": "1h"}]
+    world.puppet(rules).policy(groups=GROUPS, limits=limits, roles={"use": ["group:finance", "carol"]})
+    alice, bob, carol = everyone = clients(world, served := world.serve(), "alice", "bob", "carol")
+    assert ["echo" in each.tools() for each in everyone] == [True, False, False]
+    assert [each.call("echo").state for each in everyone] == ["succeeded", "denied", "denied"]
+    assert [each.call("look").state for each in (alice, bob, bob)] == ["succeeded", "succeeded", "denied"]
+    assert [carol.call("look").state for _ in range(4)] == ["succeeded"] * 3 + ["denied"]
+    assert served.post("/mcp/p", HELLO, world.token("dave")).status_code == 403
+    assert [world.json("explain", "p/echo", "--as", name)["verdict"] for name in ("alice", "bob")] == ["allow", "deny"]
+
+
+def test_each_person_gets_their_own_secret_or_their_groups(world, remote):
+    world.env["HOLDGATE_VAULT_PASSPHRASE"] = "decoy passphrase"
+    world.settings |= {"groups": GROUPS, "secrets": {"wiki": {"per": "person"}}}
+    world.server(headers={"Authorization": "${secret:wiki}"})
+    for owner in ("alice", "group:finance"):
+        world.cli("secret", "set", "wiki", "--for", owner, input=f"decoy-of-{owner}")
+    for client in clients(world, served := world.serve(), "alice", "bob"):
+        assert "decoy" not in client.call("echo").text
+    sent = [each["authorization"] for each in remote.requests if b"tools/call" in each["body"]]
+    assert sent == ["decoy-of-alice", "decoy-of-group:finance"]
+    with pytest.raises(AssertionError, match="carol has no value"):
+        clients(world, served, "carol")
+
+
+def test_nobody_sees_or_decides_anothers_call_without_the_role(world, save):
+    world.policy(roles={"approve_own": ["bob"], "approve": ["approver"], "audit": ["auditor"], "admin": ["admin"]})
+    alice, bob = clients(world, served := world.serve(), "alice", "bob", capabilities={"elicitation": {}})
+    held, read = alice.call("save", **save).id, alice.call("look", path=str(world.files)).id
+    people = {name: Signed(world, served, name) for name in ("alice", "bob", "approver", "auditor", "admin")}
+
+    def seen_by(call_id):
+        pages = ("/", "/activity", f"/calls/{call_id}")
+        on_pages = {name for name, each in people.items() if each.sees(f'data-key="{call_id}"', *pages)}
+        assert on_pages == {name for name, each in people.items() if each.sees('"path"', f"/calls/{call_id}/arguments")}
+        return on_pages
+
+    assert (seen_by(held), seen_by(read)) == ({"alice", "approver", "auditor"}, {"alice", "auditor"})
+    assert bob.call("holdgate_continue", id=held).state == "denied"
+    for name in ("alice", "bob", "auditor", "admin"):
+        for action in ("approve", "reject", "ask", "take-back", "resolve"):
+            assert people[name].act(f"/calls/{held}/{action}", question="Why?")[0] in (403, 409)
+    assert world.state_of(held) == "input_required" and alice.inbox == []  # she was not offered a form either
+    assert [each.act("/brakes/pause")[0] for each in people.values()] == [403, 403, 403, 403, 200]
+    assert [each.act("/brakes/resume")[0] for each in people.values()] == [403, 403, 403, 403, 200]
+    assert people["approver"].approve(held)[0] == 200 and alice.call("save", **save).state == "succeeded"
+    assert people["bob"].approve(bob.call("mail", to="a@corp.example").id)[0] == 200
+
+    world.cli("token", "revoke", "auditor")
+    assert people["auditor"].http.get("/activity").status_code == 401
+
+
+def test_a_token_that_a_client_holds_does_not_open_the_console(world):
+    served = world.puppet().serve()
+    answer = served.post("/login/token", f"token={world.token()}".encode(), origin=served.address)
+    assert answer.status_code == 401 and "set-cookie" not in answer.headers
+
+
+@pytest.mark.both_stores
+def test_a_rule_can_name_approvers_forbid_ones_own_call_and_need_two_people(world, save):
+    rule = {"tools": ["p/save"], "verdict": "ask", "approvers": ["group:leads"], "approvals": 2, "self_approval": False}
+    world.policy(rules=[rule], groups={"leads": ["alice", "bob", "carol"]}, roles={"approve": "*"})
+    (caller,) = clients(world, served := world.serve(), "alice")
+    alice, bob, carol, dave = (Signed(world, served, name) for name in ("alice", "bob", "carol", "dave"))
+    held = caller.call("save", **save).id
+    assert [each.approve(held)[0] for each in (alice, dave)] == [403, 403]
+    assert "cannot approve" in world.approve(held, status=1)
+    assert "No grant" in bob.approve(held, **{"for": "1h"})[1]
+    assert "1 more" in bob.approve(held)[1] and "already approved" in bob.approve(held)[1]
+    assert caller.call("save", **save).state == "input_required"
+
+    shown = re.search(r'data-shown="(\w+)"', bob.http.get(f"/calls/{held}").text)[1]
+    assert "1 more" in carol.approve(held, **{"text-1": "edited"})[1]  # Bob approved another text
+    assert caller.call("save", **save).state == "input_required"
+    assert "changed while" in bob.approve(held, shown=shown)[1] and world.received() == []
+    assert bob.approve(held)[0] == 200 and caller.call("save", **save).state == "succeeded"
+    assert [frame["params"]["arguments"]["body"] for frame in world.received()] == ["edited"]
+
+
+def test_an_approval_does_not_survive_a_rule_that_asks_for_more_people(world, save):
+    client = world.connect()
+    world.approve(client.call("save", **save).id)
+    world.policy(rules=[{"tools": ["p/save"], "verdict": "ask", "approvals": 2}])
+    assert client.call("save", **save).state == "denied" and world.received() == []
+
+
+def test_a_grant_is_one_persons_unless_it_is_made_for_their_group(world, save):
+    world.policy(groups=GROUPS)
+    alice, bob, carol = clients(world, world.serve(), "alice", "bob", "carol")
+    world.approve(alice.call("save", **save).id, "--for", "1h")
+    held = bob.call("save", **save)
+    assert held.state == "input_required"
+    assert "not in the group" in world.approve(held.id, "--for", "1h", "--group", "sales", status=1)
+    world.approve(held.id, "--for", "1h", "--group", "finance")
+    world.cli("grants", "revoke", next(grant["id"] for grant in world.json("grants") if grant["for"] == "alice"))
+    assert [each.call("save", **save | {"body": "b"}).state for each in (alice, carol)] == [
+        "succeeded",
+        "input_required",
+    ]
+
+
+@pytest.fixture
+def federated(world, provider):
+    world.env["DECOY"] = "decoy-client-secret"
+    oidc = {"issuer": provider.url(""), "scopes": ["mcp"], "client_id": "console", "client_secret": "${secret:oidc}"}
+    world.profiled_puppet([ALLOW_ALL | {"tools": ["p/echo"], "for": ["group:staff"]}])
+    world.policy(serve={"auth": {"oidc": oidc}}, secrets={"oidc": {"env": "DECOY"}}, roles={"approve": ["group:leads"]})
+    provider.person = {"sub": "Alice", "groups": ["Staff"], "scope": "openid mcp"}
+    return world.serve()
+
+
+def test_the_providers_tokens_get_in_and_no_others(world, provider, federated):
+    resource = f"{federated.address}/mcp/p"
+    challenge = federated.post("/mcp/p", HELLO).headers["www-authenticate"]
+    metadata = federated.get(re.search(r'resource_metadata=".*?(/\.well-known.*?)"', challenge)[1]).json()
+    assert (metadata["resource"], metadata["authorization_servers"]) == (resource, [provider.url("")])
+    claims = {"iss": provider.url(""), "aud": resource, "exp": time.time() + 60} | provider.person
+    wrong = {
+        "expired": provider.sign(resource, exp=time.time() - 1),
+        "endless": provider.sign(resource, exp=None),
+        "early": provider.sign(resource, nbf=time.time() + 300),
+        "for another resource": provider.sign("https://other.example/mcp"),
+        "for another server here": provider.sign(f"{federated.address}/mcp/q"),
+        "the console's": provider.sign("console"),
+        "from another issuer": provider.sign(resource, iss="https://other.example"),
+        "forged": provider.sign(resource, ec.generate_private_key(ec.SECP256R1())),
+        "unsigned": jwt.encode(claims, None, "none"),
+        "symmetric": jwt.encode(claims, "k" * 32, "HS256", {"kid": "one"}),
+        "the operator's name": provider.sign(resource, sub=getpass.getuser()),
+        "a group's name": provider.sign(resource, sub="group:leads"),
+    }
+    assert {name: federated.post("/mcp/p", HELLO, token).status_code for name, token in wrong.items()} == dict.fromkeys(
+        wrong, 401
+    )
+    assert federated.post("/mcp/p", HELLO, provider.sign(resource, scope="openid")).status_code == 403
+    assert world.starts() == 0 and [each["path"] for each in provider.requests].count("/keys") == 1
+    assert federated.connect(token=provider.sign(resource)).call("echo").state == "succeeded"
+    assert federated.connect(token=provider.sign(resource, groups=[])).call("echo").state == "denied"
+
+
+def test_an_approver_signs_in_through_the_provider(world, provider, federated, browser):
+    client = federated.connect(token=provider.sign(f"{federated.address}/mcp"))
+    held = client.call("mail", to="a@corp.example").id
+    assert federated.get("/login/callback?code=stolen&state=guess").status_code == 401
+    provider.person = {"sub": "bob", "groups": ["leads"]}
+    with browser.new_page() as page:
+        page.goto(f"{federated.address}/calls/{held}")
+        page.get_by_role("link", name="Sign in with your organisation").click()
+        page.get_by_text("from test, as alice").wait_for()
+        page.get_by_role("button", name="Approve", exact=True).click()
+        page.get_by_text("Approved by bob").wait_for()
+    assert client.call("mail", to="a@corp.example").state == "succeeded"

@@ -1,0 +1,95 @@
+"""OAuth with a remote server."""
+
+import json
+import subprocess
+
+import httpx2
+import pytest
+
+from support.wire import PATIENCE, eventually
+from support.world import HOLDGATE
+
+
+@pytest.fixture
+def guarded(world, remote, provider):
+    remote.provider = provider
+    world.env["HOLDGATE_VAULT_PASSPHRASE"] = "decoy passphrase"
+    world.server(auth="oauth", sandbox={"network": [provider.entry()]})
+    return remote
+
+
+def begin_login(world):
+    login = subprocess.Popen([HOLDGATE, "login", "p", "--print"], env=world.env, stdout=-1, stderr=-1, text=True)
+    return login, next(line for line in login.stdout if line.startswith("http")).strip()
+
+
+def consent(login, link):
+    httpx2.get(link, follow_redirects=True, trust_env=False)
+    said = login.communicate(timeout=PATIENCE)
+    assert login.returncode == 0, said
+
+
+def test_the_handshake_says_what_to_do_while_consent_is_awaited_and_then_the_server_works(world, guarded, provider):
+    assert "holdgate login p" in world.spawn().open()["error"]["message"]
+    waiting = begin_login(world)
+    assert "holdgate login p" in world.spawn().open()["error"]["message"]
+    consent(*waiting)
+
+    result = world.connect().call("echo")
+    assert result.state == "succeeded" and "[redacted:" in result.text
+    assert provider.grants[0]["resource"] == guarded.url("/mcp") and provider.grants[0]["client_id"] == "registered"
+    kept = json.dumps(result) + world.everything_stored()
+    assert [token for token in provider.access | provider.refresh if token in kept] == []
+
+    world.cli("logout", "p")
+    assert "holdgate login p" in world.spawn().open()["error"]["message"]
+
+
+def test_processes_refresh_once_and_an_outage_is_no_sign_out(world, guarded, provider):
+    consent(*begin_login(world))
+    clients = [world.connect() for _ in range(3)]
+    provider.access.clear()
+    started = [client.start_call("echo", n=n) for n, client in enumerate(clients)]
+    assert {client.result(each).state for client, each in zip(clients, started, strict=True)} == {"succeeded"}
+    assert [grant["grant_type"] for grant in provider.grants] == ["authorization_code", "refresh_token"]
+
+    provider.access.clear()
+    provider.is_down = True
+    assert "sign-in is kept" in clients[0].call("echo").text
+    provider.is_down = False
+    tries = iter(range(10_000))
+    eventually(lambda: clients[0].call("echo", later=next(tries)).state == "succeeded")
+
+
+def test_a_client_metadata_document_takes_the_place_of_registering(world, guarded, provider):
+    provider.metadata = {"client_id_metadata_document_supported": True}
+    world.server(auth={"oauth": {"client_metadata_url": "https://corp.example/holdgate.json", "scopes": ["read"]}})
+    consent(*begin_login(world))
+    assert provider.grants[0]["client_id"] == "https://corp.example/holdgate.json"
+    assert "/register" not in [each["path"] for each in provider.requests]
+
+
+def test_a_discovered_host_has_to_be_listed(world, guarded, provider):
+    world.server(sandbox={})
+    assert f'add "{provider.entry()}"' in world.cli("login", "p", "--print", status=1)
+    assert provider.requests == []
+
+
+@pytest.mark.parametrize("address", ["http://id.example/authorize", "file:///bin/sh", "javascript:alert(1)"])
+def test_an_authorization_address_that_is_not_https_is_never_opened(world, guarded, provider, address):
+    provider.metadata = {"authorization_endpoint": address}
+    world.env["BROWSER"] = f"touch {world.folder / 'opened'}"
+    assert "failed" in world.cli("login", "p", status=1) and not (world.folder / "opened").exists()
+
+
+def test_each_person_signs_in_for_themselves_from_the_console(world, guarded, provider, browser):
+    served, tokens = world.serve(), {name: world.token(name) for name in ("alice", "bob")}
+    with browser.new_page() as page:
+        page.goto(f"{served.address}/servers")
+        page.get_by_label("Console token").fill(world.token("alice", "--for", "console"))
+        page.get_by_role("button", name="Sign in").click()
+        page.get_by_role("button", name="Sign in to p").click()
+        page.get_by_text("You are signed in to it.").wait_for()
+    assert served.connect(token=tokens["alice"]).call("echo").state == "succeeded"
+    with pytest.raises(AssertionError, match="Servers page"):
+        served.connect(token=tokens["bob"])
