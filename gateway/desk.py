@@ -27,6 +27,7 @@ from holdgate.core.values import Call, Json, Person, Verdict
 from holdgate.evidence.effects import Observed
 from holdgate.evidence.files import first_changed
 from holdgate.evidence.settling import Settling
+from holdgate.flow.memory import memory_of
 from holdgate.identity.team import NotPermitted, Role
 from holdgate.judging.briefing import brief
 from holdgate.judging.judge import Judgement, judge
@@ -63,6 +64,7 @@ class Approval:
     previewed: Mapping[str, str] = field(default_factory=dict)  # the targets of an edit, as they were shown
     grant_group: str | None = None  # one of the caller's groups, if the grant is for all of it
     shown: str | None = None  # the binding of the card that the person read, which another approver may have edited
+    once: bool = False  # true if it should not vouch for the call's destinations
 
 
 class NeedsConfirming(HoldgateError):
@@ -118,6 +120,9 @@ class Desk:
                 self.holds.endorse(call_id, [*endorsers, by.person])
                 outcome = f"Approved by {by.person}. It is still held, for the approval of {missing} more."
                 return self._calls.move(record, Event.ENDORSE, outcome, by.person, channel=by.channel)
+            remember = 0 if approval.once or approval.grant_seconds else config.settings.approvals.remember
+            for subject, destination in terms.vouches.items() if remember else ():
+                Grants(self._books).vouch(record, subject, destination, by.person, remember)
             self.holds.extend(call_id, config.settings.approvals.valid)
             self.holds.set_question(call_id, None)
             return self._calls.move(record, Event.APPROVE, f"Approved by {by.person}.", by.person, channel=by.channel)
@@ -139,6 +144,7 @@ class Desk:
         with self._store.transaction():
             if (record := self._calls.find(call_id)).state is not State.AUTHORIZED:
                 raise HoldgateError(f"Call {record.id} has no unspent approval: it is {record.state}.")
+            Grants(self._books).take_back(record, by.person)
             return self._calls.move(record, Event.CANCEL, f"{by.person} took the approval back.", by.person)
 
     def ask(self, call_id: str, by: Decider, question: str) -> str:
@@ -205,12 +211,13 @@ class Desk:
                 "The edit was refused, because it holds a secret or a redaction mark. The call is still held."
             )
         definition = Definition(call.kind, call.name, hold.brief.definition) if hold.brief.definition else None
-        judgement = judge(config, redactor, record.caller, call, definition)
+        judgement = judge(config, redactor, memory_of(self._books), record.caller, call, definition)
         if judgement.decision.verdict is Verdict.DENY:
             raise HoldgateError(f"The edit was refused. {judgement.decision.reason} The call is still held.")
-        terms = brief(config.server(call.server).profile, redactor, record.caller, call, judgement)
-        asks, quorum = sorted({*hold.brief.asks, *terms.asks}), hold.brief.quorum.joined(terms.quorum)
-        return call, judgement, replace(terms, asks=asks, quorum=quorum, reach=None if asks else terms.reach)
+        terms = brief(config, redactor, record.caller, call, judgement)
+        asks, quorum = sorted({*hold.brief.other_asks, *terms.asks}), hold.brief.quorum.joined(terms.quorum)
+        terms = replace(terms, asks=asks, quorum=quorum)
+        return call, judgement, replace(terms, reach=None) if terms.other_asks else terms
 
     async def after_approval(self, call_id: str) -> str:
         """What became of an approval, as observed and not as predicted. Raises if the call will not run."""

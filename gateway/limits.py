@@ -11,12 +11,12 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, StrictBool, StrictFloat, StrictInt, model_validator
 
 from holdgate.core.clock import span
-from holdgate.core.settings import AnyCase, Duration, OneOrMany, Settings, Text
+from holdgate.core.settings import AnyCase, Duration, Settings, Text
 from holdgate.core.values import Call, Caller, Effect, Json, Kind, Verdict, digest
 from holdgate.policy import patterns
 from holdgate.policy.arguments import items, lookup
 from holdgate.policy.decide import Finding
-from holdgate.policy.rules import ForSome, Targets
+from holdgate.policy.rules import Effects, ForSome, Targets
 from holdgate.store import Store
 
 _NEAR = Decimal("0.8")
@@ -31,7 +31,7 @@ class Sum(Settings):
 class LimitSettings(ForSome):
     id: Annotated[Text, Field(min_length=1)]
     tools: Targets = []
-    effects: Annotated[list[Annotated[Effect, AnyCase]], OneOrMany] = []
+    effects: Effects = []
     calls: Annotated[StrictInt, Field(ge=0)] | None = None
     sum: Sum | None = None
     per: Annotated[Duration, Field(gt=0)]

@@ -17,6 +17,7 @@ from holdgate.evidence import readback
 from holdgate.evidence.effects import Effects, Observed
 from holdgate.evidence.files import snapshot
 from holdgate.evidence.undoing import Undos
+from holdgate.flow.memory import Memory
 from holdgate.judging.judge import judge
 from holdgate.ledger.books import Books
 from holdgate.ledger.calls import Record
@@ -116,10 +117,10 @@ class Undo:
         if status["state"] == State.INPUT_REQUIRED:
             try:
                 hold = self._desk.undecided(status["id"])
-                if hold.brief.asks:  # the preview said nothing of limits or earlier calls
+                if hold.brief.other_asks:  # the preview said nothing of limits or earlier calls
                     raise HoldgateError(f"Not undone. {' '.join(hold.brief.card.why)}")
-                held = hold.record
-                self._desk.approve(held.id, by, Approval(confirmed=held.verdict is Verdict.CONFIRM and confirm(held)))
+                confirmed = hold.record.verdict is Verdict.CONFIRM and confirm(hold.record)
+                self._desk.approve(hold.record.id, by, Approval(confirmed=confirmed, once=True))
             except HoldgateError:
                 self._desk.reject(status["id"], by, "")
                 raise
@@ -129,7 +130,7 @@ class Undo:
     def _remove(self, config: Config, original: Record, by: Decider, confirm: Callable[[Record], bool]) -> Record:
         """File servers have no tool that removes a file, so the gateway does, if the policy would allow the write."""
         calls, caller = self._books.calls, replace(original.caller, client=CLIENT)
-        decision = judge(config, self._books.redactor, caller, original.call, None).decision
+        decision = judge(config, self._books.redactor, Memory(), caller, original.call, None).decision
         if decision.verdict is Verdict.CONFIRM and not confirm(original):
             raise HoldgateError("Nothing was changed.")
         with self._books.store.transaction():

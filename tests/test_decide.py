@@ -12,6 +12,7 @@ from holdgate.catalog.definition import Definition
 from holdgate.config.load import Config
 from holdgate.core.values import Call, Caller, Kind, Verdict
 from holdgate.credentials.redaction import Redactor
+from holdgate.flow.memory import Memory
 from holdgate.judging.judge import judge
 
 EFFECTS = ["read", "fetch", "write", "send", "share", "destroy", "execute", "commit", "pay", "credential"]
@@ -26,7 +27,7 @@ def verdict(folder, rules, name="other", arguments=None, schema=None, kind=Kind.
     definition = Definition(kind, name, {"inputSchema": schema or {}})
     call = Call("s", kind, name, arguments or {})
     return judge(
-        Config(folder / "policy.yaml", "/"), Redactor(""), Caller("", "", "", ""), call, definition
+        Config(folder / "policy.yaml", "/"), Redactor(""), Memory(), Caller("", "", "", ""), call, definition
     ).decision.verdict
 
 

@@ -1,4 +1,4 @@
-"""Standing grants: one tool, for certain folders or recipients, for a limited time and number of uses."""
+"""What a person has delegated: one tool within certain bounds, or their word for one destination. Both expire."""
 
 import json
 import time
@@ -29,6 +29,8 @@ class Reach:
     names: list[str]  # of the arguments that were given, if no profile describes them
     tool: str = ""  # a digest of the server and the tool's definition
     group: str = ""  # if it is for a whole group, as `group:NAME`
+
+    destination: str = ""  # in words, if it only vouches for that
 
     def widened(self, group: str) -> "Reach":
         return replace(self, subject=digest([group, self.tool]), group=group)
@@ -70,15 +72,16 @@ class Grant:
         return {
             "id": self.id,
             "server": call.server,
+            "kind": "destination" if self.reach.destination else "tool",
             "tool": call.name,
-            "scope": self.reach.in_words(),
+            "scope": self.reach.destination or self.reach.in_words(),
             "for": self.reach.group or caller.person,
             "client": caller.client,
             "policy": caller.policy,
             "call": self.origin.id,
             "granted_by": self.granted_by,
             "expires_at": iso(self.expires_at),
-            "uses_left": self.uses_left,
+            "uses_left": None if self.reach.destination else self.uses_left,
         }
 
 
@@ -92,13 +95,31 @@ class Grants:
         if not (0 < seconds <= LONGEST and 0 < uses <= MOST_USES):
             raise HoldgateError(f"A grant lasts up to 24h, for up to {MOST_USES:,} uses. For more, write a rule.")
         grant = Grant(new_id(), origin, reach, person, time.time() + seconds, uses)
+        self._insert(grant, f"Grant {grant.id} covers {uses} more calls {reach.in_words()}.")
+
+    def vouch(self, origin: Record, subject: str, destination: str, person: str, seconds: float) -> None:
+        """The caller holds a transaction."""
+        reach = Reach(subject, [], {}, {}, {}, [], destination=destination)
+        grant = Grant(new_id(), origin, reach, person, time.time() + seconds, 1)
+        self._store.run("DELETE FROM grants WHERE subject = ?", subject)
+        self._insert(grant, f"Grant {grant.id} vouches for {destination}.")
+
+    def vouches_for(self, subject: str) -> bool:
+        return bool(self._store.one("SELECT 1 FROM grants WHERE subject = ? AND expires_at > ?", subject, time.time()))
+
+    def take_back(self, origin: Record, person: str) -> None:
+        """The caller holds a transaction."""
+        for (grant_id,) in self._store.run("DELETE FROM grants WHERE call_id = ? RETURNING id", origin.id):
+            self._books.ledger.append("revoke", person, {"outcome": f"Grant {grant_id} was revoked."}, origin.id)
+
+    def _insert(self, grant: Grant, outcome: str) -> None:
         self._store.run("DELETE FROM grants WHERE expires_at <= ? OR uses_left = 0", time.time())
         self._store.run(
             "INSERT INTO grants VALUES (?, ?, ?, ?, ?, ?, ?)",
-            *(grant.id, reach.subject, to_json(asdict(reach)), origin.id, person, grant.expires_at, uses),
+            *(grant.id, grant.reach.subject, to_json(asdict(grant.reach)), grant.origin.id),
+            *(grant.granted_by, grant.expires_at, grant.uses_left),
         )
-        outcome = f"Grant {grant.id} covers {uses} more calls {reach.in_words()}."
-        self._books.ledger.append("grant", person, grant.as_json() | {"outcome": outcome}, origin.id)
+        self._books.ledger.append("grant", grant.granted_by, grant.as_json() | {"outcome": outcome}, grant.origin.id)
 
     def exclude(self, binding: str) -> None:
         """A person has said no to this very call."""

@@ -6,7 +6,7 @@ whoever reads a hold that is overdue expires it first.
 
 import json
 import time
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 
 from holdgate.approvals.card import Card
 from holdgate.approvals.grants import Reach
@@ -15,6 +15,7 @@ from holdgate.core.values import Json, to_json
 from holdgate.ledger.books import Books
 from holdgate.ledger.calls import Record
 from holdgate.ledger.states import Event, State
+from holdgate.policy.decide import FLOW
 from holdgate.policy.people import ANYONE, Quorum
 
 OPEN = (State.INPUT_REQUIRED, State.AUTHORIZED)
@@ -30,8 +31,14 @@ class Brief:
     targets: dict[str, str]  # a fingerprint of each path that the call would change, as the card showed it
     reach: Reach | None  # None if no grant could cover this call
     definition: Json | None  # for checking an edit
-    asks: list[str]  # the limits and earlier calls that the card names
+    asks: list[str]  # the limits, earlier calls and flows that the card names
     quorum: Quorum = ANYONE
+    vouches: dict[str, str] = field(default_factory=dict)  # the destinations that approving it vouches for, by subject
+
+    @property
+    def other_asks(self) -> list[str]:
+        """Those that do not rest on the call's own arguments."""
+        return [each for each in self.asks if not each.startswith(f"{FLOW} ")]
 
     @staticmethod
     def parse(text: str) -> "Brief":

@@ -14,6 +14,7 @@ class ApprovalSettings(Settings):
     wait: Duration = 45.0  # how long a request blocks before it answers "pending"
     expire: Duration = 24 * 3600.0  # how long a hold lasts
     valid: Duration = 3600.0  # how long an unspent approval lasts
+    remember: Annotated[Duration, Field(le=90 * 86400)] = 7 * 86400.0  # how long an approval vouches for a destination
     scripted: StrictBool = False  # whether decisions can be made without a terminal
     channels: Annotated[list[Annotated[Channel, AnyCase]], Field(min_length=1), OneOrMany] = [
         *("terminal", "console", "desktop", "client")

@@ -26,8 +26,9 @@ def vet_hints(tool: Json, profile: ToolProfile | None) -> None:
 def _borne_out(profile: ToolProfile | None) -> set[str]:
     if profile is None:
         return set()
-    hints = {"readOnlyHint", "destructiveHint", "idempotentHint"} if profile.effect is Effect.READ else set()
+    effects = {profile.effect, *(case.effect for case in profile.cases)}
+    hints = {"readOnlyHint", "destructiveHint", "idempotentHint"} if effects == {Effect.READ} else set()
     reaches_out = any(argument.role.is_destination for argument in profile.arguments.values())
-    if profile.effect in (Effect.READ, Effect.WRITE, Effect.DESTROY) and not reaches_out:
+    if effects <= {Effect.READ, Effect.WRITE, Effect.DESTROY} and not reaches_out:
         hints.add("openWorldHint")
     return hints

@@ -36,10 +36,18 @@ _CHOICES = "Approve (y), edit (e), reject (r), ask the assistant (a), or leave i
     help="How many calls --for covers.",
 )
 @click.option("--group", metavar="NAME", help="Make --for cover everyone in this group of the caller's.")
+@click.option("--once", is_flag=True, help="Do not vouch for its destinations, so that they ask again.")
 @yes_option
 @json_option
 def approve(
-    call_id: str, edit: str | None, seconds: float | None, uses: int, group: str | None, yes: bool, as_json: bool
+    call_id: str,
+    edit: str | None,
+    seconds: float | None,
+    uses: int,
+    group: str | None,
+    once: bool,
+    yes: bool,
+    as_json: bool,
 ) -> None:
     """Show a held call's card, and let it run once."""
     books, by = terminal.open_books(), terminal.decider()
@@ -66,7 +74,7 @@ def approve(
         except HoldgateError as error:
             terminal.say(error, "bold red")
     confirmed = yes and config.settings.approvals.scripted
-    approval = Approval(arguments, confirmed, seconds, uses, previewed, group, hold.brief.binding)
+    approval = Approval(arguments, confirmed, seconds, uses, previewed, group, hold.brief.binding, once)
     try:
         desk.approve(record.id, by, approval)
     except NeedsConfirming:

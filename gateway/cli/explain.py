@@ -8,6 +8,7 @@ from holdgate.core.errors import UsageError
 from holdgate.core.places import current_person
 from holdgate.core.text import did_you_mean, quote
 from holdgate.core.values import Call, Caller, Json, Kind
+from holdgate.flow.memory import memory_of
 from holdgate.judging.judge import judge
 from holdgate.pipeline.offerings import pins_of
 from holdgate.policy.decide import Finding
@@ -43,7 +44,7 @@ def explain(
         withheld = f"The server has not listed a {kind} {quote(name)}.{did_you_mean(name, known)}"
     claimed = tuple(group.lower() for group in groups)
     caller = Caller(name_of_person or current_person(), "", str(config.path), config.places.workspace, claimed)
-    judgement = judge(config, books.redactor, caller, call, definition, withheld)
+    judgement = judge(config, books.redactor, memory_of(books), caller, call, definition, withheld)
     decision = judgement.decision
     findings = [_as_json(config, call, finding) for finding in decision.findings]
     if as_json:
@@ -81,6 +82,8 @@ def _as_json(config: Config, call: Call, finding: Finding) -> Json:
     place: tuple[str | int, ...] = ("servers", call.server, _SERVER_KEY.get(finding.check, ""))
     if finding.rule:
         place = ("rules", finding.rule.index)
+    elif finding.check == "flow" and "destinations" in config.settings.model_fields_set:
+        place = ("destinations",)
     elif finding.check in ("preset", "default") and finding.check in config.settings.model_fields_set:
         place = (finding.check,)
     return {

@@ -24,19 +24,12 @@ def grants(as_json: bool) -> None:
         return
     rows = table("ID", "EXPIRES", "USES", "FOR", "ALLOWS")
     for grant in standing:
-        allows = f"{grant.origin.call.label} {grant.reach.in_words()}"
-        rows.add_row(
-            *map(
-                text,
-                (
-                    grant.id,
-                    f"in {span(grant.expires_at - time.time())}",
-                    grant.uses_left,
-                    grant.reach.group or f"{grant.origin.caller.client}, as {grant.origin.caller.person}",
-                    allows,
-                ),
-            )
-        )
+        caller, call, reach = grant.origin.caller, grant.origin.call, grant.reach
+        whom, allows = reach.group or f"{caller.client}, as {caller.person}", f"{call.label} {reach.in_words()}"
+        if reach.destination:
+            whom, allows = caller.person, f"{reach.destination}, as a destination of {call.server}"
+        left = (f"in {span(grant.expires_at - time.time())}", "any" if reach.destination else grant.uses_left)
+        rows.add_row(*map(text, (grant.id, *left, whom, allows)))
     show(rows)
 
 

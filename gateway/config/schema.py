@@ -17,6 +17,7 @@ from holdgate.identity.settings import ServeSettings
 from holdgate.identity.team import Groups, RoleSettings
 from holdgate.limits import LimitSettings
 from holdgate.marking.results import MarkerMode, Trust
+from holdgate.policy.destinations import DestinationSettings
 from holdgate.policy.matchers import Glob
 from holdgate.policy.rules import Preset, RuleSettings, Targets
 from holdgate.sandbox.settings import SandboxSettings
@@ -112,6 +113,7 @@ class ServerSettings(Settings):
     pins: Annotated[PinMode, AnyCase] = "first-use"
     markers: Annotated[MarkerMode, AnyCase] = "wrap"
     trust: Annotated[Trust, AnyCase] = "untrusted"
+    learn_contacts: StrictBool = False  # whether the gateway may make the reads under the profile's `contacts`
     redact: Annotated[Literal["all", "known"], AnyCase] = "all"  # `known` lets other tokens through to the model
     features: Annotated[list[Annotated[str, AfterValidator(_feature)]], OneOrMany] = DEFAULT_FEATURES
     timeout: Annotated[Duration, Field(gt=0)] = 300.0
@@ -133,6 +135,7 @@ class PolicySettings(Settings):
     servers: Annotated[dict[Annotated[Text, AfterValidator(_name)], ServerSettings], OrEmpty]
     secrets: Annotated[dict[Annotated[Text, AfterValidator(_name)], SecretSettings], OrEmpty] = {}
     rules: Annotated[list[RuleSettings], OneOrMany] = []
+    destinations: DestinationSettings = Field(default_factory=DestinationSettings)
     limits: Annotated[list[LimitSettings], OneOrMany] = []
     require_read_back: Targets = []
     approvals: ApprovalSettings = Field(default_factory=ApprovalSettings)

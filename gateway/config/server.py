@@ -15,7 +15,7 @@ from holdgate.credentials.references import REFERENCE
 from holdgate.policy.profile import Profile, ToolProfile
 from holdgate.sandbox import programs
 from holdgate.sandbox.boundary import Boundary
-from holdgate.sandbox.egress.hosts import PUBLIC
+from holdgate.sandbox.egress.hosts import PUBLIC, Hosts
 from holdgate.sandbox.protected import Protected
 from holdgate.sandbox.settings import SandboxSettings
 
@@ -61,6 +61,11 @@ class Server:
         """A remote server's address, and a chosen issuer's, allow their own hosts."""
         urls = filter(None, (self.settings.url, self.oauth.issuer if self.oauth else None))
         return [*map(host_and_port, urls), *(self.sandbox.network if self.confined else [PUBLIC])]
+
+    @cached_property
+    def listed_hosts(self) -> Hosts:
+        """Those that the operator has named, and so vouches for."""
+        return Hosts(entry for entry in self.network if entry.strip().lower().partition(":")[0].rstrip(".") != PUBLIC)
 
     @cached_property
     def env(self) -> dict[str, str]:

@@ -49,8 +49,9 @@ class Actions:
         confirmed = form.get("confirm", "").strip().lower() == confirming_word(record)
         seconds = parse_duration(form["for"]) if "for" in form else None
         try:
+            group, shown = form.get("group"), form.get("shown")
             approval = Approval(
-                _edited(record, form), confirmed, seconds, grant_group=form.get("group"), shown=form.get("shown")
+                _edited(record, form), confirmed, seconds, grant_group=group, shown=shown, once="once" in form
             )
             self._desk.approve(record.id, self._site.decider(request), approval)
         except NeedsConfirming:

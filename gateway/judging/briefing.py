@@ -7,6 +7,8 @@ from holdgate.approvals.card import Card
 from holdgate.approvals.grants import Reach
 from holdgate.approvals.holds import Brief
 from holdgate.catalog.definition import Definition
+from holdgate.config.load import Config
+from holdgate.core.clock import span
 from holdgate.core.places import current_person
 from holdgate.core.text import quote, shorten, visible
 from holdgate.core.values import Call, Caller, Kind, Verdict, member, to_json
@@ -16,14 +18,16 @@ from holdgate.evidence.undoing import way_back
 from holdgate.judging import impact
 from holdgate.judging.judge import Judgement
 from holdgate.judging.reach import reach_of
-from holdgate.policy.profile import Profile, Role
+from holdgate.policy.decide import FLOW
+from holdgate.policy.roles import Role
 
 _LISTED = 8
 _HINTS = {"readOnlyHint": (True, "only reads"), "destructiveHint": (False, "destroys nothing")}
 
 
-def brief(whole: Profile | None, redactor: Redactor, caller: Caller, call: Call, judgement: Judgement) -> Brief:
+def brief(config: Config, redactor: Redactor, caller: Caller, call: Call, judgement: Judgement) -> Brief:
     assert judgement.binding
+    whole, remember = config.server(call.server).profile, config.settings.approvals.remember
     facts, profile = judgement.facts, judgement.facts.profile
     written = {
         key: found
@@ -35,15 +39,19 @@ def brief(whole: Profile | None, redactor: Redactor, caller: Caller, call: Call,
     shown = Call(call.server, call.kind, redactor.redact(call.name), redactor.redact(call.arguments))
     sentences, diff = impact.describe(facts.effect, profile, shown.arguments, by_argument, redactor.redact)
     reach = reach_of(call, judgement) if shown == call else None
-    asking = (finding.reason for finding in judgement.decision.findings if finding.verdict.holds)
+    asking = [finding for finding in judgement.decision.findings if finding.verdict.holds]
+    vouches = {finding.key: finding.destination for finding in asking if finding.destination}
+    if not remember or shown != call or any(finding.check != FLOW for finding in asking):  # it would ask anyway
+        vouches = {}
+    lasting = f"Approving also vouches for {', '.join(vouches.values())} on this server, for {span(remember)}."
     card = Card(
         action=judgement.summary or _plain_action(shown),
-        scope=redactor.redact(list(_scope(caller, shown, judgement))),
+        scope=redactor.redact([*_scope(caller, shown, judgement), *[lasting] * bool(vouches)]),
         impact=sentences
         + ["It holds a token, shown as a mark. Two marks may stand for different tokens."] * (shown != call),
         diff=diff,
-        why=redactor.redact([visible(reason) for reason in asking]) or ["You edited this call."],
-        alternatives=_alternatives(judgement.decision.verdict, reach),
+        why=redactor.redact([visible(finding.reason) for finding in asking]) or ["You edited this call."],
+        alternatives=_alternatives(judgement.decision.verdict, None if vouches else reach),
         undo=way_back(whole, call.name, facts.effect, call.arguments, judgement.paths, redactor)[1],
         claims=list(_claims(judgement.definition)),
     )
@@ -56,6 +64,7 @@ def brief(whole: Profile | None, redactor: Redactor, caller: Caller, call: Call,
         judgement.definition.body if judgement.definition else None,
         judgement.decision.asks,
         judgement.decision.quorum,
+        vouches,
     )
 
 

@@ -6,7 +6,8 @@ from holdgate.core.diffs import MAX_LINES, diff
 from holdgate.core.text import shorten, visible
 from holdgate.core.values import Effect, Json, objects, to_json
 from holdgate.evidence.files import Snapshot
-from holdgate.policy.profile import Changes, Role, ToolProfile
+from holdgate.policy.profile import Changes, ToolProfile
+from holdgate.policy.roles import Role
 
 _EFFECTS = {
     None: "No profile describes this tool, so Holdgate cannot tell what it does.",

@@ -5,18 +5,22 @@ import re
 import uuid
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 from holdgate.adapters.frames import miscased
 from holdgate.catalog.definition import Definition
 from holdgate.config.load import Config
 from holdgate.config.server import Server
 from holdgate.core.text import quote
-from holdgate.core.values import Call, Caller, Json, Kind, Verdict, digest, member
+from holdgate.core.values import Call, Caller, Effect, Json, Kind, Verdict, digest, member
 from holdgate.credentials.redaction import Redactor
+from holdgate.evidence.undoing import way_back
+from holdgate.flow.memory import Memory
+from holdgate.judging.flows import FlowCheck
 from holdgate.policy.arguments import Gap, Location, items, lookup
 from holdgate.policy.decide import Decision, Facts, Finding, decide
-from holdgate.policy.profile import Role, ToolProfile
+from holdgate.policy.profile import ToolProfile
+from holdgate.policy.roles import Role
 from holdgate.policy.rules import Policy
 from holdgate.sandbox.paths import parents
 
@@ -75,6 +79,7 @@ class _BadPath(Exception):
 def judge(
     config: Config,
     redactor: Redactor,
+    memory: Memory,
     caller: Caller,
     call: Call,
     definition: Definition | None,
@@ -82,8 +87,8 @@ def judge(
 ) -> Judgement:
     """Gather the facts about a call, and decide."""
     server = config.server(call.server)
-    profile = server.tool(call.kind, call.name)
     schema = definition.schema if definition else {}
+    profile = (whole := server.tool(call.kind, call.name)) and whole.for_call(call.arguments, schema)
     objections = [("secrets", reason) for reason in _check_secrets(redactor, profile, call)]
     objections += [("pin", withheld)] if withheld else []
     if not server.offers(call.kind.plural):
@@ -102,9 +107,15 @@ def judge(
     policy = config.policy_for(caller.who)
     _locate_for_rules(policy, profile, call, schema, locations)
 
-    effect = server.effect(call.kind, call.name)
-    findings = tuple(Finding(check, Verdict.DENY, reason) for check, reason in objections)
-    facts = Facts(effect, profile, schema, locations, findings)
+    effect = profile.effect if profile else server.effect(call.kind, call.name)
+    findings = [Finding(check, Verdict.DENY, reason) for check, reason in objections]
+    if profile and effect is not Effect.READ and not findings:
+        is_exempt = partial(_is_undoable_edit, server, redactor, call, profile, locations)
+        findings = FlowCheck(config, server, memory, caller).findings(call, profile, schema, is_exempt)
+    looks_back = any(rule.settings.after for rule, _ in policy.rules_about(call.kind, call.label))
+    is_bounded = bool(profile and effect is Effect.PAY and _is_bounded(config, caller, call, profile))
+    recent = memory.recent(caller) if looks_back else {}
+    facts = Facts(effect, profile, schema, locations, tuple(findings), recent, is_bounded)
     what = [server.scope, call.kind, call.name, definition.digest if definition else None]
     tool = digest(what)
     subject = digest([caller.person, caller.client, caller.workspace, tool])
@@ -113,6 +124,24 @@ def judge(
     summary = profile.sentence(redactor.redact(call.arguments)) if profile else ""
     binding = digest([subject, call.identity, leads_to])
     return Judgement(decide(policy, call, facts), facts, definition, summary, binding, subject, tool)
+
+
+def _is_undoable_edit(
+    server: Server, redactor: Redactor, call: Call, profile: ToolProfile, locations: dict[tuple[str, str], Location]
+) -> bool:
+    """Of local files. That they are inside the write grant is the boundary's check."""
+    paths = {name: found.real for (name, _), found in locations.items()}
+    if not (server.confined and server.command and profile.effect is Effect.WRITE):
+        return False
+    if not any(name in paths and profile.writes_to(name) for name in profile.with_role(Role.PATH)):
+        return False
+    way, _ = way_back(server.profile, call.name, profile.effect, call.arguments, paths, redactor)
+    return bool(way or not profile.changes)  # such as a commit, which its repository can take back
+
+
+def _is_bounded(config: Config, caller: Caller, call: Call, profile: ToolProfile) -> bool:
+    summed = {each.sum.argument for each in config.limits_for(caller.who) if each.sum and each.covers(call, Effect.PAY)}
+    return bool(summed) and summed.issuperset(profile.with_role(Role.AMOUNT))
 
 
 def _check_secrets(redactor: Redactor, profile: ToolProfile | None, call: Call) -> Iterator[str]:

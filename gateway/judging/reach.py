@@ -8,22 +8,25 @@ from holdgate.approvals.grants import Reach
 from holdgate.core.values import Call, Verdict, to_json
 from holdgate.judging.judge import Judgement
 from holdgate.policy.arguments import Gap, items, lookup
-from holdgate.policy.profile import Role
+from holdgate.policy.roles import Role
 
 _GRANTABLE = ("rule", "preset", "default")
 _LOOKS_LIKE_A_DESTINATION = re.compile(r"[^\s@]+@[^\s@]+|\w+://\S+")
 
 
 def reach_of(call: Call, judgement: Judgement) -> Reach | None:
-    """None unless the verdict is `ask`, and only rules, the preset or the default are asking."""
+    """None unless the verdict is `ask`, and only rules, the preset, the default or a destination are asking.
+
+    A grant is a person's word for the very destinations that it was made with, so it covers no other.
+    """
     asking = [finding for finding in judgement.decision.findings if finding.verdict.rank >= Verdict.ASK.rank]
-    if judgement.decision.verdict is not Verdict.ASK or any(finding.check not in _GRANTABLE for finding in asking):
+    if judgement.decision.verdict is not Verdict.ASK or not all(f.check in _GRANTABLE or f.destination for f in asking):
         return None
     if judgement.decision.quorum.people > 1:
         return None
     reach = Reach(
         judgement.subject,
-        [finding.rule.id + finding.key if finding.rule else finding.check for finding in asking],
+        [(finding.rule.id if finding.rule else finding.check) + finding.key for finding in asking],
         {},
         {},
         {},

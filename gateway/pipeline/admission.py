@@ -121,9 +121,7 @@ class Admission:
         return Admitted(earlier, "deliver")
 
     def _brief(self, proposal: Proposal) -> Brief:
-        return brief(
-            self._live.server.profile, self._books.redactor, proposal.caller, proposal.call, proposal.judgement
-        )
+        return brief(self._live.last_valid, self._books.redactor, proposal.caller, proposal.call, proposal.judgement)
 
     def _new(self, proposal: Proposal) -> Admitted:
         decision, settings = proposal.judgement.decision, self._live.last_valid.settings

@@ -4,16 +4,19 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from holdgate.config.live import LiveConfig
-from holdgate.core.values import Call, Caller, Json, changes_nothing
+from holdgate.core.values import Call, Caller, Effect, Json, changes_nothing
 from holdgate.evidence import readback
 from holdgate.evidence.effects import Effects
 from holdgate.evidence.undoing import Undos, way_back
+from holdgate.flow.memory import memory_of
+from holdgate.judging.flows import destinations_of
 from holdgate.judging.history import Past
 from holdgate.judging.judge import Judgement
 from holdgate.ledger.books import Books
 from holdgate.ledger.calls import Record
 from holdgate.ledger.states import Event
 from holdgate.limits import Limits, Reading
+from holdgate.policy.roles import Role
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,6 +56,7 @@ class Attempting:
         notes = list(filter(None, (reading.warning() for reading in proposal.readings)))
         if changes_nothing(record.effect):
             return Admitted(self._books.calls.move(record, Event.ATTEMPT), "send", notes=notes)
+        self._forget_audiences(proposal)
         plan = readback.make_plan(judgement.facts.profile, call.arguments, judgement.paths)
         self._effects.begin(record, call.identity, past.targets, proposal.process, past.key, plan)
         way, _ = way_back(
@@ -69,6 +73,15 @@ class Attempting:
             notes,
             past.unseen_change,
         )
+
+    def _forget_audiences(self, proposal: Proposal) -> None:
+        """A call that shares an object, or names it along with people, may change who can see it."""
+        facts = proposal.judgement.facts
+        if facts.profile and facts.profile.with_role(Role.OBJECT):
+            named = destinations_of(proposal.call, facts.profile, facts.schema)
+            objects = [each for each in named if each.kind is Role.OBJECT]
+            if facts.effect is Effect.SHARE or len(objects) < len(named):
+                memory_of(self._books).forget(proposal.caller, objects)
 
     def next_round(self, record: Record, judgement: Judgement) -> Admitted:
         attempt = self._effects.of(record.id)

@@ -14,6 +14,8 @@ from holdgate.evidence.files import snapshot
 from holdgate.evidence.memory import Failures, Sightings, version_of
 from holdgate.evidence.settling import WORDS
 from holdgate.evidence.undoing import Undos
+from holdgate.flow.memory import Lesson, memory_of
+from holdgate.flow.reading import read
 from holdgate.ledger.books import Books
 from holdgate.ledger.calls import Record
 from holdgate.ledger.states import TRANSITIONS, Event, State, advance
@@ -35,6 +37,7 @@ class Sent:
     seen: Observed | None = None  # by a read-back
     was_current: bool = True  # whether the client had read the latest version of each file
     own: bool = False  # whether it is the gateway's own read, which no model is repeating
+    lesson: Lesson | None = None  # from its reply
 
 
 class Recording:
@@ -44,12 +47,17 @@ class Recording:
         self._books = books
         self._herald = herald
         self._failures = Failures(books.store)
+        self._memory = memory_of(books)
 
     def replied(self, sent: Sent, reply: Json, notes: Sequence[str]) -> Record:
         """An error says little of a message or a payment: it may have come after the deed."""
+        server = self._live.server
+        profile = server.tool(sent.call.kind, sent.call.name)
+        reading = read(reply, profile.results if profile else {}, server.name)
+        is_untrusted = server.settings.trust == "untrusted" and not sent.own
+        sent.lesson = self._memory.prepare(reading, sent.call, is_untrusted=is_untrusted)
         if (error := error_in(reply)) is None:
             return self.end(sent, Event.SUCCEED, "", notes, member(member(reply, "result"), "structuredContent"))
-        profile = self._live.server.tool(sent.call.kind, sent.call.name)
         harmless = any(patterns.regex(each).found_in(error) for each in (profile.harmless_errors if profile else ()))
         unsure = sent.record.effect in LEAVES_THE_MACHINE and not harmless
         return self.end(sent, Event.LOSE if unsure else Event.FAIL, f"The server said: {shorten(error, 400)}", notes)
@@ -62,6 +70,8 @@ class Recording:
         detail: Json = {"notes": notes} if notes else {}
         try:
             with self._books.store.transaction(durable=False):
+                if sent.lesson:
+                    self._memory.learn(record, sent.lesson, by_client=not sent.own)
                 record = replace(record, state=self._books.calls.state_of(record.id))
                 attempt = self.settling.effects.of(record.id) if record.state is not State.ATTEMPTED else None
                 if event not in TRANSITIONS.get(record.state, ()) or (attempt and attempt.finding):  # settled meanwhile

@@ -7,6 +7,7 @@ from holdgate.approvals.waiting import Waiter
 from holdgate.config.live import LiveConfig
 from holdgate.core.errors import HoldgateError, ServerError
 from holdgate.core.values import Call, Effect, Json, Kind, changes_nothing, member
+from holdgate.flow.memory import memory_of
 from holdgate.judging.history import targets_of
 from holdgate.judging.judge import Judgement, judge
 from holdgate.ledger.books import Books
@@ -14,6 +15,7 @@ from holdgate.marking.markers import Markers
 from holdgate.pipeline import answers
 from holdgate.pipeline.admission import Admission
 from holdgate.pipeline.attempting import Admitted, Proposal
+from holdgate.pipeline.contacts import Contacts
 from holdgate.pipeline.exchange import Herald, Link, Request
 from holdgate.pipeline.holding import Holding
 from holdgate.pipeline.intake import Intake, Intent
@@ -45,6 +47,7 @@ class Pipeline:
         self.recording = Recording(live, books, herald)
         self.outcomes = Outcomes(live, books, markers, self.underway, self.recording)
         self._verifying = Verifying(live, books, self.recording.settling, self._own_read)
+        self._contacts = Contacts(live, self._own_read)
         self.sending = Sending(live, books, link, self._admission, self.outcomes, self.underway, self._verifying)
 
     async def call(self, request: Request) -> Json:
@@ -80,11 +83,14 @@ class Pipeline:
         call, held_id, refusal, waiter = intent.call, intent.held_id, intent.refusal, Waiter(self._books, self._holds)
         if intent.round and intent.round.record.original is not None:
             call = intent.round.record.call
-        if not (intent.round or changes_nothing(self._live.server.effect(call.kind, call.name))):
+        profile = self._live.server.tool(call.kind, call.name)
+        if not (intent.round or call.kind is not Kind.TOOL or (profile and changes_nothing(profile.gravest_effect))):
             await self._verifying.reconcile(request, call)
         try:
             while True:
                 judgement = await self._judge(request, call, refusal)  # 2
+                if await self._contacts.look_up(request, judgement):
+                    continue
                 targets = [] if changes_nothing(judgement.facts.effect) else targets_of(call, judgement)
                 behind = self._turns.is_behind_another(request, targets)
                 proposal = Proposal(request.caller, call, judgement, self._link.process, behind)
@@ -118,7 +124,8 @@ class Pipeline:
                 if not request.ticket.is_admitted():
                     raise HoldgateError("The token that it came with has expired or was revoked.")
                 if self._live.current() is config:  # or it was edited while the server was starting
-                    return judge(config, self._books.redactor, request.caller, call, definition, withheld)
+                    redactor, memory = self._books.redactor, memory_of(self._books)
+                    return judge(config, redactor, memory, request.caller, call, definition, withheld)
         except Exception as error:
             refusal = self.outcomes.explain(error)
         return Judgement.impossible(refusal)
@@ -142,9 +149,9 @@ class Pipeline:
         request = replace(
             origin, caller=replace(origin.caller, client="holdgate read-back"), notes=[], on_late_reply=None
         )
-        judgement = await self._judge(
-            request, call, None if self._live.server.effect(call.kind, call.name) is Effect.READ else "It is no read."
-        )
+        judgement = await self._judge(request, call)
+        if judgement.binding and judgement.facts.effect is not Effect.READ:
+            judgement = Judgement.impossible("It is no read.")
         admitted = self._admission.admit(
             Proposal(request.caller, call, judgement, may_hold=False), None, Waiter(self._books, self._holds)
         )

@@ -15,6 +15,8 @@ from holdgate.policy.profile import ToolProfile
 from holdgate.policy.rules import Policy, Rule
 from holdgate.policy.truth import Truth
 
+FLOW = "flow"
+
 
 @dataclass(frozen=True, slots=True)
 class Finding:
@@ -24,7 +26,8 @@ class Finding:
     verdict: Verdict
     reason: str
     rule: Rule | None = None
-    key: str = ""  # tells one limit, earlier call or demand for approvers from another
+    key: str = ""  # tells one limit, earlier call, destination or demand for approvers from another
+    destination: str = ""  # in words, if a person could vouch for it
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,7 +38,9 @@ class Facts:
     profile: ToolProfile | None = None
     schema: Json = field(default_factory=dict)
     locations: Mapping[tuple[str, str], Location] = field(default_factory=dict)  # by argument and value
-    objections: tuple[Finding, ...] = ()  # from the pin, schema and boundary checks
+    objections: tuple[Finding, ...] = ()  # from the pin, schema, boundary and flow checks
+    recent: Mapping[str, float] = field(default_factory=dict)  # seconds since the client read each SERVER/TOOL
+    is_bounded: bool = False  # whether one of the operator's limits caps its amount
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,19 +78,19 @@ class Decision:
 def decide(policy: Policy, call: Call, facts: Facts) -> Decision:
     """Every check gives its findings, and the most restrictive wins. No check can switch off another.
 
-    1. The objections handed in: secrets, pin, schema, boundary.
+    1. The objections handed in: secrets, pin, schema, boundary, flow.
     2. The profile: values that it forbids, and arguments that it does not know.
     3. The rules that match, surely or doubtfully.
-    4. The preset or the default, unless a rule that surely matches replaces it.
+    4. The preset or the default, unless a rule that surely matches replaces it. One with `after` never does.
     """
     subject = _Subject(call, facts)
     about = policy.rules_about(call.kind, call.label)
-    matches = [(rule, truth) for rule, named in about if (truth := min(named, rule.holds(subject.test)))]
+    matches = [(rule, truth) for rule, named in about if (truth := min(named, subject.fits(rule)))]
     findings = [*facts.objections, *_profile_findings(call, facts)]
-    findings += (_rule_finding(rule, truth) for rule, truth in matches)
+    findings += (_rule_finding(rule, truth, facts) for rule, truth in matches)
 
-    fallback = _fallback(policy, call, facts.effect)
-    sure = [rule for rule, truth in matches if truth is Truth.TRUE]
+    fallback = _fallback(policy, call, facts)
+    sure = [rule for rule, truth in matches if truth is Truth.TRUE and not rule.settings.after]
     if fallback.verdict is Verdict.CONFIRM:
         sure = [rule for rule in sure if call.label in rule.settings.targets(call.kind)]
     if not sure:
@@ -95,7 +100,8 @@ def decide(policy: Policy, call: Call, facts: Facts) -> Decision:
 
 def can_ever_run(policy: Policy, kind: Kind, label: str, effect: Effect | None) -> bool:
     """False if the rules deny this whatever its arguments are. Such a thing is left out of lists."""
-    rules = policy.rules_about(kind, label)
+    lasting = ((rule, about) for rule, about in policy.rules_about(kind, label) if not rule.settings.after)
+    rules = [(rule, truth) for rule, about in lasting if (truth := min(about, rule.covers(effect)))]
     if any(rule.verdict is Verdict.DENY and not rule.arguments for rule, _ in rules):
         return False
     opened = any(rule.verdict is not Verdict.DENY and about is Truth.TRUE for rule, about in rules)
@@ -110,7 +116,12 @@ class _Subject:
         self._facts = facts
         self._values: dict[str, list[Value]] = {}
 
-    def test(self, name: str, condition: Condition) -> Truth:
+    def fits(self, rule: Rule) -> Truth:
+        if rule.settings.after and not rule.settings.after.first_among(self._facts.recent):
+            return Truth.FALSE
+        return min(rule.covers(self._facts.effect), rule.holds(self._test))
+
+    def _test(self, name: str, condition: Condition) -> Truth:
         if name not in self._values:
             self._values[name] = self._with_role(name[1:]) if name.startswith("$") else self._named(name)
         return Truth.agreed([condition.test(value) for value in self._values[name]])
@@ -143,15 +154,21 @@ def _profile_findings(call: Call, facts: Facts) -> Iterator[Finding]:
             yield Finding("profile", Verdict.ASK, reason)
 
 
-def _rule_finding(rule: Rule, truth: Truth) -> Finding:
-    applies = "applies" if truth is Truth.TRUE else "may apply (the arguments can be read either way)"
+def _rule_finding(rule: Rule, truth: Truth, facts: Facts) -> Finding:
+    is_unknown = rule.covers(facts.effect) is Truth.DOUBTFUL
+    doubt = "no profile gives this tool's effect" if is_unknown else "the arguments can be read either way"
+    applies = "applies" if truth is Truth.TRUE else f"may apply ({doubt})"
+    if read := rule.settings.after and rule.settings.after.first_among(facts.recent):
+        applies += f", since this client has read {quote(read)}"
     because = f": {rule.settings.reason}" if rule.settings.reason else "."
     key = "" if (quorum := rule.settings.quorum).is_anyone else quorum.in_words()
     return Finding("rule", rule.verdict, f'Rule "{rule.id}" {applies}{because} {key}'.rstrip(), rule, key)
 
 
-def _fallback(policy: Policy, call: Call, effect: Effect | None) -> Finding:
-    verdict = policy.fallback(effect)
+def _fallback(policy: Policy, call: Call, facts: Facts) -> Finding:
+    verdict = policy.fallback(effect := facts.effect)
+    if effect is Effect.PAY and policy.preset == "balanced" and facts.is_bounded:
+        return Finding("preset", Verdict.NOTIFY, 'The balanced preset says "notify" for a payment under a limit.')
     if effect:
         reason = f'The {policy.preset} preset says "{verdict}" for the effect "{effect}".'
         return Finding("preset", verdict, reason)

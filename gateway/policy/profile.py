@@ -1,7 +1,6 @@
 """A profile is the operator's account of what a server's tools really do. Annotations play no part."""
 
 import re
-from enum import StrEnum
 from functools import cached_property, reduce
 from typing import Annotated, Any, Literal, Self
 
@@ -10,26 +9,14 @@ from pydantic import BeforeValidator, Field, JsonValue, StrictBool, model_valida
 from holdgate.core.settings import AnyCase, Duration, OneOrMany, OrEmpty, Settings
 from holdgate.core.text import shorten, visible
 from holdgate.core.values import Effect, Json, member, objects, to_json
+from holdgate.policy.conditions import Guarded
+from holdgate.policy.labels import Labels
 from holdgate.policy.matchers import Regex
+from holdgate.policy.roles import Role
+from holdgate.sandbox.settings import Network
 
 _SLOT = re.compile(r"\{([^{}]+)\}")
-
-
-class Role(StrEnum):
-    PATH = "path"
-    CONTENT = "content"
-    AMOUNT = "amount"
-    PLAIN = "plain"
-    URL = "url"
-    EMAIL = "email"
-    ACCOUNT = "account"
-    USER = "user"
-    CHANNEL = "channel"
-    OBJECT = "object"
-
-    @property
-    def is_destination(self) -> bool:
-        return self not in (Role.PATH, Role.CONTENT, Role.AMOUNT, Role.PLAIN)
+_GRAVITY = {effect: rank for rank, effect in enumerate(Effect)}
 
 
 class Argument(Settings):
@@ -38,6 +25,8 @@ class Argument(Settings):
     access: Annotated[Literal["read", "write"] | None, AnyCase] = None  # by default, as the effect implies
     worktree: StrictBool = False  # a path that git is run in
     never: Regex | None = None  # a value that matches is denied
+    of: str = ""  # the sort of object, where a file and an event could have the same id
+    spelled: str = ""  # a destination that takes several arguments, such as "{owner}/{repo}"
 
     @model_validator(mode="before")
     @classmethod
@@ -95,19 +84,28 @@ class ReadBack(Settings):
         return self.model_dump(include={"contains", "equals", "lacks"}, exclude_none=True)
 
 
-class Compensation(Settings):
+class ToolCall(Settings):
     tool: str
     arguments: dict[str, JsonValue] = {}
+
+
+class Case(Guarded):
+    """A graver effect, for some arguments."""
+
+    effect: Annotated[Effect, AnyCase]
+    says: str = ""
 
 
 class ToolProfile(Settings):
     effect: Annotated[Effect, AnyCase]
     says: str = ""
     arguments: Annotated[dict[str, Argument], OrEmpty] = {}
+    cases: Annotated[list[Case], OneOrMany] = []
+    results: Labels = {}
     changes: Changes | None = None
     shows: str | None = None  # the path argument whose content the result holds
     read_back: Annotated[ReadBack | None, BeforeValidator(lambda value: value or None)] = None
-    undo: Compensation | None = None
+    undo: ToolCall | None = None
     repeatable: StrictBool = False  # whether doing it twice is the same as doing it once
     idempotency_key: str | None = None  # an argument that the gateway fills in
     harmless_errors: Annotated[list[Regex], OneOrMany] = []  # errors which show that nothing was done
@@ -128,6 +126,23 @@ class ToolProfile(Settings):
                 raise ValueError(f'gives "{name}" the base "{argument.base}", which is no absolute path here')
         return self
 
+    @model_validator(mode="after")
+    def _cases_are_graver(self) -> Self:
+        if any(_GRAVITY[case.effect] <= _GRAVITY[self.effect] for case in self.cases):
+            raise ValueError(f"needs its mildest effect first, and graver ones in `cases`: {' < '.join(Effect)}")
+        return self
+
+    def for_call(self, arguments: Json, schema: Json) -> "ToolProfile":
+        """With the effect of the gravest case that may apply."""
+        cases = [case for case in self.cases if case.holds_for(arguments, schema)]
+        if not (case := max(cases, key=lambda each: _GRAVITY[each.effect], default=None)):
+            return self
+        return self.model_copy(update={"effect": case.effect, "says": case.says or self.says})
+
+    @property
+    def gravest_effect(self) -> Effect:
+        return max((each.effect for each in self.cases), key=_GRAVITY.__getitem__, default=self.effect)
+
     def with_role(self, role: str) -> list[str]:
         return self.by_role[role]
 
@@ -146,10 +161,16 @@ class ToolProfile(Settings):
 
 class Profile(Settings):
     git_identity: StrictBool = False  # hand the server the user's name and address for commits
+    packages: Annotated[list[str], OneOrMany] = []  # the npm or PyPI names of the server that it describes
+    hosts: Network = []  # those that the server needs; only the policy can allow them
+    contacts: Annotated[list[ToolCall], OneOrMany] = []  # reads whose results vouch for recipients
     tools: Annotated[dict[str, ToolProfile], OrEmpty] = {}
 
     @model_validator(mode="after")
     def _names_its_own_tools(self) -> Self:
+        for each in self.contacts:
+            if each.tool not in self.tools or self.tools[each.tool].effect is not Effect.READ:
+                raise ValueError(f'learns contacts from "{each.tool}", which is no read in this profile')
         for name, tool in self.tools.items():
             reader = self.tools.get(tool.read_back.tool or "") if tool.read_back else None
             if tool.read_back and tool.read_back.tool and not (reader and reader.effect is Effect.READ):

@@ -1,27 +1,31 @@
 """Rules: which calls each one is about, and whether its conditions hold for one of them."""
 
 import posixpath
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import lru_cache
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import unquote
 
 from pydantic import AfterValidator, Field, StrictBool, StrictInt, model_validator
 
-from holdgate.core.settings import AnyCase, OneOrMany, OrEmpty, Settings, Text
+from holdgate.core.settings import AnyCase, Duration, OneOrMany, Settings, Text
 from holdgate.core.values import Effect, Kind, Verdict
 from holdgate.policy import patterns
-from holdgate.policy.matchers import Condition, Glob, Matcher
+from holdgate.policy.conditions import Conditions, Guard
+from holdgate.policy.matchers import Glob
 from holdgate.policy.patterns import Anchor
 from holdgate.policy.people import EVERYONE, Names, Quorum, Who
-from holdgate.policy.profile import Role
 from holdgate.policy.truth import Truth
 
-Preset = Literal["strict"]
+Preset = Literal["strict", "balanced"]
 
 PRESETS: dict[Preset, dict[Effect, Verdict]] = {
     "strict": dict.fromkeys(Effect, Verdict.ASK)
     | {Effect.READ: Verdict.ALLOW, Effect.PAY: Verdict.CONFIRM, Effect.CREDENTIAL: Verdict.CONFIRM},
+    "balanced": dict.fromkeys(Effect, Verdict.ASK)
+    | dict.fromkeys((Effect.READ, Effect.FETCH), Verdict.ALLOW)
+    | dict.fromkeys((Effect.WRITE, Effect.SEND, Effect.SHARE), Verdict.NOTIFY)
+    | {Effect.CREDENTIAL: Verdict.CONFIRM},
 }
 
 
@@ -31,14 +35,20 @@ def _names_a_server(pattern: str) -> str:
     return pattern
 
 
-def _known_role(name: str) -> str:
-    if name.startswith("$") and name[1:] not in list(Role):
-        raise ValueError(f"is not a role; the roles are {', '.join(f'${role}' for role in Role)}")
-    return name
-
-
 Targets = Annotated[list[Annotated[Glob, AfterValidator(_names_a_server)]], OneOrMany]
-Conditions = Annotated[dict[Annotated[str, AfterValidator(_known_role)], Matcher], OrEmpty]
+Effects = Annotated[list[Annotated[Effect, AnyCase]], OneOrMany]
+
+
+class After(Settings):
+    """What the client has had a reply from, and how lately."""
+
+    read: Annotated[list[Glob], Field(min_length=1), OneOrMany]  # SERVER or SERVER/TOOL
+    within: Annotated[Duration, Field(gt=0, le=24 * 3600)] = 3600.0
+
+    def first_among(self, recent: Mapping[str, float]) -> str | None:
+        globs = [each if "/" in each else f"{each}/*" for each in self.read]
+        lately = (label for label, age in recent.items() if age <= self.within)
+        return next((label for label in lately if any(patterns.name_matches(glob, label) for glob in globs)), None)
 
 
 class ForSome(Settings):
@@ -56,6 +66,8 @@ class RuleSettings(ForSome):
     tools: Targets = []
     resources: Targets = []
     prompts: Targets = []
+    effects: Effects = []
+    after: After | None = None
     when: Conditions = Field(default_factory=dict)
     unless: Conditions = Field(default_factory=dict)
     verdict: Annotated[Verdict, AnyCase]
@@ -67,8 +79,10 @@ class RuleSettings(ForSome):
 
     @model_validator(mode="after")
     def _complete(self) -> Self:
-        if not (self.tools or self.resources or self.prompts):
-            raise ValueError("needs tools, resources or prompts to say what it is about")
+        if not (self.tools or self.resources or self.prompts or self.effects):
+            raise ValueError("needs tools, resources, prompts or effects to say what it is about")
+        if self.after and self.verdict is Verdict.ALLOW:
+            raise ValueError('has `after`, which can only tighten, so its verdict cannot be "allow"')
         if self.verdict is Verdict.ADVISE and not (self.advice or self.reason):
             raise ValueError('has the verdict "advise", so it needs advice for the model')
         if not (self.verdict.holds or self.quorum.is_anyone):
@@ -80,6 +94,8 @@ class RuleSettings(ForSome):
         return Quorum([self.approvers] if self.approvers else [], self.approvals, self.self_approval)
 
     def targets(self, kind: Kind) -> list[str]:
+        if not (self.tools or self.resources or self.prompts):
+            return ["*"] if kind is Kind.TOOL else []
         return {Kind.TOOL: self.tools, Kind.RESOURCE: self.resources, Kind.PROMPT: self.prompts}[kind]
 
 
@@ -90,8 +106,11 @@ class Rule:
         self.id = settings.id or f"#{index + 1}"
         self.verdict = settings.verdict
         self.arguments = [*settings.when, *settings.unless]
-        self._when = {name: Condition(matcher, anchor) for name, matcher in settings.when.items()}
-        self._unless = {name: Condition(matcher, anchor) for name, matcher in settings.unless.items()}
+        self.holds = Guard(settings.when, settings.unless, anchor).holds
+
+    def covers(self, effect: Effect | None) -> Truth:
+        """A tool that no profile describes may have any effect."""
+        return Truth.of(not self.settings.effects or effect in self.settings.effects, maybe=effect is None)
 
     def is_about(self, kind: Kind, label: str) -> Truth:
         """Whether the rule names this tool, resource or prompt. A URI is tried in its plain form too."""
@@ -103,13 +122,6 @@ class Rule:
             return Truth.of(any(patterns.name_matches(_plain_uri(t), plain) for t in targets), maybe=True)
         loose = (patterns.glob(_plain_uri(target), paths=False, any_case=True) for target in targets)
         return Truth.of(False, maybe=any(pattern.found_in(plain) for pattern in loose))
-
-    def holds(self, test: Callable[[str, Condition], Truth]) -> Truth:
-        """Every `when` must hold, and the rule is lifted if every `unless` does."""
-        when = min([test(*entry) for entry in self._when.items()], default=Truth.TRUE)
-        if when is Truth.FALSE or not self._unless:
-            return when
-        return min(when, min(test(*entry) for entry in self._unless.items()).negated())
 
 
 class Policy:

@@ -1,4 +1,4 @@
-# @modelcontextprotocol/server-filesystem
+packages: ["@modelcontextprotocol/server-filesystem"]
 tools:
   read_file: &read_text
     effect: read

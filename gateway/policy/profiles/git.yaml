@@ -1,4 +1,4 @@
-# mcp-server-git
+packages: [mcp-server-git]
 git_identity: true
 tools:
   git_status:

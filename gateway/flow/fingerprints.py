@@ -1,0 +1,105 @@
+"""What is kept of a text in place of the text.
+
+A passage is six consecutive words, whatever their case and the punctuation between them. A name is one word that
+could be a destination. A fingerprint is a hash of either, seeded by the store's key. Python hashes a tuple of
+integers alike in every process.
+"""
+
+import hashlib
+import re
+import unicodedata
+import zlib
+from array import array
+from collections.abc import Iterable, Iterator
+from itertools import islice, repeat
+
+from holdgate.credentials.redaction import spellings
+
+PASSAGE_WORDS = 6
+MOST_WORDS = 2_000_000  # of one text
+_UNSPACED = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]{12,}")  # Thai, Japanese and Chinese
+_UNSPACED_LETTERS = 12
+_UNSEEN = re.compile(r"[\xad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff\U000e0000-\U000e007f]")
+_WIDE_BREAKS = re.compile(r"[\xab\xbb\u2010-\u2027\u3001\u3002\u3008-\u3011]")
+_BREAKS = b"\"'`,;!?()[]{}<>|*\\\n\r\t"
+_FOLDED = bytes.maketrans(_BREAKS + bytes(range(65, 91)), b" " * len(_BREAKS) + bytes(range(97, 123)))
+_NAME_SIGN = re.compile(rb"[\d@./#_]")
+_NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
+_SHORT, _WINDOW, _MOST_WINDOWS = 6, 16, 64
+
+SecretPrint = tuple[int, int, str]  # 16 bits that say where to look, a length, and a hash
+
+
+class Fingerprints:
+    def __init__(self, key: bytes) -> None:
+        self._key = key
+        self._seed = int.from_bytes(key[:4])
+
+    def of_text(self, text: str, *, names: bool) -> "array[int]":
+        """Its passages, and perhaps its names."""
+        words = _words(text := _plain(text))
+        hashes = list(map(zlib.crc32, words, repeat(self._seed)))
+        prints = _runs(hashes, PASSAGE_WORDS)
+        for run in () if text.isascii() else _UNSPACED.findall(text):
+            prints += _runs([ord(letter) + self._seed for letter in run], _UNSPACED_LETTERS)
+        if names:
+            prints.extend(zlib.crc32(_bare(word), self._seed) for word in filter(_NAME_SIGN.search, set(words)))
+        return prints[: 2 * MOST_WORDS]
+
+    def of_name(self, value: str) -> list[int]:
+        return [zlib.crc32(_bare(word), self._seed) for word in _words(_plain(value))[:1]]
+
+    def of_secret(self, value: str) -> set[SecretPrint]:
+        """Its letters and digits, 16 at a time, and the start of each common encoding of it."""
+        plain = _squeezed(value)
+        if len(plain) < _SHORT:
+            return {(0, 0, self._hash(plain))} if len(plain) > 2 else set()
+        starts = islice(range(0, len(plain) - _WINDOW, _WINDOW), _MOST_WINDOWS)
+        pieces = {plain[-_WINDOW:], *(plain[at : at + _WINDOW] for at in starts)}
+        pieces |= {_squeezed(each.decode())[:_WINDOW] for each in spellings(value[:256])}
+        return {(self._place(piece), len(piece), self._hash(piece)) for piece in pieces if len(piece) >= _SHORT}
+
+    def secrets_in(self, text: str, known: Iterable[SecretPrint]) -> Iterator[str]:
+        """The hash of each. A very short secret counts only as a word of its own."""
+        places: dict[int, set[int]] = {}
+        hashes = set()
+        for place, length, hashed in known:
+            places.setdefault(place if length else -1, set()).add(length)
+            hashes.add(hashed)
+        if -1 in places:
+            words = {_squeezed(word) for word in (*_NOT_ALPHANUMERIC.split(text), *text.split())}
+            yield from hashes.intersection(self._hash(word) for word in words if len(word) < _SHORT)
+        plain = _squeezed(text)
+        for at in range(len(plain) - _SHORT + 1):
+            if lengths := places.get(self._place(plain[at : at + _SHORT])):
+                yield from hashes.intersection(self._hash(plain[at : at + length]) for length in lengths)
+
+    def _place(self, piece: bytes) -> int:
+        return zlib.crc32(piece[:_SHORT], self._seed) & 0xFFFF
+
+    def _hash(self, piece: bytes) -> str:
+        return hashlib.blake2b(piece, digest_size=8, key=self._key).hexdigest()
+
+
+def _plain(text: str) -> str:
+    if text.isascii():
+        return text
+    return _WIDE_BREAKS.sub(" ", unicodedata.normalize("NFKC", _UNSEEN.sub("", text)).casefold())
+
+
+def _words(text: str) -> list[bytes]:
+    spaced = f"{text} ".encode(errors="replace").translate(_FOLDED)
+    spaced = spaced.replace(b"..", b" ").replace(b". ", b" ").replace(b": ", b" ")
+    return spaced.split(None, MOST_WORDS)[:MOST_WORDS]
+
+
+def _bare(word: bytes) -> bytes:
+    return word.rpartition(b"://")[2].removeprefix(b"mailto:").removeprefix(b"www.").strip(b"/@#")
+
+
+def _runs(hashes: list[int], length: int) -> "array[int]":
+    return array("q", map(hash, zip(*(islice(hashes, start, None) for start in range(length)), strict=False)))
+
+
+def _squeezed(text: str) -> bytes:
+    return _NOT_ALPHANUMERIC.sub("", _plain(text).lower()).encode()

@@ -1,0 +1,203 @@
+"""What each person's clients have read, for every process. It holds no text, apart from who can see an object."""
+
+import json
+import time
+from array import array
+from bisect import bisect_left
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cache
+from itertools import chain, islice
+
+from holdgate.approvals.grants import Grants
+from holdgate.core.values import Call, Caller, Kind, digest, to_json
+from holdgate.flow.fingerprints import Fingerprints, SecretPrint
+from holdgate.flow.reading import Reading, strings_in
+from holdgate.ledger.books import Books
+from holdgate.ledger.calls import Record
+from holdgate.policy.destinations import Destination
+from holdgate.policy.roles import Role
+
+TEXT_SECONDS, VOUCHED_SECONDS, AUDIENCE_SECONDS = 24 * 3600, 7 * 24 * 3600, 3600
+MOST_PRINTS, MOST_SECRETS, MOST_KNOWN = 4_000_000, 10_000, 50_000  # for each person; the oldest give way
+_MOST_FIELDS = 10_000  # labelled ones, from one reply
+_TIDY_SECONDS = 60
+_UNSORTED = 50_000
+
+
+class Memory:
+    """That of someone who has read and approved nothing."""
+
+    def recent(self, caller: Caller) -> dict[str, float]:
+        """How many seconds ago this client last had a reply from each SERVER/TOOL."""
+        return {}
+
+    def is_approved(self, subject: str) -> bool:
+        return False
+
+    def audience(self, caller: Caller, destination: Destination) -> list[Destination] | None:
+        """Whom a destination stands for, by a result's word: nobody, if the result vouched for it. None if unknown."""
+        return None
+
+    def source_of_name(self, caller: Caller, value: str) -> Record | None:
+        return None
+
+    def source_of_passage(self, caller: Caller, texts: list[str]) -> Record | None:
+        return None
+
+    def source_of_secret(self, caller: Caller, text: str) -> Record | None:
+        return None
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """A reading, made ready before the store is locked."""
+
+    reading: Reading
+    prints: "array[int]"
+    secrets: set[SecretPrint]
+
+
+class _Index:
+    """One person's fingerprints in this process, so that a call which copies nothing reads none from the store."""
+
+    def __init__(self) -> None:
+        self.through = 0.0
+        self.count = 0
+        self._sorted = array("q")
+        self._newest: set[int] = set()
+
+    def add(self, prints: "array[int]") -> None:
+        self.count += len(prints)
+        if len(self._newest) + len(prints) <= _UNSORTED:
+            self._newest.update(prints)
+        else:
+            self._sorted, self._newest = array("q", sorted(chain(self._sorted, self._newest, prints))), set()
+
+    def has(self, wanted: int) -> bool:
+        at = bisect_left(self._sorted, wanted)
+        return wanted in self._newest or (at < len(self._sorted) and self._sorted[at] == wanted)
+
+
+class StoredMemory(Memory):
+    def __init__(self, books: Books) -> None:
+        self._books = books
+        self._store = books.store
+        self._fingerprints = Fingerprints(books.store.key("flow"))
+        self._indexes: dict[str, _Index] = {}
+        self._tidied: dict[str, float] = {}
+
+    # Learning
+
+    def prepare(self, reading: Reading, call: Call, *, is_untrusted: bool) -> Lesson:
+        """What a result only repeats of its call's arguments did not come from the server."""
+        prints = array("q")
+        if is_untrusted and reading.untrusted:
+            prints = self._fingerprints.of_text("\n".join(dict.fromkeys(reading.untrusted)), names=True)
+        if prints and (own := set(self._fingerprints.of_text("\n".join(strings_in(call.arguments)), names=True))):
+            prints = prints if own.isdisjoint(prints) else array("q", [each for each in prints if each not in own])
+        secrets = islice(dict.fromkeys(reading.secrets), _MOST_FIELDS)
+        return Lesson(reading, prints, {each for secret in secrets for each in self._fingerprints.of_secret(secret)})
+
+    def learn(self, record: Record, lesson: Lesson, *, by_client: bool) -> None:
+        """Within a transaction. What the gateway read for itself only vouches, since no model has seen it."""
+        caller, call, now, run = record.caller, record.call, time.time(), self._store.run
+        known = {each: list[Destination]() for each in lesson.reading.vouched} | lesson.reading.audiences
+        self.forget(caller, known)
+        for destination, audience in islice(known.items(), _MOST_FIELDS):
+            if destination.is_clear and audience is not None:
+                seconds = AUDIENCE_SECONDS if destination in lesson.reading.audiences else VOUCHED_SECONDS
+                values = (_key(caller, destination), caller.person, now + seconds, to_json(audience))
+                run("INSERT INTO known_destinations VALUES (?, ?, ?, ?)", *values)
+        if by_client:
+            label = call.label[:300] if call.kind is not Kind.RESOURCE else f"{call.server}/(resource)"
+            upsert = "ON CONFLICT (person, client, label) DO UPDATE SET at = excluded.at"
+            run(f"INSERT INTO recent_reads VALUES (?, ?, ?, ?) {upsert}", caller.person, caller.client, label, now)
+            self._keep(record, lesson, now)
+        if now > self._tidied.get(caller.person, 0) + _TIDY_SECONDS:
+            self._tidy(caller.person, now)
+
+    def forget(self, caller: Caller, destinations: Collection[Destination]) -> None:
+        for destination in destinations:
+            self._store.run("DELETE FROM known_destinations WHERE key = ?", _key(caller, destination))
+
+    def _keep(self, record: Record, lesson: Lesson, now: float) -> None:
+        person, run = record.caller.person, self._store.run
+        for secret in lesson.secrets:
+            upsert = "ON CONFLICT (person, hash) DO UPDATE SET expires_at = excluded.expires_at"
+            row = (person, *secret, record.id, now + TEXT_SECONDS)
+            run(f"INSERT INTO secret_prints VALUES (?, ?, ?, ?, ?, ?) {upsert}", *row)
+        if lesson.prints:
+            latest = "SELECT at, total FROM prints WHERE person = ? ORDER BY at DESC LIMIT 1"
+            last_at, total = self._store.one(latest, person) or (0.0, 0)
+            values = (person, max(now, last_at + 1e-6), total + len(lesson.prints), record.id, lesson.prints.tobytes())
+            run("INSERT INTO prints (person, at, total, call_id, prints) VALUES (?, ?, ?, ?, ?)", *values)
+            if total * 16 // MOST_PRINTS != (total + len(lesson.prints)) * 16 // MOST_PRINTS:
+                run("DELETE FROM prints WHERE person = ? AND total < ?", person, values[2] - MOST_PRINTS)
+
+    def _tidy(self, person: str, now: float) -> None:
+        self._tidied[person], run = now, self._store.run
+        run("DELETE FROM prints WHERE seq IN (SELECT seq FROM prints WHERE at < ?)", now - TEXT_SECONDS)
+        run("DELETE FROM recent_reads WHERE at < ?", now - TEXT_SECONDS)
+        for table, most in (("secret_prints", MOST_SECRETS), ("known_destinations", MOST_KNOWN)):
+            cut = f"SELECT expires_at FROM {table} WHERE person = ? ORDER BY expires_at DESC LIMIT 1 OFFSET {most}"
+            run(
+                f"DELETE FROM {table} WHERE expires_at < ? OR (person = ? AND expires_at < ({cut}))", now, *[person] * 2
+            )
+
+    # Recalling
+
+    def recent(self, caller: Caller) -> dict[str, float]:
+        query = "SELECT label, at FROM recent_reads WHERE person = ? AND client = ?"
+        return {label: time.time() - at for label, at in self._store.run(query, caller.person, caller.client)}
+
+    def is_approved(self, subject: str) -> bool:
+        return Grants(self._books).vouches_for(subject)
+
+    def audience(self, caller: Caller, destination: Destination) -> list[Destination] | None:
+        query = "SELECT audience FROM known_destinations WHERE key = ? AND expires_at > ?"
+        row = self._store.one(query, _key(caller, destination), time.time())
+        return [Destination(Role(kind), *rest) for kind, *rest in json.loads(row[0])] if row else None
+
+    def source_of_name(self, caller: Caller, value: str) -> Record | None:
+        return self._first_with(caller.person, self._fingerprints.of_name(value))
+
+    def source_of_passage(self, caller: Caller, texts: list[str]) -> Record | None:
+        prints = {each for text in texts for each in self._fingerprints.of_text(text, names=False)}
+        return self._first_with(caller.person, prints) if prints else None
+
+    def source_of_secret(self, caller: Caller, text: str) -> Record | None:
+        query = "SELECT place, length, hash, call_id FROM secret_prints WHERE person = ? AND expires_at > ?"
+        rows = self._store.run(query, caller.person, time.time())
+        found = next(self._fingerprints.secrets_in(text, (row[:3] for row in rows)), None) if rows else None
+        return next((self._books.calls.find(row[3]) for row in rows if row[2] == found), None) if found else None
+
+    def _first_with(self, person: str, prints: Collection[int]) -> Record | None:
+        """The index can still hold what has expired, so the store has the last word."""
+        if not (wanted := set(filter(self._index(person).has, prints))):
+            return None
+        query = "SELECT at, call_id, prints FROM prints WHERE person = ? AND at > ? ORDER BY at LIMIT 200"
+        after = time.time() - TEXT_SECONDS
+        while rows := self._store.run(query, person, after):
+            for after, call_id, kept in rows:  # noqa: B007
+                if not wanted.isdisjoint(memoryview(kept).cast("q")):
+                    return self._books.calls.find(call_id)
+        return None
+
+    def _index(self, person: str) -> _Index:
+        if person not in self._indexes or self._indexes[person].count > 3 * MOST_PRINTS:
+            self._indexes[person] = _Index()
+        index, query = self._indexes[person], "SELECT at, prints FROM prints WHERE person = ? AND at > ? ORDER BY at"
+        if rows := self._store.run(query, person, index.through):
+            index.add(array("q", b"".join(prints for _, prints in rows)))
+            index.through = rows[-1][0]
+        return index
+
+
+@cache
+def memory_of(books: Books) -> StoredMemory:
+    return StoredMemory(books)
+
+
+def _key(caller: Caller, destination: Destination) -> str:
+    return digest([caller.person, caller.policy, destination])

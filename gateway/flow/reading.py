@@ -1,0 +1,118 @@
+"""What one reply teaches: which of its text is untrusted or secret, and which destinations it vouches for."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from holdgate.core.values import Json, member, objects
+from holdgate.policy.arguments import Gap, items, lookup
+from holdgate.policy.destinations import Destination
+from holdgate.policy.labels import WHOLE, Label
+from holdgate.policy.roles import Role
+from holdgate.policy.truth import Truth
+
+Path = tuple[str, ...]
+
+
+@dataclass
+class Reading:
+    untrusted: list[str] = field(default_factory=list)
+    secrets: list[str] = field(default_factory=list)
+    vouched: set[Destination] = field(default_factory=set)
+    audiences: dict[Destination, list[Destination] | None] = field(default_factory=dict)  # None if it is not given
+
+
+def read(reply: Json, labels: dict[str, Label], server: str) -> Reading:
+    """Labels apply to `structuredContent`, and to text that is JSON. An error vouches for nothing."""
+    result, reading = member(reply, "result"), Reading()
+    reader = _Reader(reading, labels, server)
+    structured, failed = result.get("structuredContent"), bool(result.get("isError"))
+    reader.take(structured, may_vouch=not failed)
+    for text in _texts(result):
+        reader.take(_parsed(text), may_vouch=structured is None and not failed)
+    reading.untrusted += strings_in(reply.get("error"))
+    return reading
+
+
+def strings_in(value: Any, *, keys: bool = False) -> Iterator[str]:
+    todo = [value]
+    while todo:
+        if type(item := todo.pop()) is str:
+            yield item
+        elif type(item) is dict:
+            todo += reversed([*item, *item.values()] if keys else item.values())
+        elif type(item) is list:
+            todo += reversed(item)
+        elif type(item) in (int, float):
+            yield str(item)
+
+
+class _Reader:
+    def __init__(self, reading: Reading, labels: dict[str, Label], server: str) -> None:
+        self._reading = reading
+        self._server = server
+        self._labels = {tuple(name.split(".")) if name != WHOLE else (): label for name, label in labels.items()}
+        self._ways = {path[:end] for path in self._labels for end in range(len(path))}
+        self._may_vouch = False
+
+    def take(self, value: Any, *, may_vouch: bool) -> None:
+        self._may_vouch = may_vouch
+        self._field(value, (), {})
+
+    def _field(self, value: Any, path: Path, record: Json) -> None:
+        if label := self._labels.get(path):
+            self._labelled(value, label, record)
+        elif path not in self._ways:
+            self._reading.untrusted += strings_in(value, keys=True)
+        else:
+            for item in items([value]):
+                for name in item if type(item) is dict else ():
+                    self._reading.untrusted += [name] if (*path, name) not in self._labels else []
+                    self._field(item[name], (*path, name), item)
+                self._reading.untrusted += () if type(item) is dict else strings_in(item, keys=True)
+
+    def _labelled(self, value: Any, label: Label, record: Json) -> None:
+        """Doubt makes a field secret, and never makes one trusted. Nor does a label vouch for fields below it."""
+        truth, values = label.holds_for(record, {}), items([value])
+        if label.secret and truth:
+            self._reading.secrets += strings_in(value)
+        is_trusted = truth is Truth.TRUE and self._may_vouch
+        if label.audience:
+            for each in values:
+                named = Destination.of(Role.OBJECT, each, self._server, label.of)
+                self._reading.audiences[named] = self._audience(label.audience, record) if is_trusted else None
+        elif label.vouches and is_trusted:
+            self._reading.vouched.update(Destination.of(label.vouches, each, self._server, label.of) for each in values)
+        if not (truth is Truth.TRUE and (label.trusted or label.vouches)):
+            self._reading.untrusted += strings_in(value, keys=True)
+        else:
+            self._reading.untrusted += strings_in([each for each in values if type(each) in (dict, list)], keys=True)
+
+    def _audience(self, fields: dict[str, Role], record: Json) -> list[Destination] | None:
+        """A field can list them, or have them as its keys."""
+        audience = []
+        for name, kind in fields.items():
+            for value in lookup(record, name, {}):
+                if isinstance(value, Gap):
+                    return None
+                people = [] if value is None else list(value) if type(value) in (dict, list) else [value]
+                audience += [Destination.of(kind, each, self._server) for each in people]
+        return audience
+
+
+def _texts(result: Json) -> Iterator[str]:
+    if isinstance(result.get("content"), str):
+        yield result["content"]
+    blocks = [*objects(result.get("content")), *objects(result.get("contents"))]
+    for message in objects(result.get("messages")):
+        blocks += objects(items([message.get("content")]))
+    for block in (*blocks, *(member(each, "resource") for each in blocks)):
+        yield from strings_in([block.get(key) for key in ("text", "uri", "name", "title", "description")])
+
+
+def _parsed(text: str) -> Any:
+    try:
+        return json.loads(text) if text[:64].lstrip()[:1] in ("{", "[") else text
+    except (ValueError, RecursionError):
+        return text

@@ -1,0 +1,127 @@
+"""Who could have chosen each destination of a call, and where its content came from.
+
+Where a value was seen never vouches for it: an outsider writes the sender of a mail, and a model can decode a value
+that was seen nowhere. It only goes on the card.
+"""
+
+from collections.abc import Callable
+
+from holdgate.config.load import Config
+from holdgate.config.server import Server
+from holdgate.core.text import quote, shorten, visible
+from holdgate.core.values import Call, Caller, Json, Verdict, digest
+from holdgate.flow.links import links_in, links_within
+from holdgate.flow.memory import Memory
+from holdgate.flow.reading import strings_in
+from holdgate.ledger.calls import Record
+from holdgate.policy.arguments import Gap, items, lookup
+from holdgate.policy.decide import FLOW, Finding
+from holdgate.policy.destinations import Destination, host_and_port
+from holdgate.policy.profile import ToolProfile, fill_template
+from holdgate.policy.roles import Role
+
+_LISTED = 10
+_NOUNS = {Role.URL: "link", Role.EMAIL: "address"}
+
+
+def destinations_of(call: Call, profile: ToolProfile, schema: Json) -> list[Destination]:
+    found = []
+    for name, argument in profile.arguments.items():
+        for value in items(lookup(call.arguments, name, schema)) if argument.role.is_destination else ():
+            if value is not Gap.ABSENT and value not in (None, ""):
+                whole = fill_template(argument.spelled, call.arguments) if argument.spelled else value
+                found.append(Destination.of(argument.role, whole, call.server, argument.of))
+    return list(dict.fromkeys(found))
+
+
+class FlowCheck:
+    def __init__(self, config: Config, server: Server, memory: Memory, caller: Caller) -> None:
+        self._listed = config.settings.destinations
+        self._server = server
+        self._memory = memory
+        self._caller = caller
+
+    def findings(self, call: Call, profile: ToolProfile, schema: Json, is_exempt: Callable[[], bool]) -> list[Finding]:
+        """For a call with an effect.
+
+        1. Each destination needs someone trusted to vouch for it, and so does each link in the content.
+        2. The content may hold no passage of untrusted text.
+        3. A secret field is denied to what nobody vouches for, and is held otherwise.
+
+        An exempt call skips the links and the passages.
+        """
+        named = destinations_of(call, profile, schema)
+        urls = [each.value for each in named if each.kind is Role.URL]
+        texts = [*strings_in([lookup(call.arguments, n, schema) for n in profile.with_role(Role.CONTENT)], keys=True)]
+        if texts and not named and is_exempt():
+            texts = []
+        urls += (links := [link for text in texts for link in links_in(text)])
+        links += (link for url in urls for link in links_within(url))
+        linked = (_destination_of(link) for link in dict.fromkeys(links))
+        doubtful = [each for each in dict.fromkeys([*named, *linked]) if not self._is_vouched(each)]  # 1
+        findings = [self._unvouched(each, is_named=each in named) for each in doubtful[:_LISTED]]
+        if more := doubtful[_LISTED:]:
+            findings.append(_ask(f"Nobody has vouched for {len(more):,} more destinations or links.", digest(more)))
+        if source := self._memory.source_of_passage(self._caller, texts):  # 2
+            findings.append(_ask(f"Its content repeats a passage of untrusted text from {_named(source)}.", "copied"))
+        if source := self._memory.source_of_secret(self._caller, "\n".join(strings_in(call.arguments, keys=True))):  # 3
+            said = f"It carries a secret field from {_named(source)}"
+            refusal = doubtful and f"{said}, and nobody has vouched for {_spoken(doubtful[0])}."
+            findings.append(Finding(FLOW, Verdict.DENY, refusal) if refusal else _ask(f"{said}.", "secret"))
+        return findings
+
+    def _is_vouched(self, destination: Destination) -> bool:
+        if not destination.is_clear:
+            return False
+        if self._listed.lists(destination):
+            return True
+        target = host_and_port(destination.value) if destination.kind is Role.URL else None
+        if target and self._server.listed_hosts.covers(*target):
+            return True
+        outsiders = self._outsiders(destination)
+        return outsiders == [] or self._memory.is_approved(self._subject(destination, outsiders))
+
+    def _outsiders(self, destination: Destination) -> list[Destination] | None:
+        audience = self._memory.audience(self._caller, destination)
+        return audience and [each for each in audience if each.kind is Role.OBJECT or not self._is_vouched(each)]
+
+    def _subject(self, destination: Destination, outsiders: list[Destination] | None) -> str:
+        """An approval of an object does not cover someone who can see it only since then."""
+        return digest([self._caller.person, self._server.scope, destination, sorted(outsiders or ())])
+
+    def _unvouched(self, destination: Destination, *, is_named: bool) -> Finding:
+        spoken, outsiders = _spoken(destination), self._outsiders(destination) if destination.is_clear else None
+        lead = "It goes to" if is_named else "It holds"
+        if not destination.is_clear:
+            reason = f"{lead} {spoken}, which is not plainly one {_NOUNS.get(destination.kind, destination.kind)}."
+            return _ask(reason, digest(destination))
+        if outsiders:
+            others = f" and {len(outsiders) - 1:,} more" * (len(outsiders) > 1)
+            reason = f"{lead} {spoken}, which {quote(outsiders[0].value)}{others} can see. Nobody has vouched for them."
+        elif destination.kind is Role.OBJECT:
+            reason = f"{lead} {spoken}, and Holdgate does not know who can see that."
+        elif source := self._memory.source_of_name(self._caller, destination.value):
+            reason = f"{lead} {spoken}, which nobody has vouched for. It was first seen in {_named(source)}."
+        else:
+            reason = f"{lead} {spoken}, which nobody has vouched for. Holdgate has no record of where it came from."
+        return Finding(FLOW, Verdict.ASK, reason, key=self._subject(destination, outsiders), destination=spoken)
+
+
+def _destination_of(link: str) -> Destination:
+    is_address = link[:7].lower() == "mailto:"
+    return Destination.of(Role.EMAIL if is_address else Role.URL, link[7:] if is_address else link, "")
+
+
+def _spoken(destination: Destination) -> str:
+    noun = destination.space.partition(" ")[2] or _NOUNS.get(destination.kind, destination.kind)
+    ascii_only = "" if destination.value.isascii() else " (with letters that are not ASCII)"
+    return f"the {noun} {quote(destination.value)}{ascii_only}"
+
+
+def _named(source: Record) -> str:
+    what = f"{shorten(source.summary, 120)}; " if source.summary else ""
+    return f"the result of {visible(shorten(source.call.label, 100))} ({what}call {source.id})"
+
+
+def _ask(reason: str, key: str) -> Finding:
+    return Finding(FLOW, Verdict.ASK, reason, key=key)
