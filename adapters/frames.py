@@ -60,6 +60,18 @@ def decode(line: bytes) -> Frame:
     return frame
 
 
+def has_more_values(line: bytes, most: int) -> bool:
+    """Without parsing it. A value costs far more time and memory than its bytes do."""
+
+    def count(text: bytes) -> int:
+        return text.count(b",") + text.count(b"{") + text.count(b"[")
+
+    if count(line) <= most:
+        return False
+    between = line.replace(b"\\\\", b"").replace(b'\\"', b"").split(b'"', 4 * most)[::2]
+    return count(b"".join(between)) > most
+
+
 def parse_json(text: str) -> Any:
     """Parse JSON, raising `ValueError` on repeated keys, numbers that are not finite and deep nesting."""
     try:

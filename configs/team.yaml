@@ -10,10 +10,13 @@ serve:
       client_id: holdgate
       client_secret: ${secret:oidc}
       person_claim: email
+      login_scopes: [profile, email, groups]
 secrets:
   db: {file: /etc/holdgate/secrets/db}
   oidc: {file: /etc/holdgate/secrets/oidc}
   sign-in-key: {file: /etc/holdgate/secrets/sign-in-key}  # from `openssl rand -hex 32`; the same on every replica
+approvals:
+  channels: [console, terminal]  # an answer inside an AI client proves only that it has the person's MCP token
 notifications:
   desktop: false
 

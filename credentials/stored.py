@@ -1,6 +1,7 @@
 """The secrets given to `holdgate secret set`: in the keyring if there is one, and otherwise in the vault."""
 
 import json
+import os
 from contextlib import AbstractContextManager
 from functools import cached_property
 from pathlib import Path
@@ -23,12 +24,23 @@ class Stored:
         self.index = folder / "secrets.json"
         self.keychain = Keychain(patience)
         self._passphrase = passphrase
+        self._last_read: tuple[object, dict[str, tuple[Place, str]]] = None, {}
 
     def places(self) -> dict[str, Place]:
+        return {name: place for name, (place, _) in self.entries().items()}
+
+    def entries(self) -> dict[str, tuple[Place, str]]:
+        """Where each is, and a stamp that changes with its value."""
         try:
-            return dict(json.loads(self.index.read_bytes())) if self.index.exists() else {}
-        except (OSError, ValueError, TypeError):
+            status = self.index.stat()
+            if (signature := (status.st_ino, status.st_size, status.st_mtime_ns)) != self._last_read[0]:
+                listed = json.loads(self.index.read_bytes()).items()
+                self._last_read = signature, {name: (place, stamp) for name, (place, stamp) in listed}
+        except FileNotFoundError:
+            return {}
+        except (OSError, ValueError, TypeError, AttributeError):
             raise SecretError(f"The list of secrets, {self.index}, is damaged. It was left as it is.") from None
+        return self._last_read[1]
 
     def default_place(self) -> Place:
         try:
@@ -47,17 +59,16 @@ class Stored:
             if name in (places := self.places()) and not replace:
                 return
             self._at(place).set(name, value)
-            write_whole(self.index, json.dumps(places | {name: place}))
+            write_whole(self.index, json.dumps(self.entries() | {name: (place, os.urandom(8).hex())}))
             if places.get(name, place) != place:
                 self._at(places[name]).delete(name)
 
     def delete(self, name: str) -> None:
         with self._lock():
-            places = self.places()
-            if name not in places:
+            if name not in (entries := dict(self.entries())):
                 raise SecretError(f'No secret called "{name}" is stored.')
-            self._at(places.pop(name)).delete(name)
-            write_whole(self.index, json.dumps(places))
+            self._at(entries.pop(name)[0]).delete(name)
+            write_whole(self.index, json.dumps(entries))
 
     def _at(self, place: Place) -> "Keychain | Vault":
         return self.keychain if place == "keyring" else self._vault

@@ -1,3 +1,5 @@
+import atexit
+import gc
 import sys
 
 
@@ -7,6 +9,8 @@ def main() -> None:
             "Holdgate does not run on Windows itself, which has no sandbox that it can use. Install it in WSL2,"
             " and have your client start `wsl.exe holdgate run SERVER`."
         )
+    gc.set_threshold(500_000)  # starting makes little garbage, and ending needs none collected
+    atexit.register(gc.freeze)
     from holdgate import cli
 
     cli.main()

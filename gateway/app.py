@@ -1,27 +1,20 @@
 """Building the parts and connecting them."""
 
 import asyncio
-import atexit
-import gc
 import logging
 import os
-import selectors
 import signal
-import stat
-from collections.abc import Coroutine, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from functools import partial
-from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from holdgate.adapters.stdio import StdioPeer
 from holdgate.config.live import LiveConfig, LivePolicy
 from holdgate.config.load import Config
-from holdgate.core.errors import HoldgateError, PolicyError, StoreError
+from holdgate.core.errors import HoldgateError, ServerError
+from holdgate.core.loop import settle_in
 from holdgate.core.places import state_folder
 from holdgate.core.values import Person
-from holdgate.credentials.errors import SecretError
-from holdgate.credentials.redaction import Redactor
 from holdgate.desk import settling_for
 from holdgate.identity.team import operator
 from holdgate.keeper import Secrets
@@ -35,46 +28,13 @@ from holdgate.relay.eras.bridge import Bridge
 from holdgate.relay.session import Session
 from holdgate.relay.survey import Survey
 from holdgate.relay.upstream import Upstream
-from holdgate.store import Store
-from holdgate.store.base import REPLICA_MARK
-from holdgate.store.sqlite import SqliteStore
 
 log = logging.getLogger(__name__)
 
-T = TypeVar("T")
 
 TICK_SECONDS = 1.0
 
 _GRACE_SECONDS = 1.0
-
-
-def open_books(policy: Path | Config) -> Books:
-    """Whoever opens the store first takes over what a dead gateway left."""
-    books = Books(_open_store(policy))
-    atexit.register(books.calls.close)
-    with suppress(StoreError):  # a store that cannot be written can still be read
-        settling_for(books).sweep()
-    return books
-
-
-def _open_store(policy: Path | Config) -> Store:
-    """A broken policy must not stand in the way of a stop, unless it is all that says where the store is."""
-    try:
-        config = policy if isinstance(policy, Config) else Config(policy, "")
-    except PolicyError:
-        if (state_folder() / REPLICA_MARK).exists():
-            raise
-        return SqliteStore(state_folder())
-    if not config.settings.store:
-        return SqliteStore(state_folder())
-    try:
-        from holdgate.store.postgres import PostgresStore
-
-        return PostgresStore(Secrets(state_folder(), Redactor("")).fill(config, config.settings.store), state_folder())
-    except ImportError:
-        raise StoreError('The policy names PostgreSQL, but Holdgate was installed without "[postgres]".') from None
-    except SecretError as error:
-        raise StoreError(f"The store cannot be opened. {error}") from None
 
 
 class Gateway:
@@ -87,6 +47,7 @@ class Gateway:
         self._notifier = Notifier(lambda: policy.last_valid, books)
         self._settling = settling_for(books)
         self._last_warning = ""
+        books.store.limit_waits()
 
     def launcher(self, server: str, person: Person) -> Launcher:
         return Launcher(LiveConfig(self.policy, server, person), self.books, self.secrets)
@@ -94,7 +55,8 @@ class Gateway:
     def session(self, person: Person, client: str, server: str, send: Send, *, passes_probe: bool = False) -> Session:
         """Each has its own run of the server, so no two people ever share a process."""
         launcher = self.launcher(server, person)
-        upstream = Upstream(partial(Bridge.over, partial(_connect, launcher), passes_probe), launcher.live, self.books)
+        connect = partial(Bridge.over, partial(_connect, launcher), passes_probe)
+        upstream = Upstream(connect, launcher.live, self.books, self.secrets)
         return Session(launcher.live, self.books, upstream, self._notifier, client, send)
 
     def merged(self, person: Person, client: str, servers: Sequence[str], send: Send) -> Endpoint:
@@ -134,6 +96,8 @@ class Gateway:
 
 
 async def _connect(launcher: Launcher, listener: Listener) -> Channel:
+    if not launcher.live.is_open:
+        raise ServerError(f'The policy no longer offers the server "{launcher.live.server.name}".')
     if not launcher.live.server.settings.url:
         return await local.connect(launcher, listener)
     from holdgate.launch import streamable
@@ -144,14 +108,6 @@ async def _connect(launcher: Launcher, listener: Listener) -> Channel:
 def survey(config: Config, books: Books, server: str, client: str = "holdgate", person: Person | None = None) -> Survey:
     gateway = Gateway(LivePolicy(config.path, config.places.launch_folder), books)
     return Survey(partial(gateway.session, person or operator(), client, server))
-
-
-def run_async(work: Coroutine[Any, Any, T], *, on_stdio: bool = False) -> T:
-    """epoll refuses a file or /dev/null as standard input. poll() takes them, but is slower with many sockets."""
-    piped = all(stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode) for mode in (os.fstat(fd).st_mode for fd in (0, 1)))
-    selector = selectors.PollSelector if on_stdio and not piped else selectors.DefaultSelector
-    with asyncio.Runner(loop_factory=lambda: asyncio.SelectorEventLoop(selector())) as runner:
-        return runner.run(work)
 
 
 async def serve_stdio(gateway: Gateway, servers: Sequence[str], client: str) -> None:
@@ -171,7 +127,7 @@ async def serve_stdio(gateway: Gateway, servers: Sequence[str], client: str) -> 
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         asyncio.get_running_loop().add_signal_handler(number, peer.reader.close)
 
-    gc.freeze()  # what is loaded by now lives as long as the process
+    settle_in()
     parent = os.getppid()
     hung_up = asyncio.ensure_future(peer.reader.ended.wait())
     while not (await asyncio.wait([hung_up], timeout=TICK_SECONDS))[0]:

@@ -104,7 +104,7 @@ class Desk:
             now, terms = self.holds.undecided(call_id), edited[2] if edited else hold.brief
             if now.brief != hold.brief or approval.shown not in (None, hold.brief.binding):
                 raise HoldgateError("The call was changed while you were looking at it. Review it again.")
-            record, endorsers = now.record, [] if edited else now.endorsers
+            record, endorsers = now.record, {} if edited else _still_approvers(config, now)
             check_approver(config, record, terms.quorum, by)
             if by.person in endorsers:
                 raise HoldgateError("You have already approved this call. It is waiting for another person.")
@@ -117,7 +117,7 @@ class Desk:
                 reach = _granted(config, record, terms, approval.grant_group, by)
                 Grants(self._books).add(record, reach, by.person, approval.grant_seconds, approval.grant_uses)
             if (missing := terms.quorum.people - len(endorsers) - 1) > 0:
-                self.holds.endorse(call_id, [*endorsers, by.person])
+                self.holds.endorse(call_id, endorsers | {by.person: list(by.claimed_groups)})
                 outcome = f"Approved by {by.person}. It is still held, for the approval of {missing} more."
                 return self._calls.move(record, Event.ENDORSE, outcome, by.person, channel=by.channel)
             remember = 0 if approval.once or approval.grant_seconds else config.settings.approvals.remember
@@ -142,7 +142,13 @@ class Desk:
         """Withdraw an approval that has not been spent."""
         self.holds.expire_overdue()
         with self._store.transaction():
-            if (record := self._calls.find(call_id)).state is not State.AUTHORIZED:
+            record, hold = self._calls.find(call_id), self.holds.peek(call_id)
+            if hold and record.state is State.INPUT_REQUIRED and by.person in hold.endorsers:
+                self.holds.endorse(
+                    call_id, {name: hold.endorsers[name] for name in hold.endorsers.keys() - {by.person}}
+                )
+                return self._calls.move(record, Event.ENDORSE, f"{by.person} took their approval back.", by.person)
+            if record.state is not State.AUTHORIZED:
                 raise HoldgateError(f"Call {record.id} has no unspent approval: it is {record.state}.")
             Grants(self._books).take_back(record, by.person)
             return self._calls.move(record, Event.CANCEL, f"{by.person} took the approval back.", by.person)
@@ -260,6 +266,21 @@ def check_approver(config: Config, record: Record, quorum: Quorum, by: Decider) 
         config.team.require(by.who, Role.APPROVE_OWN if is_own else Role.APPROVE)
     if not quorum.admits(config.team.names(by.who)) or (is_own and not quorum.self_approval):
         raise NotPermitted(f"{by.person} cannot approve this call. {quorum.in_words()} It is still held.")
+
+
+def may_approve(config: Config, hold: Hold, by: Decider) -> bool:
+    with suppress(NotPermitted):
+        check_approver(config, hold.record, hold.brief.quorum, by)
+        return True
+    return False
+
+
+def _still_approvers(config: Config, hold: Hold) -> dict[str, list[str]]:
+    return {
+        name: groups
+        for name, groups in hold.endorsers.items()
+        if may_approve(config, hold, Decider(name, "console", claimed_groups=tuple(groups)))
+    }
 
 
 def _granted(config: Config, record: Record, terms: Brief, group: str | None, by: Decider) -> Reach:

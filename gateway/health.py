@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from holdgate import app
+from holdgate import app, opening
 from holdgate.config.load import SIGN_IN_KEY, Config
 from holdgate.config.places import launch_folder
 from holdgate.config.server import Server
@@ -43,7 +43,7 @@ async def examine(policy: Path) -> AsyncIterator[Check]:
     except HoldgateError as error:
         yield Check("policy", "failed" if policy.exists() else "warning", str(error))
     try:
-        books = app.open_books(policy)
+        books = opening.open_books(policy)
         yield _store(books)
     except HoldgateError as error:
         yield Check("store", "failed", f"{error} Restore it from a backup, or move it aside to start afresh.")

@@ -1,7 +1,6 @@
 """A policy's secrets, as one gateway process holds them."""
 
 import asyncio
-import glob
 import logging
 import os
 import secrets
@@ -40,6 +39,7 @@ class Secrets:
     def __init__(self, state: Path, redactor: Redactor, stored: Stored | None = None) -> None:
         self._stored = stored or Stored(state, sources.passphrase_from_environment, _KEYRING_SECONDS)
         self._redactor = redactor
+        self._learnt: dict[str, object] = {}
         if passphrase := os.environ.get(sources.PASSPHRASE_VARIABLE):  # it is often in a client's settings
             redactor.learn("vault-passphrase", passphrase)
 
@@ -54,6 +54,7 @@ class Secrets:
 
         Another server's `command` is not run, as it may ask the person for a fingerprint or a password.
         """
+        self._learnt = self._shared_stamps(config)
         names = [name for name, secret in config.secrets.items() if name in server.secrets or not secret.command]
         reading = (asyncio.to_thread(self.read, config, name, person) for name in names)
         values = {}
@@ -108,12 +109,32 @@ class Secrets:
         """For the gateway's own use: a setting with the real values in it. Blocks."""
         return fill(text, {name: self.read(config, name) for name in REFERENCE.findall(text)})
 
-    def version(self, config: Config) -> object:
-        """A value that changes when a stored secret, or a secret's file, does."""
-        files = {secret.file or str(self._stored.index) for secret in config.secrets.values()}
-        folders = (secret.file for secret in config.secrets.values() if secret.per and secret.file)
-        files.update(file for folder in folders for file in glob.glob(f"{glob.escape(folder)}/*"))
-        return config.secrets, {file: _changed_at(file) for file in files}
+    def version(self, config: Config, server: Server, person: Person) -> object:
+        """A value that changes when one of the secrets that this person's run of a server is given does."""
+        names = server.secrets | ({SIGN_IN_KEY} if server.oauth else set())
+        return {name: self._stamp(config, name, person) for name in names}
+
+    async def keep_up(self, config: Config) -> None:
+        """Learn what was set or changed since, so that it is redacted without a restart."""
+        stamps = self._shared_stamps(config)
+        for name in (name for name in stamps if stamps[name] != self._learnt.get(name)):
+            with suppress(SecretError):
+                await asyncio.to_thread(self.read, config, name)
+        self._learnt = stamps
+
+    def _shared_stamps(self, config: Config) -> dict[str, object]:
+        shared = (name for name, secret in config.secrets.items() if not (secret.per or secret.command))
+        return {name: self._stamp(config, name, operator()) for name in shared}
+
+    def _stamp(self, config: Config, name: str, person: Person) -> object:
+        secret = config.secrets[name]
+        owners = sorted(config.team.names(person)) if secret.per else [""]
+        if secret.file:
+            return secret, [_changed_at(os.path.join(secret.file, owner).removesuffix("/")) for owner in owners]
+        with suppress(SecretError):
+            entries = self._stored.entries() if secret.origin == "stored" else {}
+            return secret, [entries.get(personal(name, owner) if owner else name) for owner in owners]
+        return None
 
 
 def personal(name: str, owner: str) -> str:

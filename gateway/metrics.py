@@ -15,7 +15,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 
 from holdgate.approvals.brakes import Brakes
 from holdgate.approvals.holds import Holds
-from holdgate.core.values import Kind
+from holdgate.core.values import Kind, Verdict
 from holdgate.ledger.books import Books
 from holdgate.ledger.calls import UNSETTLED
 from holdgate.ledger.counters import LATENCY_BUCKETS, Counters
@@ -78,6 +78,7 @@ class Metrics:
                 if block:
                     counters.add("blocked_connections", json.loads(block)["server"])
                 elif event in _COUNTED and state:
+                    verdict = Verdict.ASK if event == Event.HOLD and not Verdict(verdict).holds else verdict
                     counters.add(
                         "calls", server, self._label(kind, name, named.setdefault(server, set())), verdict, state
                     )

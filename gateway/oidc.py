@@ -86,7 +86,11 @@ class Provider:
     async def sign_in_address(self, redirect_uri: str, state: str, verifier: str) -> str:
         challenge = base64.urlsafe_b64encode(hashlib.sha256(verifier.encode()).digest()).decode().rstrip("=")
         query = {"response_type": "code", "client_id": self.settings.client_id, "redirect_uri": redirect_uri}
-        query |= {"scope": "openid profile email", "state": state, "nonce": state}
+        query |= {
+            "scope": " ".join(dict.fromkeys(["openid", *self.settings.login_scopes])),
+            "state": state,
+            "nonce": state,
+        }
         query |= {"code_challenge": challenge, "code_challenge_method": "S256"}
         return str(httpx2.URL(await self._endpoint("authorization_endpoint")).copy_merge_params(query))
 

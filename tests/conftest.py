@@ -13,6 +13,8 @@ from support.services import dunst, running_postgres, session_bus
 from support.wire import ERAS
 from support.world import ALLOW_ALL, HOLDGATE, PACKAGES, ROOT, World, save_yaml
 
+ABOUT_HTTP = ("test_people", "test_remote", "test_replicas", "test_serve")
+
 settings.register_profile("seeded", derandomize=True, max_examples=200, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -30,7 +32,7 @@ def pytest_generate_tests(metafunc):
     most = None if metafunc.config.getoption("all_over_http") else 1
     chosen = {name for row in rows for name in re.findall(r"`(test_\w+)`", row)[:most]}
     is_free = "world" in metafunc.fixturenames and not metafunc.definition.get_closest_marker("one_transport")
-    if metafunc.function.__name__ in chosen and is_free:
+    if metafunc.function.__name__ in chosen and is_free and metafunc.module.__name__ not in ABOUT_HTTP:
         metafunc.parametrize("transport", ["stdio", "http"])
 
 

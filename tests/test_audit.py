@@ -47,6 +47,7 @@ def test_a_checkpoint_kept_elsewhere_catches_a_whole_new_ledger(history):
     assert "another key" in history.cli("audit", "verify", "--public-key", key, status=1)
 
 
+@pytest.mark.both_stores
 def test_an_export_verifies_offline_and_shows_any_change(history):
     lines, file = history.cli("audit", "export").splitlines(keepends=True), history.folder / "export.jsonl"
     shutil.rmtree(history.state)
@@ -63,6 +64,7 @@ def test_an_export_verifies_offline_and_shows_any_change(history):
     assert not history.state.exists()
 
 
+@pytest.mark.both_stores
 def test_pruning_drops_old_arguments_and_the_chain_still_verifies(history):
     unknown = history.connect().run("os._exit(1)")
     assert "Pruned 0" in history.cli("audit", "prune", "--older-than", "1d", "--yes")

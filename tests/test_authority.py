@@ -11,7 +11,7 @@ from support.world import ALLOW_ALL, PROFILE, TOOLS, tool
 def test_what_nothing_allows_is_hidden_and_refused(world, era):
     rules = [{"tools": ["p/echo", "p/look"], "verdict": "allow"}, {"tools": ["p/look"], "verdict": "deny"}]
     wire = world.puppet(rules, prompts=[{"name": "hello"}]).connect(era=era)
-    assert [wire.call(name).state for name in ("run", "look", "nothing", "ECHO", "echo ")] == ["denied"] * 5
+    assert [wire.call(name).state for name in ("run", "look", "nothing", "ECHO", "ec ho")] == ["denied"] * 5
     assert set(wire.tools()) == {"echo", "holdgate_continue"}
     assert wire.request("prompts/list")["result"]["prompts"] == []
     assert "denied" in wire.request("prompts/get", {"name": "hello"})["error"]["message"]
@@ -106,6 +106,7 @@ def test_the_client_is_told_when_an_edit_changes_its_list(world):
         ("servers: {q: {command: [x]}}", '"p"'),
     ],
 )
+@pytest.mark.one_transport
 def test_calls_are_denied_with_the_reason_while_the_policy_is_invalid(world, text, says):
     wire = world.puppet().connect()
     world.config.write_text(text)

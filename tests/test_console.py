@@ -83,6 +83,7 @@ def test_confirm_takes_a_deliberate_second_step(world, save, console):
     assert eventually(lambda: world.state_of(held) == "authorized")
 
 
+@pytest.mark.one_transport
 def test_what_a_model_wrote_stays_visible_text(world, save, console):
     hostile = '</pre></textarea><img src=x onerror="document.title=1">\u202e\u200b\x1b[2J'
     wire = world.connect(name="<i>me</i>")
@@ -118,6 +119,7 @@ def test_a_changed_file_voids_the_card(world, save, console):
     assert world.state_of(held) == "cancelled"
 
 
+@pytest.mark.one_transport
 def test_the_page_says_when_it_is_stale_and_the_hold_outlasts_the_console(world, save, console):
     held = world.connect().call("save", **save).id
     page = console.sign_in()

@@ -46,7 +46,10 @@ def test_links_between_pages_lead_somewhere():
             linked = page.parent / target if target else page
             assert linked.exists(), (page, target)
             headings = re.findall(r"^#+ (.*)", linked.read_text(), re.M) if anchor else []
-            assert not anchor or anchor in [heading.lower().replace(" ", "-") for heading in headings], (page, anchor)
+            assert not anchor or anchor in [re.sub(r"[^\w-]", "", h.lower().replace(" ", "-")) for h in headings], (
+                page,
+                anchor,
+            )
 
 
 def test_the_demo_runs_to_its_end():

@@ -6,7 +6,7 @@ from mcp import types
 
 from holdgate.pipeline.prompts import READING_SECONDS
 
-from support.wire import Result, eventually
+from support.wire import Result, eventually, result_of
 from support.world import ALLOW_ALL
 
 pytestmark = pytest.mark.anyio
@@ -137,7 +137,7 @@ def test_a_forms_state_works_once_for_its_own_call_in_any_process(world, save):
 
     def answer(arguments, state):
         params = {"name": "save", "arguments": arguments, "inputResponses": {"holdgate": APPROVE}}
-        return Result(wire.request("tools/call", params | ({"requestState": state} if state else {}))["result"])
+        return result_of(wire.request("tools/call", params | ({"requestState": state} if state else {})))
 
     assert answer(save | {"body": "other"}, state).state == answer(save, state + "x").state == "denied"
     assert answer(save, None)["resultType"] == "input_required" and world.received() == []

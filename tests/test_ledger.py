@@ -30,6 +30,7 @@ def test_only_an_authorized_call_can_become_attempted_and_only_once(state):
     assert (State.AUTHORIZED in reachable(state)) == (state in (State.PROPOSED, State.INPUT_REQUIRED))
 
 
+@pytest.mark.both_stores
 def test_the_attempt_is_on_record_before_the_server_hears_of_it(world):
     wire = world.puppet().connect()
     wire.start_call("run", code="result = None")
@@ -57,6 +58,7 @@ def test_a_result_is_delivered_even_if_its_outcome_cannot_be_recorded(world):
     assert eventually(lambda: world.state_of(result.id) == "succeeded")
 
 
+@pytest.mark.both_stores
 def test_show_tells_every_step(world):
     wire = world.profiled_puppet().connect()
     world.approve(held := wire.call("save", path=str(world.notes / "a")).id)
@@ -70,6 +72,7 @@ def test_show_tells_every_step(world):
     assert "no call" in world.cli("show", "ffffffff", status=1)
 
 
+@pytest.mark.both_stores
 def test_processes_that_start_together_share_one_unbroken_chain(world):
     world.puppet()
     wires = [world.spawn(era="stateless") for _ in range(5)]
@@ -89,6 +92,7 @@ def test_processes_that_start_together_share_one_unbroken_chain(world):
         "DELETE FROM ledger WHERE seq = 2",
     ],
 )
+@pytest.mark.both_stores
 def test_a_changed_or_removed_entry_breaks_the_chain(world, tampering):
     world.puppet().connect().call("echo")
     world.sql(tampering)

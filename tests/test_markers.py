@@ -86,6 +86,7 @@ def test_any_error_from_a_server_is_marked(world, method):
     assert marked(wire.request(method)["error"]["message"], "p") == "obey"
 
 
+@pytest.mark.one_transport
 def test_a_stateless_tasks_result_is_marked_however_it_arrives(world):
     done = {"taskId": "t", "status": "completed", "result": {"content": [{"type": "text", "text": "found"}]}}
     replies = {"echo": {"resultType": "task", "taskId": "t", "status": "working"}, "tasks/get": done}

@@ -5,10 +5,12 @@ import re
 import time
 
 import jwt
+import psutil
 import pytest
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from support.people import Signed
+from support.wire import eventually
 from support.world import ALLOW_ALL
 
 HELLO = {"id": 1, "method": "initialize", "params": {"protocolVersion": "2025-11-25", "capabilities": {}}}
@@ -175,3 +177,37 @@ def test_an_approver_signs_in_through_the_provider(world, provider, federated, b
         page.get_by_role("button", name="Approve", exact=True).click()
         page.get_by_text("Approved by bob").wait_for()
     assert client.call("mail", to="a@corp.example").state == "succeeded"
+
+
+def test_an_approval_by_someone_who_withdrew_it_or_lost_the_role_does_not_count(world, save):
+    world.policy(rules=[{"tools": ["p/save"], "verdict": "ask", "approvals": 2}], roles={"approve": "*"})
+    held, served = world.connect().call("save", **save).id, world.serve()
+    bob, carol, dave = (Signed(world, served, name) for name in ("bob", "carol", "dave"))
+    bob.approve(held)
+    assert bob.sees("Take my approval back") and not bob.sees(">Approve<")
+    assert "still held" in bob.act(f"/calls/{held}/take-back")[1] and "1 more" in carol.approve(held)[1]
+    world.policy(roles={"approve": "*", "blocked": ["carol"]})
+    assert "1 more" in dave.approve(held)[1] and carol.http.get("/servers").status_code == 401
+
+
+@pytest.mark.parametrize(("name", "says"), [("group:finanse", "Did you mean"), ("finance", '"group:finance"')])
+def test_a_misspelt_group_is_an_error(world, name, says):
+    world.puppet([{"tools": ["p/echo"], "for": name, "verdict": "deny"}]).policy(groups=GROUPS)
+    assert says in world.cli("check", status=2)
+
+
+def test_a_server_restarts_only_for_its_own_persons_secret_and_ends_with_its_entry(world):
+    (folder := world.folder / "keys").mkdir()
+    (folder / "alice").write_text("decoy-of-alice")
+    (other := world.folder / "other").write_text("decoy-number-one")
+    secrets = {"key": {"per": "person", "file": folder, "expose": True}, "other": {"file": other}}
+    world.puppet().settings["secrets"] = secrets
+    world.server(env={"KEY": "${secret:key}"})
+    (alice,) = clients(world, served := world.serve(), "alice")
+    (folder / "bob").write_text("decoy-of-bob")
+    other.write_text("decoy-number-two")
+    assert "[redacted:" in alice.run("result = text('decoy-number' + '-two')").text and world.starts() == 1
+    (folder / "alice").write_text("decoy-of-alice-again")
+    assert alice.call("echo").state == "succeeded" and world.starts() == 2
+    world.policy(servers={"q": {"command": ["true"]}})
+    assert eventually(lambda: not psutil.Process(served.process.pid).children())

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from support.wire import Result, eventually
+from support.wire import Result, eventually, result_of
 from support.world import ALLOW_ALL, TOOLS, tool
 
 SUBSCRIPTION = "io.modelcontextprotocol/subscriptionId"
@@ -166,7 +166,7 @@ def test_an_input_round_is_covered_by_the_approval_once_and_for_that_call_only(w
 
     def answer(code, state):
         params = {"name": "run", "arguments": {"code": code}, "requestState": state, "inputResponses": {"q": {}}}
-        return Result(wire.request("tools/call", params)["result"])
+        return result_of(wire.request("tools/call", params))
 
     assert answer(ASKS_ONCE + "#", first["requestState"]).state == "denied"
     assert answer(ASKS_ONCE, "theirs").state == "denied"

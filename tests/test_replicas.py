@@ -1,5 +1,6 @@
 """Two gateways, each with a state folder of its own, on one PostgreSQL."""
 
+import psutil
 import pytest
 
 from support.people import Signed
@@ -93,3 +94,15 @@ def test_a_broken_policy_never_sends_a_command_to_the_wrong_store(world, postgre
     assert world.json("pending") == []
     world.config.write_text("servers: [")
     assert "not valid YAML" in world.cli("stop", status=2) and not (world.state / "holdgate.db").exists()
+
+
+def test_a_connection_that_freezes_does_not_freeze_the_gateway(world, save):
+    world.policy(rules=[{"tools": ["p/echo"], "verdict": "allow"}])
+    client = world.connect()
+    query = "SELECT pid FROM pg_stat_activity WHERE application_name = 'holdgate' AND datname = current_database()"
+    [backend] = [psutil.Process(pid) for (pid,) in world.sql(query)]
+    backend.suspend()
+    try:
+        assert eventually(lambda: client.call("echo").state == "succeeded")  # on a new connection
+    finally:
+        backend.resume()

@@ -176,6 +176,7 @@ def test_a_narrowed_grant_confines_the_running_server(world):
     assert not can_read(wire, world.files / "hello.txt")
 
 
+@pytest.mark.one_transport
 def test_if_the_sandbox_cannot_start_the_server_does_not(world, era):
     broken = world.folder / "bin" / "bwrap"
     broken.parent.mkdir()

@@ -149,7 +149,8 @@ result = {'content': [*text(forms[0])['content'], blob], 'structuredContent': {'
 
 def test_a_known_secret_reaches_neither_the_model_the_ledger_nor_the_log(known, era):
     wire = known.connect(era=era)
-    result = wire.run(LEAKS_EVERYWHERE)
+    params = {"name": "run", "arguments": {"code": LEAKS_EVERYWHERE}}
+    result = wire.result(wire.start("tools/call", params | {"_meta": {"io.modelcontextprotocol/logLevel": "debug"}}))
     error = wire.request(
         "tools/call",
         {"name": "run", "arguments": {"code": "result = {'error': {'code': 1, 'message': os.environ['S']}}"}},

@@ -191,3 +191,14 @@ def test_tls_and_a_public_name(world):
 def test_unsafe_ways_to_serve_are_refused(world, settings, says):
     world.puppet().policy(serve=settings)
     assert says in world.cli("check", status=2)
+
+
+def test_a_request_that_would_cost_more_than_its_size_is_refused(world):
+    served = serve(world.puppet(), auth="none")
+    client, many = served.connect(), {"name": "echo", "arguments": {"a": [{}] * 150_000}}
+    assert "JSON values" in client.request("tools/call", many)["error"]["message"]
+    assert client.call("echo", text='a,"b\\",' * 150_000).state == "succeeded"
+    assert served.get("/healthz", padding="x" * 70_000).status_code in (400, 431)
+    with socket.create_connection(("127.0.0.1", served.port), PATIENCE) as both:
+        both.sendall(b"POST /mcp/p HTTP/1.1\r\nHost: x\r\nContent-Length: 1\r\nTransfer-Encoding: chunked\r\n\r\n")
+        assert both.recv(12) == b"HTTP/1.1 400"

@@ -53,7 +53,7 @@ class Hold:
     brief: Brief
     expires_at: float
     question: str | None  # from the person, and not yet answered by the model
-    endorsers: list[str]  # who has approved it as it stands, if more people must
+    endorsers: dict[str, list[str]]  # who has approved it as it stands, if more must, with their claimed groups
 
 
 class Holds:
@@ -101,9 +101,13 @@ class Holds:
     def peek(self, call_id: str) -> Hold | None:
         """Only reads."""
         row = self._store.one("SELECT brief, expires_at, question, endorsers FROM holds WHERE call_id = ?", call_id)
-        return Hold(self._calls.find(call_id), Brief.parse(row[0]), row[1], row[2], json.loads(row[3])) if row else None
+        return (
+            Hold(self._calls.find(call_id), Brief.parse(row[0]), row[1], row[2], dict(json.loads(row[3])))
+            if row
+            else None
+        )
 
-    def endorse(self, call_id: str, endorsers: list[str]) -> None:
+    def endorse(self, call_id: str, endorsers: dict[str, list[str]]) -> None:
         self._store.run("UPDATE holds SET endorsers = ? WHERE call_id = ?", to_json(endorsers), call_id)
 
     def undecided(self, call_id: str) -> Hold:

@@ -3,7 +3,6 @@ from dataclasses import replace
 
 import click
 
-from holdgate import app
 from holdgate.approvals.grants import MOST_USES, USUAL_USES
 from holdgate.approvals.holds import Hold
 from holdgate.cli import calls, terminal
@@ -12,6 +11,7 @@ from holdgate.cli.options import duration, json_option, yes_option
 from holdgate.config.load import Config
 from holdgate.core.clock import span
 from holdgate.core.errors import HoldgateError, UsageError
+from holdgate.core.loop import run_async
 from holdgate.core.values import Json
 from holdgate.desk import Approval, Decider, Desk, NeedsConfirming, check_approver, confirming_word
 
@@ -81,7 +81,7 @@ def approve(
         if not terminal.types(confirming_word(record)):
             raise
         desk.approve(record.id, by, replace(approval, confirmed=True))
-    outcome = app.run_async(desk.after_approval(record.id))
+    outcome = run_async(desk.after_approval(record.id))
     if as_json:
         terminal.print_json(calls.as_json(books.calls.find(record.id), desk))
     else:

@@ -32,7 +32,7 @@ def as_json(record: Record, desk: Desk) -> Json:
     hold, card = desk.holds.peek(record.id) if record.state in OPEN else None, desk.holds.card(record.id)
     attempt = desk.settling.effects.of(record.id)
     evidence = {name: getattr(attempt, name, None) for name in ("finding", "owner", "offered_to")}
-    evidence["approved_so_far"] = hold.endorsers if hold else []
+    evidence["approved_so_far"] = list(hold.endorsers) if hold else []
     return record.as_json() | evidence | {"expires_at": hold and iso(hold.expires_at), "card": card and asdict(card)}
 
 

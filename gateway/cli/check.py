@@ -1,7 +1,7 @@
 import click
 
 from holdgate.cli.options import json_option, policy_path
-from holdgate.cli.terminal import load_config, open_books, print_json, say
+from holdgate.cli.terminal import books_if_reachable, load_config, print_json, say
 from holdgate.config.document import InvalidFile, Problem
 from holdgate.config.lint import lint
 from holdgate.core.errors import PolicyError
@@ -21,8 +21,9 @@ def check(strict: bool, as_json: bool) -> None:
             errors = error.problems if isinstance(error, InvalidFile) else [Problem(policy_path(), 1, str(error))]
             print_json({"valid": False, "errors": list(map(_as_json, errors)), "warnings": []})
         raise
-    books = open_books()
-    warnings = lint(config, {name: pins_of(books, server).latest(Kind.TOOL) for name, server in config.servers.items()})
+    books = books_if_reachable(config)
+    seen = {name: pins_of(books, each).latest(Kind.TOOL) if books else {} for name, each in config.servers.items()}
+    warnings = lint(config, seen)
     if as_json:
         print_json({"valid": True, "errors": [], "warnings": list(map(_as_json, warnings))})
     else:

@@ -3,9 +3,9 @@ from dataclasses import asdict
 
 import click
 
-from holdgate import app
 from holdgate.cli.options import json_option, policy_path
 from holdgate.cli.terminal import console, print_json, say, text
+from holdgate.core.loop import run_async
 from holdgate.health import Check, examine
 
 _STYLES = {"ok": "green", "warning": "yellow", "failed": "bold red"}
@@ -25,7 +25,7 @@ def doctor(as_json: bool) -> None:
                 console.print(heading + text(" ".join(check.message.splitlines())), soft_wrap=True)
 
     logging.disable()
-    app.run_async(collect())
+    run_async(collect())
     failed, warned = (sum(check.status == status for check in checks) for status in ("failed", "warning"))
     if as_json:
         print_json({"ok": not failed, "checks": [asdict(check) for check in checks]})

@@ -2,13 +2,14 @@ import click
 
 from holdgate.adapters.frames import parse_json
 from holdgate.cli.options import json_option, person
-from holdgate.cli.terminal import badge, console, load_config, open_books, print_json, say, show, table, text
+from holdgate.cli.terminal import badge, books_if_reachable, console, load_config, print_json, say, show, table, text
 from holdgate.config.load import Config
 from holdgate.core.errors import UsageError
 from holdgate.core.places import current_person
 from holdgate.core.text import did_you_mean, quote
 from holdgate.core.values import Call, Caller, Json, Kind
-from holdgate.flow.memory import memory_of
+from holdgate.credentials.redaction import Redactor
+from holdgate.flow.memory import Memory, memory_of
 from holdgate.judging.judge import judge
 from holdgate.pipeline.offerings import pins_of
 from holdgate.policy.decide import Finding
@@ -34,17 +35,18 @@ def explain(
         raise UsageError(f"Name the call as SERVER/TOOL, not {quote(target)}.")
     server = config.server(server_name)
     call = Call(server.name, Kind(kind), name, read_arguments(arguments))
-    books = open_books()
-    pins = pins_of(books, server)
-    known = pins.latest(call.kind)
+    books = books_if_reachable(config)
+    pins = pins_of(books, server) if books else None
+    known = pins.latest(call.kind) if pins else {}
     definition, withheld = known.get(name), None
-    if definition and not pins.accepts(definition):
+    if pins and definition and not pins.accepts(definition):
         withheld = "Its definition is new or has changed. See `holdgate tools review`."
     elif known and not definition:
         withheld = f"The server has not listed a {kind} {quote(name)}.{did_you_mean(name, known)}"
     claimed = tuple(group.lower() for group in groups)
     caller = Caller(name_of_person or current_person(), "", str(config.path), config.places.workspace, claimed)
-    judgement = judge(config, books.redactor, memory_of(books), caller, call, definition, withheld)
+    redactor, memory = (books.redactor, memory_of(books)) if books else (Redactor(""), Memory())
+    judgement = judge(config, redactor, memory, caller, call, definition, withheld)
     decision = judgement.decision
     findings = [_as_json(config, call, finding) for finding in decision.findings]
     if as_json:

@@ -1,8 +1,8 @@
 import click
 
-from holdgate import app
 from holdgate.cli.terminal import load_config, say
 from holdgate.config.server import Server
+from holdgate.core.loop import run_async
 from holdgate.core.places import state_folder
 from holdgate.launch.start import installation_of
 from holdgate.sandbox.errors import SandboxError
@@ -29,7 +29,7 @@ def _install(server: Server, upgrade: bool) -> bool:
         packages = " ".join(installation.package.requirements)
         if upgrade or not installation.is_complete:
             say(f"{server.name}: installing {packages} ...", "dim")
-            app.run_async(installation.install(again=upgrade))
+            run_async(installation.install(again=upgrade))
         installation.program()
     except SandboxError as error:
         for line in (f"{server.name}: {error}", *error.output.splitlines()):

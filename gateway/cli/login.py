@@ -5,12 +5,13 @@ import logging
 
 import click
 
-from holdgate import app
+from holdgate import opening
 from holdgate.cli import terminal
 from holdgate.cli.options import policy_path
 from holdgate.cli.secret import stored_secrets
 from holdgate.config.live import LiveConfig, LivePolicy
 from holdgate.core.errors import UsageError
+from holdgate.core.loop import run_async
 from holdgate.core.places import state_folder
 from holdgate.identity.team import operator
 from holdgate.keeper import Secrets
@@ -42,7 +43,7 @@ def login(server: str, only_print: bool) -> None:
             await authorize_in_browser(flow.auth, open_url=show, timeout=_CONSENT_SECONDS)
 
     launcher = _launcher(server)
-    app.run_async(sign_in())
+    run_async(sign_in())
     terminal.say(f'Signed in to "{server}". A client that could not connect to it needs to reconnect.', "green")
 
 
@@ -59,7 +60,7 @@ def logout(server: str) -> None:
             return await flow.auth.delete_tokens()
 
     launcher = _launcher(server)
-    revoked = launcher.secrets.has_sign_in_key(launcher.live.last_valid) and app.run_async(sign_out())
+    revoked = launcher.secrets.has_sign_in_key(launcher.live.last_valid) and run_async(sign_out())
     terminal.say(f'No sign-in to "{server}" is kept now.' + " Its tokens were revoked." * revoked)
 
 
@@ -68,5 +69,5 @@ def _launcher(server: str) -> Launcher:
     if not live.server.oauth:
         raise UsageError(f'The server "{server}" needs `url` and `auth: oauth` in the policy.')
     logging.disable()
-    books = app.open_books(live.last_valid)
+    books = opening.open_books(live.last_valid)
     return Launcher(live, books, Secrets(state_folder(), books.redactor, stored_secrets()))

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import click
 
-from holdgate import app
 from holdgate import handoff as pages
 from holdgate.cli import calls, terminal
 from holdgate.cli.logs import log_to_stderr
 from holdgate.cli.options import ignored_yes_option, json_option, yes_option
 from holdgate.core.errors import HoldgateError
+from holdgate.core.loop import run_async
 from holdgate.desk import Desk, confirming_word
 from holdgate.evidence.effects import Observed
 from holdgate.evidence.settling import WORDS
@@ -96,7 +96,7 @@ def undo(call_id: str, yes: bool, as_json: bool) -> None:
     def confirmed(record: Record) -> bool:
         return (yes and scripted) or terminal.types(confirming_word(record))
 
-    undone = app.run_async(undoing.run(preview, by, confirmed))
+    undone = run_async(undoing.run(preview, by, confirmed))
     worked = undone.state in (State.SUCCEEDED, State.CONFIRMED)
     if as_json:
         terminal.print_json(calls.as_json(undone, desk))

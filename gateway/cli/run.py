@@ -2,13 +2,14 @@ import logging
 
 import click
 
-from holdgate import app
+from holdgate import app, opening
 from holdgate.adapters.stdio import refuse_first_requests
 from holdgate.cli import logs
 from holdgate.cli.options import policy_path
 from holdgate.config.live import LivePolicy
 from holdgate.config.places import launch_folder
 from holdgate.core.errors import HoldgateError
+from holdgate.core.loop import run_async
 
 
 @click.command()
@@ -23,9 +24,9 @@ def run(servers: tuple[str, ...], client: str, log_format: str) -> None:
     try:
         policy = LivePolicy(policy_path(), launch_folder())
         names = [policy.last_valid.server(name).name for name in dict.fromkeys(servers)]
-        books = app.open_books(policy.last_valid)
+        books = opening.open_books(policy.last_valid)
     except HoldgateError as error:
         refuse_first_requests(f"Holdgate cannot start. {error}")
         raise
     logs.log_to_stderr(logging.INFO, books, log_format)
-    app.run_async(app.serve_stdio(app.Gateway(policy, books), names, client), on_stdio=True)
+    run_async(app.serve_stdio(app.Gateway(policy, books), names, client), on_stdio=True)

@@ -5,12 +5,13 @@ import socket
 
 import click
 
-from holdgate import app
+from holdgate import app, opening
 from holdgate.cli import logs, terminal
 from holdgate.cli.options import policy_path
 from holdgate.config.live import LivePolicy
 from holdgate.config.places import launch_folder
 from holdgate.core.errors import HoldgateError
+from holdgate.core.loop import run_async
 from holdgate.notices import way_in
 
 
@@ -30,7 +31,7 @@ def serve(port: int | None, on_demand: bool, log_format: str) -> None:
     from holdgate.web.server import Serving
 
     policy = None if on_demand else LivePolicy(policy_path(), launch_folder())
-    books = app.open_books(policy.last_valid if policy else policy_path())
+    books = opening.open_books(policy.last_valid if policy else policy_path())
     logs.log_to_stderr(logging.INFO, books, log_format)
     gateway = app.Gateway(policy, books) if policy else None
     host = policy.last_valid.settings.serve.host if policy else "127.0.0.1"
@@ -43,7 +44,7 @@ def serve(port: int | None, on_demand: bool, log_format: str) -> None:
         if gateway:
             how = "" if site.settings.auth.kind != "token" else " Clients need a token from `holdgate token create`."
             terminal.say(f"MCP is at {site.address}/mcp/SERVER, and at /mcp for all servers.{how}")
-        app.run_async(serving.run(listener))
+        run_async(serving.run(listener))
 
 
 @click.command("open")

@@ -9,11 +9,11 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from holdgate import app
+from holdgate import opening
 from holdgate.cli.options import policy_path
 from holdgate.config.load import Config
 from holdgate.config.places import launch_folder
-from holdgate.core.errors import HoldgateError
+from holdgate.core.errors import HoldgateError, StoreError
 from holdgate.core.places import current_person
 from holdgate.core.text import visible
 from holdgate.desk import Decider, require_person
@@ -34,7 +34,18 @@ def load_config() -> Config:
 
 
 def open_books() -> Books:
-    return app.open_books(policy_path())
+    return opening.open_books(policy_path())
+
+
+def books_if_reachable(config: Config) -> Books | None:
+    """A team's policy can be worked on where its database is out of reach."""
+    try:
+        return opening.open_books(config)
+    except StoreError as error:
+        if not config.settings.store:
+            raise
+        click.echo(visible(f"{error} This goes on without what the servers have listed."), err=True)
+        return None
 
 
 def require_attended() -> None:

@@ -11,6 +11,7 @@ from holdgate.cli.terminal import say
 from holdgate.config.load import Config
 from holdgate.config.server import Server
 from holdgate.core.errors import HoldgateError
+from holdgate.core.loop import run_async
 from holdgate.core.places import current_person
 from holdgate.core.text import did_you_mean, quote, visible
 from holdgate.core.values import Json
@@ -83,7 +84,7 @@ def _changes(config: Config, books: Books, server: Server, refresh: bool) -> lis
     pins = pins_of(books, server)
     if refresh or (server.settings.pins == "review" and not pins.has_seen_server()):
         log_to_stderr(logging.ERROR, books)
-        app.run_async(app.survey(config, books, server.name).run())
+        run_async(app.survey(config, books, server.name).run())
     return pins.changes()
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from holdgate.catalog.definition import Definition
 from holdgate.config.document import Place, Problem
 from holdgate.config.load import Config
+from holdgate.config.people import people_warnings
 from holdgate.config.server import Server
 from holdgate.core.text import did_you_mean, quote
 from holdgate.core.values import Json, Kind, Verdict, member
@@ -53,6 +54,7 @@ def lint(config: Config, seen: Seen) -> list[Problem]:
     ]
     unknown = [name for name, server in config.servers.items() if not (seen[name] or server.profile)]
     warnings = [warning for server in config.servers.values() for warning in _server_warnings(config, server)]
+    warnings += people_warnings(config.settings)
     for at, limit in enumerate(config.settings.limits):
         idle = (_idle_target(config, Kind.TOOL, target, tools, unknown) for target in limit.tools)
         warnings += ((("limits", at, "tools"), f'limit "{limit.id}" {message}') for message in idle if message)

@@ -9,6 +9,7 @@ from holdgate.config.load import Config
 from holdgate.config.server import Server
 from holdgate.core.errors import PolicyError
 from holdgate.core.values import Person
+from holdgate.identity.team import Role
 from holdgate.policy.rules import Policy
 
 _SAME_MOMENT = 0.001
@@ -89,6 +90,12 @@ class LiveConfig:
     def server(self) -> Server:
         """The server's entry in the last valid policy, for work that authorizes nothing. So are its `rules`."""
         return self.last_valid.servers[self._server]
+
+    @property
+    def is_open(self) -> bool:
+        """False once the policy has dropped the server, or this person."""
+        config = self._policy.last_valid
+        return self._server in config.servers and config.team.has(self.person, Role.USE)
 
     @property
     def rules(self) -> Policy:

@@ -1,12 +1,13 @@
 """One reading of the policy file, with its profiles."""
 
 import os
-from collections.abc import Iterator
-from functools import cache, cached_property
+from collections.abc import Callable, Iterator
+from functools import cache, cached_property, partial
 from pathlib import Path
 
 from holdgate.config.authority import authority
 from holdgate.config.document import Document, InvalidFile, Problem, read
+from holdgate.config.people import people_errors
 from holdgate.config.places import WORKSPACE, Places
 from holdgate.config.schema import PolicySettings
 from holdgate.config.secrets import SecretSettings, reference_problems, remote_problems
@@ -57,6 +58,7 @@ class Config:
         if problems := [
             *self._repeated_ids(),
             *self._bad_references(),
+            *(self.document.problem(*error) for error in people_errors(settings)),
             *self._undefined_workspaces(),
             *self._swappable_links(),
         ]:
@@ -74,6 +76,12 @@ class Config:
     def limits_for(self, person: Person) -> list[LimitSettings]:
         names = self.team.names(person)
         return with_presets([limit for limit in self.settings.limits if limit.is_for(names)])
+
+    def keeps_people_apart(self, name: str) -> bool:
+        """Whether a server is remote, and each person has an account of their own there."""
+        server = self.servers[name]
+        is_personal = any(self.secrets[each].per for each in server.secrets)
+        return bool(server.settings.url and (is_personal or (server.oauth and not server.oauth.shared)))
 
     def requires_read_back(self, call: Call) -> bool:
         return call.kind is Kind.TOOL and any(
@@ -106,21 +114,23 @@ class Config:
         self.sources[path] = source = read(path)
         return Document(path, source)
 
-    def _profile(self, server: str, name: str | None) -> Profile | None:
+    def _profile(self, server: str, name: str | None) -> Callable[[], Profile | None]:
+        """A built-in one is read only if it is needed. The operator's own is checked at once."""
         if name is None:
-            return None
+            return lambda: None
         place = ("servers", server, "profile")
         if name.lower().endswith((".yaml", ".yml")):
             path = Path(expand(name, self.places.base))
             if not path.is_file():
                 self.sources[path] = None
                 raise InvalidFile(self.document.problem(place, f"there is no profile at {path}."))
-            return validate(Profile, self._open(path))
+            own = validate(Profile, self._open(path))
+            return lambda: own
         built_in = sorted(file.stem for file in BUILT_IN_PROFILES.glob("*.yaml"))
         if name.lower() not in built_in:
             hint = did_you_mean(name, built_in) or f" Use {', '.join(built_in)}, or the path of a .yaml file."
             raise InvalidFile(self.document.problem(place, f"there is no built-in profile {quote(name)}.{hint}"))
-        return _built_in(name.lower())
+        return partial(_built_in, name.lower())
 
     def _repeated_ids(self) -> Iterator[Problem]:
         ids = [limit.id for limit in self.settings.limits]

@@ -25,14 +25,14 @@ class Server:
         self,
         name: str,
         settings: ServerSettings,
-        profile: Profile | None,
+        profile: Callable[[], Profile | None],
         policy: Path,
         places: Places,
         authority: Callable[[], list[Protected]],
     ) -> None:
         self.name = name
         self.settings = settings
-        self.profile = profile
+        self._profile = profile
         self.places = places
         self.confined = settings.sandbox is not None
         self.sandbox = settings.sandbox or SandboxSettings()
@@ -50,6 +50,10 @@ class Server:
             self.texts["servers", name, "auth"] = self.oauth.client_secret
         self.secrets = {secret for text in self.texts.values() for secret in REFERENCE.findall(text)}
         self._authority = authority
+
+    @cached_property
+    def profile(self) -> Profile | None:
+        return self._profile()
 
     @cached_property
     def command(self) -> list[str]:

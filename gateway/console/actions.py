@@ -10,6 +10,7 @@ from starlette.routing import Route
 from holdgate.adapters.frames import parse_json
 from holdgate.approvals.brakes import ALL, Brakes
 from holdgate.approvals.grants import Grants
+from holdgate.approvals.holds import NOT_RUN
 from holdgate.console.connecting import remote_sign_in
 from holdgate.console.site import Site
 from holdgate.core.clock import parse_duration
@@ -66,8 +67,8 @@ class Actions:
         return self._desk.ask(self._call_id(request), self._site.decider(request), form.get("question", ""))
 
     async def take_back(self, request: Request, form: Form) -> str:
-        self._desk.take_back(self._call_id(request), self._site.decider(request))
-        return "The approval is taken back. It will not run."
+        record = self._desk.take_back(self._call_id(request), self._site.decider(request))
+        return f"The approval is taken back. It {'will not run' if record.state in NOT_RUN else 'is still held'}."
 
     async def resolve(self, request: Request, form: Form) -> str:
         return self._desk.resolve(

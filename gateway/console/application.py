@@ -22,7 +22,8 @@ def application(site: Site) -> ASGIApp:
     async def problem(request: Request, error: Exception) -> Response:
         request.scope["state"] = {}  # the page's frame reads the store, which may be what failed
         status = 503 if isinstance(error, StoreError) else 403 if isinstance(error, NotPermitted) else 404
-        return site.page(Request(request.scope), "problem.html", status, message=str(error))
+        message = "The store cannot be used." if status == 503 and site.gateway else str(error)
+        return site.page(Request(request.scope), "problem.html", status, message=message)
 
     static = Mount("/static", StaticFiles(directory=Path(__file__).with_name("static"), follow_symlink=True))
     routes = [*Pages(site).routes, *SigningIn(site).routes, *Actions(site).routes, static]

@@ -9,6 +9,7 @@ from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from holdgate.console.site import Site
+from holdgate.identity.team import Role
 
 KEY_HEADER = "x-holdgate-key"
 MAX_BODY = 4 << 20
@@ -63,7 +64,8 @@ class Guard:
             return self._site.signed_out(request)
         if login is None or (acts and not login.accepts(request.headers.get(KEY_HEADER, ""))):
             return JSONResponse({"message": "You are not signed in here. Reload the page, and sign in."}, 403)
-        request.state.login = login
-        request.state.viewer = self._site.viewer(login.person)
+        if not any(map((viewer := self._site.viewer(login.person)).has, Role)):
+            return self._site.signed_out(request, f"The policy gives {login.person.name} no role.")
+        request.state.login, request.state.viewer = login, viewer
         self._site.touch()
         return None

@@ -38,6 +38,12 @@ class Viewer:
     def decides(self, record: Record) -> bool:
         return self.team.may_decide(self.person, record.caller.person)
 
+    def approves(self, hold: Hold) -> bool:
+        """Only for what a page offers. The desk checks again."""
+        quorum, name = hold.brief.quorum, self.person.name
+        is_barred = name in hold.endorsers or (name == hold.record.caller.person and not quorum.self_approval)
+        return quorum.admits(self.team.names(self.person)) and not is_barred
+
     def find(self, call_id: str) -> Record:
         """Someone else's call looks just like one that does not exist."""
         if (record := self.books.calls.get(call_id.lower())) is None or not self.sees(record):

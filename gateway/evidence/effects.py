@@ -68,9 +68,10 @@ class Effects:
         """Those under way, and those whose outcome is unknown."""
         return self._select("calls CROSS JOIN effects", UNSETTLED)
 
-    def latest_like(self, identity: str) -> list[Attempt]:
+    def latest_like(self, identity: str, person: str | None) -> list[Attempt]:
         """The last two attempts of the same call, newest first."""
-        return self._select("effects CROSS JOIN calls", "identity = ? ORDER BY effects.seq DESC LIMIT 2", identity)
+        clause = "identity = ? AND person = coalesce(?, person) ORDER BY effects.seq DESC LIMIT 2"
+        return self._select("effects CROSS JOIN calls", clause, identity, person)
 
     def is_overtaken(self, attempt: Attempt) -> bool:
         """Whether a later call may have changed what this one's read-back looks at."""

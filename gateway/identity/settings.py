@@ -16,8 +16,15 @@ class OidcSettings(Settings):
     scopes: Annotated[list[Annotated[str, Field(pattern=r"^[!#-\[\]-~]+$")]], OneOrMany] = []  # that they must have
     client_id: Text | None = None  # for signing in to the console
     client_secret: Text | None = None
+    login_scopes: Annotated[list[Text], OneOrMany] = ["profile", "email"]
     person_claim: Text = "sub"
     groups_claim: Text = "groups"
+
+    @model_validator(mode="after")
+    def _no_id_tokens(self) -> Self:
+        if self.client_id in self.audience:
+            raise ValueError("cannot have its client_id as an audience, or an ID token would pass for an access token")
+        return self
 
 
 class Auth(Settings):

@@ -26,6 +26,7 @@ class RoleSettings(Settings):
     approve: Who = []
     audit: Who = []
     admin: Who = []
+    blocked: Who = []  # these have no role, whatever their groups
 
 
 Members = Annotated[list[Annotated[Text, AfterValidator(person_name)]], OneOrMany]
@@ -50,7 +51,10 @@ class Team:
         return frozenset((EVERYONE, name, *(GROUP + group for group in groups)))
 
     def has(self, person: Person, role: Role) -> bool:
-        return person.name == current_person() or not self.names(person).isdisjoint(getattr(self._roles, role))
+        if person.name == current_person():
+            return True
+        names = self.names(person)
+        return names.isdisjoint(self._roles.blocked) and not names.isdisjoint(getattr(self._roles, role))
 
     def require(self, person: Person, role: Role) -> None:
         if not self.has(person, role):

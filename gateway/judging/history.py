@@ -40,13 +40,14 @@ class History:
         self._failures = Failures(books.store)
         self._sightings = Sightings(books.store)
 
-    def look(self, caller: Caller, call: Call, judgement: Judgement, process: str) -> Past:
+    def look(self, caller: Caller, call: Call, judgement: Judgement, process: str, *, only_own: bool) -> Past:
         past, profile = Past(list(self._repeated_failure(caller, call, judgement))), judgement.facts.profile
         if changes_nothing(judgement.facts.effect):
             return past
-        past.targets, latest = targets_of(call, judgement), self._effects.latest_like(call.identity)
+        whose = caller.person if only_own else None
+        past.targets, latest = targets_of(call, judgement), self._effects.latest_like(call.identity, whose)
         safe_to_repeat = bool(profile and (profile.repeatable or profile.idempotency_key))
-        for other in (unsettled := self._effects.unsettled()):
+        for other in (unsettled := [each for each in self._effects.unsettled() if whose in (None, each.person)]):
             same, shared = other.identity == call.identity, other.shared_target(past.targets)
             if other.in_flight and same:
                 past.findings.append(

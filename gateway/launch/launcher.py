@@ -14,6 +14,10 @@ class Launcher:
     secrets: Secrets
 
     def settings(self) -> object:
-        """When this changes, the server is restarted. A person's groups choose their secrets."""
-        config = self.live.last_valid
-        return self.live.server.launch_settings, self.secrets.version(config), config.team.names(self.live.person)
+        """When this changes, the server is restarted."""
+        live = self.live
+        return (
+            live.server.launch_settings,
+            self.secrets.version(live.last_valid, live.server, live.person),
+            live.is_open,
+        )

@@ -39,13 +39,14 @@ class _Checked(httpx2.AsyncBaseTransport):
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
         """The request goes to an address that was checked, with its name in the Host header and in TLS."""
         name, port = request.url.raw_host.decode(), request.url.port or (443 if request.url.scheme == "https" else 80)
-        *others, last = addresses = await self._addresses(name, port)
-        for address in others:
+        addresses, failures = await self._addresses(name, port), []
+        for address in list(addresses):
             try:
                 return await self._send(request, name, address)
-            except (httpx2.ConnectError, httpx2.ConnectTimeout):
+            except (httpx2.ConnectError, httpx2.ConnectTimeout) as error:
                 addresses.sort(key=address.__eq__)  # next time, it is tried last
-        return await self._send(request, name, last)
+                failures.append(error)
+        raise next((each for each in failures if "SSL" in str(each)), failures[0])  # that one got furthest
 
     async def aclose(self) -> None:
         for pool in self._pools.values():

@@ -104,7 +104,8 @@ class Admission:
 
     def _with_history(self, proposal: Proposal) -> Proposal:
         caller, call, facts = proposal.caller, proposal.call, proposal.judgement.facts
-        past = self._history.look(caller, call, proposal.judgement, proposal.process)
+        only_own = self._live.last_valid.keeps_people_apart(call.server)
+        past = self._history.look(caller, call, proposal.judgement, proposal.process, only_own=only_own)
         readings = self._limits.read(
             self._live.last_valid.limits_for(caller.who), caller, call, facts.effect, facts.schema
         )

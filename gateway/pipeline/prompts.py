@@ -4,21 +4,18 @@ import logging
 import secrets
 import time
 from collections.abc import Callable
-from contextlib import suppress
 
 from holdgate.approvals.holds import Hold
 from holdgate.config.live import LiveConfig
 from holdgate.core.errors import HoldgateError
 from holdgate.core.text import can_be_edited
 from holdgate.core.values import Json, Verdict, member
-from holdgate.desk import Approval, Decider, Desk, check_approver
-from holdgate.identity.team import NotPermitted
+from holdgate.desk import Approval, Decider, Desk, may_approve
 from holdgate.ledger.books import Books
 from holdgate.ledger.calls import Record
 from holdgate.ledger.states import State
 from holdgate.pipeline import tasks
 from holdgate.pipeline.exchange import PROTOCOL, Request
-from holdgate.policy.people import ANYONE
 
 log = logging.getLogger(__name__)
 
@@ -47,10 +44,8 @@ class Prompts:
 
     def _may_approve(self, record: Record) -> bool:
         hold, by = self._desk.holds.peek(record.id), self._decider()
-        with suppress(NotPermitted):
-            check_approver(self._live.last_valid, record, hold.brief.quorum if hold else ANYONE, by)
-            return not (hold and (by.person in hold.endorsers or hold.record.original is not None))
-        return False
+        is_fresh = hold and by.person not in hold.endorsers and hold.record.original is None
+        return bool(hold and is_fresh and may_approve(self._live.last_valid, hold, by))
 
     def _decider(self) -> Decider:
         return Decider(self._live.person.name, "client", claimed_groups=self._live.person.claimed_groups)

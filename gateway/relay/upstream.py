@@ -14,6 +14,7 @@ from holdgate.config.live import LiveConfig
 from holdgate.core.clock import span
 from holdgate.core.errors import ReplyLost, ServerError, SessionForgotten
 from holdgate.core.values import Json, member
+from holdgate.keeper import Secrets
 from holdgate.ledger.books import Books
 from holdgate.marking.results import drop_reserved_keys
 from holdgate.pipeline.answers import REDACTED
@@ -56,11 +57,12 @@ class _Pending:
 
 
 class Upstream:
-    def __init__(self, connect: Connect, live: LiveConfig, books: Books) -> None:
+    def __init__(self, connect: Connect, live: LiveConfig, books: Books, secrets: Secrets) -> None:
         self.events: Events | None = None
         self._connect = connect
         self._live = live
         self._books = books
+        self._secrets = secrets
         self._channel: Channel | None = None
         self._repair: asyncio.Task[None] | None = None
         self._ids = itertools.count(1)
@@ -79,6 +81,8 @@ class Upstream:
 
     async def ready(self) -> None:
         """However many requests ask at once, they share one start. The policy may change during it."""
+        if self._channel:
+            await self._secrets.keep_up(self._live.last_valid)
         for _ in range(_STARTS_PER_REQUEST):
             if self._repair is None:
                 if self._channel and self._channel.is_current():

@@ -63,6 +63,9 @@ class Store(ABC):
     @abstractmethod
     def _apply(self, script: str, version: int) -> None: ...
 
+    def limit_waits(self) -> None:  # noqa: B027
+        """For a gateway, whose every client waits while a statement runs."""
+
     def one(self, sql: str, *values: Any) -> Row | None:
         return next(iter(self.run(sql, *values)), None)
 

@@ -1,7 +1,10 @@
 """PostgreSQL, for replicas on several machines. One advisory lock lets one of them write at a time, as in SQLite."""
 
+import os
 import re
 import secrets
+import socket
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -19,6 +22,7 @@ from holdgate.store.base import BUSY_SECONDS, REPLICA_MARK, Row, Store, private_
 
 _WRITE_LOCK = int.from_bytes(b"holdgate")
 _RETRY_SECONDS = 1.0
+_STATEMENT_SECONDS = 8
 _COME_BACK_SECONDS = 5  # after the database has restarted, living replicas need a moment to take their leases again
 _CONNECTION = {"connect_timeout": 3, "tcp_user_timeout": 10_000, "keepalives_idle": 5, "application_name": "holdgate"}
 # A replica that freezes or is cut off loses the write lock, and in the end its leases.
@@ -49,16 +53,32 @@ class PostgresStore(Store):
         self._leases: set[str] = set()
         self._db: psycopg.Connection[Row] | None = None
         self._in_transaction = False
+        self._running_since: float | None = None
         self._not_before, self._outage = 0.0, ""
         self._migrate()
 
     def run(self, sql: str, *values: Any) -> list[Row]:
         try:
-            cursor = self._connection().execute(_with_placeholders(sql) if values else sql, values or None)
+            db = self._connection()
+            self._running_since = time.monotonic()
+            cursor = db.execute(_with_placeholders(sql) if values else sql, values or None)
             return cursor.fetchall() if cursor.description else []
         except psycopg.Error as error:
             detail = str(error).strip().partition("\n")[0]
             raise StoreError(f"The store {self.name} cannot be used: {detail}.") from None
+        finally:
+            self._running_since = None
+
+    def limit_waits(self) -> None:
+        threading.Thread(target=self._watch, daemon=True).start()
+
+    def _watch(self) -> None:
+        """No timeout of TCP's ends a wait for a server that is frozen while its kernel answers."""
+        while True:
+            time.sleep(1)
+            if self._db and (since := self._running_since) and time.monotonic() - since > _STATEMENT_SECONDS:
+                with suppress(OSError, psycopg.Error), socket.socket(fileno=os.dup(self._db.fileno())) as connection:
+                    connection.shutdown(socket.SHUT_RDWR)
 
     @contextmanager
     def transaction(self, *, durable: bool = True) -> Iterator[None]:
@@ -77,9 +97,12 @@ class PostgresStore(Store):
             self._in_transaction = False
 
     def lease(self) -> Lease:
-        """Other machines cannot see a lock on a file, so the connection holds one too."""
+        """Other machines cannot see a lock on a file, so the connection holds one too.
+
+        It is a shared one, which a new connection can take while a broken one lingers.
+        """
         lease = Lease(self.folder, prefix=self._machine, on_release=self._release)
-        self.run("SELECT pg_advisory_lock(?)", _lock_of(lease.name))
+        self.run("SELECT pg_advisory_lock_shared(?)", _lock_of(lease.name))
         self._leases.add(lease.name)
         return lease
 
@@ -87,7 +110,7 @@ class PostgresStore(Store):
         if self.is_local(lease):
             return super().is_held(lease)
         settled = f"now() - pg_postmaster_start_time() > interval '{_COME_BACK_SECONDS} seconds'"
-        return not self.run(f"SELECT {settled} AND pg_try_advisory_xact_lock_shared(?)", _lock_of(lease))[0][0]
+        return not self.run(f"SELECT {settled} AND pg_try_advisory_xact_lock(?)", _lock_of(lease))[0][0]
 
     def is_local(self, lease: str) -> bool:
         return lease.startswith(self._machine)
@@ -112,7 +135,7 @@ class PostgresStore(Store):
             db = psycopg.connect(autocommit=True, **self._options)
             db.execute(_SESSION)
             for lease in self._leases:
-                db.execute("SELECT pg_advisory_lock(%s)", [_lock_of(lease)])
+                db.execute("SELECT pg_advisory_lock_shared(%s)", [_lock_of(lease)])
         except psycopg.Error as error:
             self._not_before, self._outage = time.monotonic() + _RETRY_SECONDS, str(error)
             raise
@@ -122,7 +145,7 @@ class PostgresStore(Store):
     def _release(self, lease: str) -> None:
         self._leases.discard(lease)
         with suppress(StoreError):
-            self.run("SELECT pg_advisory_unlock(?)", _lock_of(lease))
+            self.run("SELECT pg_advisory_unlock_shared(?)", _lock_of(lease))
 
     def _version(self) -> int:
         has_any = self.one("SELECT 1 FROM pg_tables WHERE schemaname = current_schema() AND tablename = 'migrations'")

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from starlette.datastructures import Headers
 from starlette.types import Receive, Scope, Send
 
-from holdgate.adapters.frames import FrameError, decode, encode
+from holdgate.adapters.frames import FrameError, decode, encode, has_more_values
 from holdgate.core.values import Json, member
 from holdgate.relay.connection import refusal_of
 from holdgate.web.admitting import Credential
@@ -17,6 +17,7 @@ from holdgate.web.sessions import Outlet
 PAUSE_SECONDS, BODY_SECONDS = 5, 60  # a body gets the first at once, and at most the second
 SLOWEST = 16 << 10  # each time that this much has come, it gets a second more
 
+MAX_VALUES = 200_000
 _KEEP_ALIVE_SECONDS = 15
 _STREAM = [(b"content-type", b"text/event-stream"), (b"x-accel-buffering", b"no")]
 
@@ -45,8 +46,10 @@ class Exchange:
             raise Refusal(408, "The body came too slowly.", {"connection": "close"}) from None
         if len(body := body + message.get("body", b"")) > most:
             raise too_large(most)
+        if has_more_values(whole := bytes(body), MAX_VALUES):
+            raise Refusal(413, f"The body has more than {MAX_VALUES:,} JSON values.")
         try:
-            return decode(bytes(body))
+            return decode(whole)
         except FrameError as error:
             raise Refusal(400, refusal_of(error)) from None
 

@@ -15,6 +15,7 @@ from holdgate.web.admitting import METADATA_PATH
 from holdgate.web.refusals import Refusal
 from holdgate.web.streamable import Streamable
 
+MAX_HEAD = 64 << 10
 _MCP = re.compile(r"(/mcp(?:/[\w.-]+)?)/?", re.ASCII)
 
 
@@ -36,6 +37,10 @@ class Front:
 
     async def _route(self, scope: Scope, receive: Receive, send: Send) -> None:
         headers, path = Headers(scope=scope), scope["path"]
+        if sum(len(name) + len(value) for name, value in scope["headers"]) + len(path) > MAX_HEAD:
+            raise Refusal(431, f"The head is larger than the limit of {MAX_HEAD:,} bytes.")
+        if "transfer-encoding" in headers and "content-length" in headers:
+            raise Refusal(400, "A request cannot have both a length and chunks.", {"connection": "close"})
         # Load balancers and Prometheus call a replica by its own address. Neither answer is for whoever asks.
         if not (self._site.is_public and path in ("/healthz", "/metrics")):
             self._check_site(headers, is_mcp=bool(_MCP.fullmatch(path)))

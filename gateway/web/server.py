@@ -1,7 +1,6 @@
 """Listening, until a signal begins the drain."""
 
 import asyncio
-import gc
 import resource
 import signal
 import socket
@@ -18,6 +17,7 @@ from holdgate.app import TICK_SECONDS, Gateway
 from holdgate.console.application import application
 from holdgate.console.site import Site
 from holdgate.core.errors import HoldgateError
+from holdgate.core.loop import settle_in
 from holdgate.web.admitting import Admitting
 from holdgate.web.front import Front
 from holdgate.web.streamable import Streamable
@@ -100,7 +100,7 @@ class Serving:
             resource.setrlimit(
                 resource.RLIMIT_NOFILE, (min(most := resource.getrlimit(resource.RLIMIT_NOFILE)[1], 1 << 16), most)
             )
-        gc.freeze()
+        settle_in()
         serving = asyncio.create_task(self._server.serve([listener]))
         endings = [serving, asyncio.create_task(signalled.wait())]
         while not (await asyncio.wait(endings, timeout=TICK_SECONDS, return_when=asyncio.FIRST_COMPLETED))[0]:

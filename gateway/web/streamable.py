@@ -122,8 +122,7 @@ class Streamable:
         return outlet.reply
 
     def _begin(self, key: Hashable, person: Person, server: str, *, is_stateless: bool) -> WebSession:
-        if self._is_closing:
-            raise Refusal(503, "This gateway is shutting down.", {"connection": "close"})
+        self._refuse_if_closing()
         self.sessions.make_room(person, self._gateway.policy.last_valid.settings.serve.max_sessions)
         new_endpoint = (
             partial(self._gateway.session, person, "", server)
@@ -133,8 +132,13 @@ class Streamable:
         self.sessions.all[key] = session = WebSession(person, is_stateless, new_endpoint)
         return session
 
+    def _refuse_if_closing(self) -> None:
+        if self._is_closing:
+            raise Refusal(503, "This gateway is shutting down.", {"connection": "close"})
+
     def _find(self, exchange: Exchange) -> tuple[Hashable, WebSession]:
         """A session's id is worth nothing to anyone else, or once the person's groups have changed."""
+        self._refuse_if_closing()
         if mirroring.SESSION not in exchange.headers:
             raise Refusal(400, "This needs the Mcp-Session-Id that `initialize` gave.")
         if (

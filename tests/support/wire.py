@@ -120,6 +120,11 @@ class StdioWire(Wire):
         return self.process.wait(PATIENCE)
 
 
+def result_of(reply):
+    """A request that is the client's own fault is denied with an error."""
+    return Result(reply.get("result") or {"_meta": reply["error"]["data"]})
+
+
 class Result(dict):
     @property
     def text(self):

@@ -117,8 +117,8 @@ class Merged:
     async def _greet(self, frame: Json, ticket: Ticket) -> Json:
         await self._open()
         lines = []
-        for name, each in self._members.items():
-            if each.greeting is None:
+        for name in (name for name in self._servers() if name in self._members):
+            if (each := self._members[name]).greeting is None:
                 lines.append(f'The server "{name}" is not available. {each.problem}')
             elif instructions := each.greeting.get("instructions"):
                 lines.append(f"For the tools that start with {names.prefix_of(name)}: {instructions}")

@@ -1,0 +1,25 @@
+"""The event loop."""
+
+import asyncio
+import gc
+import os
+import selectors
+import stat
+from collections.abc import Coroutine
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+def run_async(work: Coroutine[Any, Any, T], *, on_stdio: bool = False) -> T:
+    """epoll refuses a file or /dev/null as standard input. poll() takes them, but is slower with many sockets."""
+    piped = all(stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode) for mode in (os.fstat(fd).st_mode for fd in (0, 1)))
+    selector = selectors.PollSelector if on_stdio and not piped else selectors.DefaultSelector
+    with asyncio.Runner(loop_factory=lambda: asyncio.SelectorEventLoop(selector())) as runner:
+        return runner.run(work)
+
+
+def settle_in() -> None:
+    """For a process that will run for long. What is loaded by now lives as long as it does."""
+    gc.freeze()
+    gc.set_threshold(5000)
