@@ -1,0 +1,135 @@
+"""What an entry starts, in the same words for every client, and the entry that starts the gateway in its place."""
+
+import json
+import shlex
+from dataclasses import dataclass, field
+from typing import Any
+
+from holdgate.adapters.clients.documents import table_at
+from holdgate.adapters.clients.entries import Entry, is_ignored
+from holdgate.adapters.clients.errors import Unsupported
+
+_URL_KEYS = ("httpUrl", "serverUrl", "url")
+_REMOTE_KEYS = (
+    *(*_URL_KEYS, "headers", "oauth", "auth", "scopes", "oauth_resource"),
+    *("http_headers", "env_http_headers", "bearer_token", "bearer_token_env_var"),
+)
+_CLIENTS_OWN_WORK = {
+    "headersHelper": "Its headers come from a helper command, which only the client runs.",
+    "http_headers_helper": "Its headers come from a helper command, which only the client runs.",
+    "authProviderType": "It signs in with Google credentials that only the client has.",
+}
+
+
+@dataclass(frozen=True)
+class OAuth:
+    client_id: str
+    client_secret: str = field(repr=False)
+    endpoint: str  # any address of the authorization server
+    scopes: list[str]
+
+
+@dataclass(frozen=True, repr=False)
+class Launch:
+    """Each text is as written, with the client's variables still in it."""
+
+    command: list[str]
+    env: dict[str, str]
+    cwd: str
+    env_file: str
+    inherited: list[str]  # the variables that the client passes on by name
+    url: str
+    headers: dict[str, str]
+    inherited_headers: dict[str, tuple[str, str]]  # each is a prefix, then the value of a variable
+    oauth: OAuth | None
+    is_sandboxed: bool  # by the client
+
+
+def launch_of(entry: Entry) -> Launch:
+    """Raises `Unsupported`."""
+    settings, command = entry.settings, _command(entry)
+    url = "" if command else next((_text(settings[key]) for key in _URL_KEYS if settings.get(key)), "")
+    if is_ignored(entry.client, settings):
+        raise Unsupported(f"It has no `type`, so {entry.client.title} does not start it.")
+    if not (command or url):
+        raise Unsupported("It has no command or address here. An extension may be starting it.")
+    if url.startswith(("ws:", "wss:", "unix:", "pipe:")):
+        raise Unsupported("Holdgate reaches remote servers only over HTTP.")
+    if reason := next((reason for key, reason in _CLIENTS_OWN_WORK.items() if settings.get(key)), None):
+        raise Unsupported(reason)
+
+    headers = _texts(settings.get("headers") or settings.get("http_headers"))
+    inherited_headers = {name: ("", variable) for name, variable in _texts(settings.get("env_http_headers")).items()}
+    if token := settings.get("bearer_token"):
+        headers["Authorization"] = f"Bearer {_text(token)}"
+    if variable := settings.get("bearer_token_env_var"):
+        inherited_headers["Authorization"] = ("Bearer ", _text(variable))
+    return Launch(
+        command=command,
+        env=_texts((table_at(settings, "command") or settings).get("env")),
+        cwd=_text(settings.get("cwd") or ""),
+        env_file=_text(settings.get("envFile") or ""),
+        inherited=[_text(table_at(each).get("name", each)) for each in _list(settings.get("env_vars"))],
+        url=url,
+        headers=headers,
+        inherited_headers=inherited_headers,
+        oauth=_oauth(settings),
+        is_sandboxed=settings.get("sandboxEnabled") is True,
+    )
+
+
+def starting(entry: Entry, command: list[str], env: dict[str, str], inherited: list[str]) -> dict[str, Any]:
+    """The entry's settings with another program in them. Its switches, timeouts and tool lists stay."""
+    # A client's own sandbox would keep the gateway from its store.
+    gone = (*_REMOTE_KEYS, "sandboxEnabled", *("env",) * bool(entry.settings.get("env") and not env))
+    settings = {key: value for key, value in entry.settings.items() if key not in gone}
+    program: dict[str, Any] = {"args": command[1:]} | ({"env": env} if env else {})
+    if table_at(settings, "command"):
+        return settings | {"command": {"path": command[0]} | program}
+    settings |= {"command": command[0]} | program | {key: "stdio" for key in ("type", "transport") if key in settings}
+    if missing := [name for name in inherited if name not in _list(settings.get("env_vars"))]:
+        settings["env_vars"] = [*_list(settings.get("env_vars")), *missing]
+    return settings
+
+
+def _command(entry: Entry) -> list[str]:
+    words = [_text(word) for word in entry.words]
+    if entry.client.name == "cursor" and words and " " in words[0] and "/" not in words[0].partition(" ")[0]:
+        try:
+            words[:1] = shlex.split(words[0])  # Cursor takes a whole command line
+        except ValueError:
+            raise Unsupported("Its command has a quote that is not closed.") from None
+    is_windows_wrapper = len(words) > 2 and [word.lower() for word in words[:2]] in (["cmd", "/c"], ["cmd.exe", "/c"])
+    return words[2:] if is_windows_wrapper else words
+
+
+def _oauth(settings: dict[str, Any]) -> OAuth | None:
+    block = table_at(settings, "oauth") or table_at(settings, "auth")
+    said = {key.lower().replace("_", ""): value for key, value in block.items()}
+    if not said or said.get("enabled") is False:
+        return None
+    endpoints = (said.get(key) for key in ("issuer", "authorizationurl", "tokenurl", "authservermetadataurl"))
+    scopes = said.get("scopes") or settings.get("scopes")
+    return OAuth(
+        _text(said.get("clientid") or ""),
+        _text(said.get("clientsecret") or ""),
+        _text(next(filter(None, endpoints), "")),
+        scopes.split() if isinstance(scopes, str) else [_text(scope) for scope in _list(scopes)],
+    )
+
+
+def _text(value: Any) -> str:
+    if not isinstance(value, str | int | float) or "\0" in str(value):
+        raise Unsupported("It is not in the form that the client expects: `args` is a list, and each value is text.")
+    return value if isinstance(value, str) else json.dumps(value)
+
+
+def _texts(block: Any) -> dict[str, str]:
+    """A null leaves a variable unset."""
+    if not isinstance(block or {}, dict):
+        raise Unsupported("It is not in the form that the client expects: `env` and `headers` are blocks of names.")
+    return {name: _text(value) for name, value in (block or {}).items() if value is not None}
+
+
+def _list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else []
