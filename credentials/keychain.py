@@ -11,6 +11,9 @@ from holdgate.credentials.errors import NoKeyring, SecretError
 
 T = TypeVar("T")
 
+BUS_VARIABLE = "HOLDGATE_SESSION_BUS"  # for a session whose bus is not in the usual place
+USUAL_BUS = f"/run/user/{os.getuid()}/bus"
+
 _SERVICE = "holdgate"
 
 
@@ -61,8 +64,8 @@ class Keychain:
 
 def find_session_bus() -> bool:
     """Desktop clients strip the bus's address from the environment."""
-    if "DBUS_SESSION_BUS_ADDRESS" not in os.environ and os.path.exists(usual := f"/run/user/{os.getuid()}/bus"):
-        os.environ["DBUS_SESSION_BUS_ADDRESS"] = f"unix:path={usual}"
+    if address := os.environ.get(BUS_VARIABLE) or (os.path.exists(USUAL_BUS) and f"unix:path={USUAL_BUS}"):
+        os.environ.setdefault("DBUS_SESSION_BUS_ADDRESS", address)
     return "DBUS_SESSION_BUS_ADDRESS" in os.environ
 
 

@@ -49,7 +49,8 @@ def as_value(raw: bytes) -> str:
 def passphrase_from_environment(is_new: bool) -> str:
     if passphrase := os.environ.get(PASSPHRASE_VARIABLE):
         return passphrase
-    raise SecretError(f"The vault needs its passphrase, and there is no terminal to ask at. Set {PASSPHRASE_VARIABLE}.")
+    fix = f"Set {PASSPHRASE_VARIABLE}" if is_new else f"Run `holdgate secret unlock`, or set {PASSPHRASE_VARIABLE}"
+    raise SecretError(f"The vault needs its passphrase, and there is no terminal to ask at. {fix}.")
 
 
 def _output(command: list[str], cwd: str, path: Sequence[str]) -> bytes:

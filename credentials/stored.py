@@ -71,10 +71,10 @@ class Stored:
             write_whole(self.index, json.dumps(entries))
 
     def _at(self, place: Place) -> "Keychain | Vault":
-        return self.keychain if place == "keyring" else self._vault
+        return self.keychain if place == "keyring" else self.vault
 
     @cached_property
-    def _vault(self) -> "Vault":
+    def vault(self) -> "Vault":
         from holdgate.credentials.vault import Vault
 
         return Vault(self.index.with_name("vault.json"), self._passphrase)

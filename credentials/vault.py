@@ -15,6 +15,7 @@ from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from cryptography.hazmat.primitives.kdf.scrypt import Scrypt
 
+from holdgate.credentials import unlocked
 from holdgate.credentials.errors import SecretError
 from holdgate.credentials.files import write_whole
 from holdgate.credentials.sealing import seal, unseal
@@ -30,18 +31,18 @@ class Vault:
         self._path = path
         self._passphrase = passphrase
         self._unlocking = threading.Lock()
-        self._unlocked: dict[str, AESGCM] = {}  # by salt, and only once the passphrase has proved right
+        self._keys: dict[str, bytes] = {}  # by salt, and only once the passphrase has proved right
 
     def get(self, name: str) -> str:
         content = self._read()
         try:
-            return unseal(self._cipher(content), content["secrets"][name], name)
+            return unseal(AESGCM(self._key(content)), content["secrets"][name], name)
         except (InvalidTag, KeyError, ValueError):
             raise SecretError(f"Its entry in the vault is damaged. Run `holdgate secret set {name}`.") from None
 
     def set(self, name: str, value: str) -> None:
         content = self._read()
-        content["secrets"][name] = seal(self._cipher(content), value, name)
+        content["secrets"][name] = seal(AESGCM(self._key(content)), value, name)
         write_whole(self._path, json.dumps(content, indent=1))
 
     def delete(self, name: str) -> None:
@@ -50,7 +51,21 @@ class Vault:
         if content["secrets"]:
             write_whole(self._path, json.dumps(content, indent=1))
         else:
+            self.lock()
             self._path.unlink(missing_ok=True)  # which is also the way out of a forgotten passphrase
+
+    def unlock(self) -> None:
+        """Let this user's other processes open it without the passphrase."""
+        if "check" not in (content := self._read()):
+            raise SecretError("There is no vault, as no secret has been stored in one.")
+        unlocked.remember(_id(content), self._key(content))
+
+    def lock(self) -> None:
+        unlocked.forget(_id(self._read()))
+
+    @property
+    def is_unlocked(self) -> bool:
+        return unlocked.recall(_id(self._read())) is not None
 
     def _read(self) -> dict[str, Any]:
         if not self._path.exists():
@@ -63,14 +78,22 @@ class Vault:
             pass
         raise SecretError(f"The vault {self._path} is damaged, or is from a newer Holdgate. It was left as it is.")
 
-    def _cipher(self, content: dict[str, Any]) -> AESGCM:
+    def _key(self, content: dict[str, Any]) -> bytes:
         with self._unlocking:
-            if content["salt"] not in self._unlocked:
-                passphrase = os.fsencode(self._passphrase("check" not in content))
-                cipher = AESGCM(Scrypt(bytes.fromhex(content["salt"]), 32, **_COST).derive(passphrase))
+            if content["salt"] not in self._keys:
+                key = unlocked.recall(_id(content)) or self._derive(content)
                 try:
+                    cipher = AESGCM(key)
                     unseal(cipher, content.setdefault("check", seal(cipher, "", "")), "")
                 except (InvalidTag, ValueError):
                     raise SecretError("The vault's passphrase is wrong.") from None
-                self._unlocked[content["salt"]] = cipher
-            return self._unlocked[content["salt"]]
+                self._keys[content["salt"]] = key
+            return self._keys[content["salt"]]
+
+    def _derive(self, content: dict[str, Any]) -> bytes:
+        passphrase = os.fsencode(self._passphrase("check" not in content))
+        return Scrypt(bytes.fromhex(content["salt"]), 32, **_COST).derive(passphrase)
+
+
+def _id(content: dict[str, Any]) -> str:
+    return bytes.fromhex(content["salt"]).hex()

@@ -163,7 +163,7 @@ async def _server(config: Config, books: Books, server: Server) -> Check:
     try:
         if (installation := installation_of(server)) and not installation.is_complete:
             return Check(subject, "warning", f"It is not installed yet. Run `holdgate install {server.name}`.")
-        if why := server.lacks_workspace(*server.settings.command, *server.settings.env.values()):
+        if why := server.lacks_workspace(server.settings.cwd, *server.settings.command, *server.settings.env.values()):
             return Check(subject, "warning", f"It was not tried. {why} Run this from a workspace.")
         await asyncio.wait_for(app.survey(config, books, server.name).run(lists=False), _SERVER_SECONDS)
     except (HoldgateError, SandboxError) as error:

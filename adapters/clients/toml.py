@@ -59,7 +59,7 @@ def _above_comments(before: str, after: str) -> str:
 
 
 def _first_changed_line(before: str, after: str) -> int:
-    return os.path.commonprefix([before, after]).rfind("\n") + 1
+    return os.path.commonprefix([before, after]).rfind("\n") + 1  # noqa: RUF071
 
 
 def _comments(text: str) -> Counter[str]:

@@ -11,6 +11,7 @@ from holdgate.core.text import visible_lines
 from holdgate.credentials.errors import SecretError
 
 _COMMANDS = [
+    *("init", "restore"),
     *("run", "open", "serve", "pending", "show", "approve", "reject", "ask", "log", "grants", "resolve", "handoff"),
     *("undo", "pause", "stop", "resume", "check", "explain", "tools", "secret", "login", "logout", "token"),
     *("install", "doctor", "audit"),

@@ -1,4 +1,5 @@
 import logging
+import os
 
 import click
 
@@ -15,14 +16,15 @@ from holdgate.core.loop import run_async
 @click.command()
 @click.argument("servers", metavar="SERVER...", nargs=-1, required=True)
 @click.option("--client", default="", metavar="NAME", help="The client's name on record. Default: its own word.")
+@click.option("--workspace", metavar="FOLDER", help="What $workspace stands for. Default: the current folder.")
 @logs.format_option
-def run(servers: tuple[str, ...], client: str, log_format: str) -> None:
+def run(servers: tuple[str, ...], client: str, workspace: str | None, log_format: str) -> None:
     """Be the gateway to SERVER on standard input and output. Several are merged.
 
     Put this command in an AI client's settings, in place of the server's own.
     """
     try:
-        policy = LivePolicy(policy_path(), launch_folder())
+        policy = LivePolicy(policy_path(), os.path.realpath(workspace) if workspace else launch_folder())
         names = [policy.last_valid.server(name).name for name in dict.fromkeys(servers)]
         books = opening.open_books(policy.last_valid)
     except HoldgateError as error:

@@ -49,8 +49,8 @@ def set_secret(name: str, vault: bool, owner: str | None) -> None:
     except SecretError as error:
         raise SecretError(f'"{name}" was not stored. {error}') from None
     say(f'Stored "{name}" in the {place}.', "green")
-    if place == "vault":
-        say(f"A gateway opens the vault with {sources.PASSPHRASE_VARIABLE} from its environment.", "dim")
+    if place == "vault" and not stored.vault.is_unlocked:
+        say(f"A gateway needs `holdgate secret unlock`, or {sources.PASSPHRASE_VARIABLE} in its environment.", "dim")
     if len(value) < SHORTEST:
         say(f"It has fewer than {SHORTEST} characters, which is too short to be redacted.", "yellow")
 
@@ -102,6 +102,22 @@ def delete_secret(name: str, owner: str | None) -> None:
     say(f'Deleted "{name}".')
 
 
+@secret.command()
+@config_option
+def unlock() -> None:
+    """Let gateways open the vault until this machine restarts."""
+    stored_secrets().vault.unlock()
+    say("The vault is unlocked until this machine restarts, or you run `holdgate secret lock`.")
+
+
+@secret.command()
+@config_option
+def lock() -> None:
+    """Make the vault need its passphrase again."""
+    stored_secrets().vault.lock()
+    say("The vault is locked. Gateways that have opened it keep their secrets until they stop.")
+
+
 def _stored_as(name: str, owner: str | None) -> str:
     try:
         return name if owner is None else personal(name, plain_name(owner))
@@ -109,8 +125,8 @@ def _stored_as(name: str, owner: str | None) -> str:
         raise UsageError(f"--for {error}.") from None
 
 
-def stored_secrets() -> Stored:
-    return Stored(private_folder(state_folder()), _passphrase, _KEYRING_SECONDS)
+def stored_secrets(*, create: bool = True) -> Stored:
+    return Stored(private_folder(state_folder()) if create else state_folder(), _passphrase, _KEYRING_SECONDS)
 
 
 def _passphrase(is_new: bool) -> str:

@@ -5,7 +5,7 @@ import sys
 from typing import Any
 
 import click
-from rich.console import Console
+from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 
@@ -76,7 +76,7 @@ def table(*headings: str, wrap: tuple[int, ...] = (-1,)) -> Table:
     return result
 
 
-def show(renderable: Table) -> None:
+def show(renderable: RenderableType) -> None:
     with console.capture() as captured:
         console.print(renderable)
     click.echo("\n".join(line.rstrip() for line in captured.get().splitlines()), color=True)

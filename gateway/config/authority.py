@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from holdgate.core import places
+from holdgate.credentials import unlocked
 from holdgate.sandbox import programs, protected
 from holdgate.sandbox.protected import Protected
 
@@ -25,6 +26,7 @@ def authority(
         *(Protected(str(file), "Holdgate's policy or one of its profiles") for file in policy_files),
         Protected(str(places.config_folder()), "Holdgate's configuration folder", yields=True),
         *(Protected(file, "a secret's file", hidden=True) for file in secret_files),
+        Protected(str(unlocked.FOLDER), "where an unlocked vault's key is kept", hidden=True),
         *_own_code(),
         *(each for command in commands for each in _server_code(command)),
         *(Protected(path, _SERVER_CODE, yields=True) for path in code),

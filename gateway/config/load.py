@@ -32,17 +32,23 @@ SIGN_IN_KEY = "sign-in-key"  # the secret that seals the tokens of remote server
 
 
 class Config:
-    """`sources` is filled with each file that the policy rests on, even if loading fails."""
+    """`sources` is filled with each file that the policy rests on, even if loading fails.
 
-    def __init__(self, path: Path, launch_folder: str, sources: dict[Path, bytes | None] | None = None) -> None:
+    A `draft` is loaded as if it were the file at `path`.
+    """
+
+    def __init__(
+        self, path: Path, launch_folder: str, sources: dict[Path, bytes | None] | None = None, *, draft: bytes = b""
+    ) -> None:
         self.path = path
         self.sources = {} if sources is None else sources
-        if not os.path.lexists(path):
+        if not (draft or os.path.lexists(path)):
             self.sources[path] = None
             raise PolicyError(
                 f"There is no policy at {path}. Write one there, or name it with --config or HOLDGATE_CONFIG."
             )
-        self.document = self._open(path)
+        self.sources[path] = draft
+        self.document = Document(path, draft) if draft else self._open(path)
         self.settings = settings = validate(PolicySettings, self.document)
         self.places = Places(path, settings.workspaces, launch_folder)
         self.secrets = {name: secret.at(self.places.base) for name, secret in settings.secrets.items()}

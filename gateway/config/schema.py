@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, ByteSize, Field, StrictBoo
 from holdgate.approvals.settings import ApprovalSettings, NotificationSettings
 from holdgate.catalog.pins import PinMode
 from holdgate.config.secrets import SecretSettings
+from holdgate.config.variables import from_environment
 from holdgate.core.settings import AnyCase, Duration, OneOrMany, OrEmpty, Settings, Text
 from holdgate.core.text import did_you_mean
 from holdgate.core.urls import private_url, web_url
@@ -104,10 +105,11 @@ class RemoteAuth(Settings):
 
 class ServerSettings(Settings):
     command: Annotated[list[Text], Field(min_length=1), BeforeValidator(_words)] = []
-    url: Annotated[Text, AfterValidator(web_url)] | None = None
+    url: Annotated[Text, AfterValidator(from_environment), AfterValidator(web_url)] | None = None
     headers: Annotated[dict[Annotated[Text, AfterValidator(_header_name)], Text], OrEmpty] = {}
     auth: Annotated[RemoteAuth | None, BeforeValidator(_oauth)] = None
     env: Annotated[dict[Annotated[Text, AfterValidator(_variable_name)], Text], OrEmpty] = {}
+    cwd: Text = "."
     profile: Text | None = None
     sandbox: Annotated[SandboxSettings | None, BeforeValidator(_block_or_none)] = Field(default_factory=SandboxSettings)
     pins: Annotated[PinMode, AnyCase] = "first-use"

@@ -8,6 +8,7 @@ from pathlib import Path
 from holdgate.config.document import Place
 from holdgate.config.places import WORKSPACE, Places
 from holdgate.config.schema import ServerSettings
+from holdgate.config.variables import VARIABLE, from_environment
 from holdgate.core.places import expand
 from holdgate.core.urls import host_and_port
 from holdgate.core.values import Effect, Kind, digest
@@ -56,9 +57,13 @@ class Server:
         return self._profile()
 
     @cached_property
+    def cwd(self) -> str:
+        return next(iter(self.places.paths([from_environment(self.settings.cwd)])), self.places.base)
+
+    @cached_property
     def command(self) -> list[str]:
         words = [self._expand(word) for word in self.settings.command]
-        return words and programs.anchored(words, self.places.base)
+        return words and programs.anchored(words, self.cwd)
 
     @cached_property
     def network(self) -> list[str]:
@@ -73,7 +78,9 @@ class Server:
 
     @cached_property
     def env(self) -> dict[str, str]:
-        return {name: self._expand(value) for name, value in self.settings.env.items()}
+        """One that only passes on an unset variable stays unset."""
+        filled = {name: self._expand(value) for name, value in self.settings.env.items()}
+        return {name: value for name, value in filled.items() if value or not VARIABLE.match(self.settings.env[name])}
 
     @cached_property
     def code(self) -> list[str]:
@@ -91,7 +98,7 @@ class Server:
     def launch_settings(self) -> object:
         if self.settings.url:
             return self.settings.url, self.settings.headers, self.oauth, self.network
-        return self.command, self.env, self.settings.sandbox, self.places.workspace, self.boundary.protected
+        return self.command, self.env, self.cwd, self.settings.sandbox, self.places.workspace, self.boundary.protected
 
     def boundary_in_words(self) -> str:
         if self.settings.url:
@@ -128,11 +135,7 @@ class Server:
     def _expand(self, text: str) -> str:
         """Only what is plainly a path is treated as one, since most arguments are not."""
         option, equals, value = text.partition("=") if text.startswith("--") else ("", "", text)
-        value = self.places.fill(value)
+        value = from_environment(self.places.fill(value))
         if value.partition("/")[0] in ("~", ".", ".."):
-            value = (
-                os.path.join(expand(value, self.places.base), "")
-                if value.endswith("/")
-                else expand(value, self.places.base)
-            )
+            value = os.path.join(expand(value, self.cwd), "") if value.endswith("/") else expand(value, self.cwd)
         return f"{option}{equals}{value}"

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import httpx2
 
+from holdgate.config.variables import from_environment
 from holdgate.core.errors import ReplyLost, ServerError
 from holdgate.core.values import Json
 from holdgate.credentials.errors import SecretError
@@ -31,7 +32,8 @@ class Remote:
         server = launcher.live.server
         self.name = server.name
         self.url = httpx2.URL(fill(str(server.settings.url), values, in_url=True))
-        self._credentials = {name.lower(): fill(text, values) for name, text in server.settings.headers.items()}
+        headers = server.settings.headers.items()
+        self._credentials = {name.lower(): fill(from_environment(text), values).strip() for name, text in headers}
         if not all(value.isascii() and value.isprintable() for value in self._credentials.values()):
             raise SecretError("A header's value has a line break, or a character that is not ASCII.")
         self._client = checked_client(Hosts(server.network), listener.blocked)

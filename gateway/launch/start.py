@@ -42,7 +42,7 @@ def installation_of(server: Server) -> Installation | None:
 async def start(
     server: Server, person: Person, handout: Handout, on_blocked: Callable[[Blocked], None]
 ) -> tuple[Process, View | None]:
-    if missing := server.lacks_workspace(*server.settings.command, *server.settings.env.values()):
+    if missing := server.lacks_workspace(server.settings.cwd, *server.settings.command, *server.settings.env.values()):
         raise SandboxError(missing)
     env = {name: fill(value, handout.values) for name, value in server.env.items()}
     if not server.confined:
@@ -55,7 +55,7 @@ async def start(
         program,
         plan(server.boundary, (*program.code, *server.code)),
         Egress(Hosts(settings.network), on_blocked, handout.brokered, proxy),
-        cwd=server.places.base,
+        cwd=server.cwd,
         env=({"PATH": program.path[0]} if is_fetch else {}) | env,
         files=(_git_identity(person),) if server.profile and server.profile.git_identity else (),
         kept_home=_kept_home(server, person) if settings.home == "keep" else None,
@@ -79,7 +79,7 @@ async def _program(server: Server) -> Program:
 async def _start_unconfined(server: Server, program: Program, env: dict[str, str]) -> Process:
     log.warning('The server "%s" runs unconfined.', server.name)
     env = clean_environment((*program.path, *programs.search_path())) | env
-    process = await Process.start(program.argv, env, server.places.base)
+    process = await Process.start(program.argv, env, server.cwd)
     process.tie_to_gateway()
     return process
 

@@ -1,0 +1,163 @@
+import asyncio
+import logging
+import os
+import sys
+from pathlib import Path
+
+import click
+from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+
+from holdgate import opening
+from holdgate.adapters.clients.finding import ConfigFile, find_configs, read_config
+from holdgate.adapters.clients.table import CLIENTS
+from holdgate.adapters.notify.notice import Undelivered
+from holdgate.cli import terminal
+from holdgate.cli.init_report import Report
+from holdgate.cli.options import json_option, policy_path, yes_option
+from holdgate.cli.secret import stored_secrets
+from holdgate.config.load import Config
+from holdgate.config.places import launch_folder
+from holdgate.core.errors import HoldgateError, UsageError
+from holdgate.core.loop import run_async
+from holdgate.core.text import did_you_mean, quote, visible
+from holdgate.credentials.sources import PASSPHRASE_VARIABLE
+from holdgate.onboarding import applying, trial
+from holdgate.onboarding.drafting import Draft
+from holdgate.onboarding.planning import Plan
+from holdgate.onboarding.proposal import Proposal
+from holdgate.onboarding.rehearsal import Rehearsal
+
+_AT_ONCE = 4
+_PRESS_SECONDS = 20
+
+
+@click.command()
+@click.option("--from", "client", type=click.Choice(list(CLIENTS), case_sensitive=False), help="Only this client.")
+@click.option("--file", type=click.Path(exists=True, dir_okay=False), help="Only this file of the client's.")
+@click.option("--only", metavar="SERVER", multiple=True, help="Only the server of this name. Can be repeated.")
+@click.option("--preset", type=click.Choice(["balanced", "strict"], case_sensitive=False), help="Default: balanced.")
+@click.option("--workspaces", metavar="GLOB", multiple=True, help="Where your projects are. Default: in your home.")
+@click.option("--dry-run", is_flag=True, help="Show what would change, and stop.")
+@click.option("--no-try", is_flag=True, help="Do not install or start anything.")
+@yes_option
+@json_option
+def init(
+    client: str | None,
+    file: str | None,
+    only: tuple[str, ...],
+    preset: str | None,
+    workspaces: tuple[str, ...],
+    dry_run: bool,
+    no_try: bool,
+    yes: bool,
+    as_json: bool,
+) -> None:
+    """Put your AI clients' servers behind the gateway.
+
+    It shows what it would change, and asks. `holdgate restore` undoes it.
+    """
+    if as_json and not (yes or dry_run):
+        raise UsageError("--json cannot ask, so it needs --yes or --dry-run.")
+    logging.disable()
+    found, stored = _find(client, file, only), stored_secrets(create=False)
+    has_passphrase = dry_run or sys.stdin.isatty() or bool(os.environ.get(PASSPHRASE_VARIABLE))
+
+    def make_plan(preset: str | None) -> Plan:
+        draft = Draft(policy_path(), preset, list(workspaces), set(stored.places()))
+        plan = Plan(draft, stored, has_passphrase=has_passphrase)
+        for each in found:
+            plan.add(each, only, is_named=bool(file))
+        return plan
+
+    plan, is_asking = make_plan(preset), sys.stdin.isatty() and not (yes or dry_run)
+    if is_asking and plan.changes and plan.draft.is_new and not preset and (preset := _ask_preset()) != "balanced":
+        plan = make_plan(preset)
+    report = Report(plan, as_json=as_json)
+    report.planned()
+    if plan.changes and not dry_run:
+        terminal.require_yes(yes)
+        if not yes:
+            terminal.confirm("Go ahead?")
+        done = _apply(plan, report)
+        if done and not no_try:
+            config = terminal.load_config()
+            report.tried(run_async(_try(config, done, quiet=as_json)))
+            if config.settings.notifications.desktop:
+                run_async(_rehearse(report, waits=is_asking))
+    report.finish(dry_run=dry_run)
+    click.get_current_context().exit(int(plan.has_failures or bool(report.errors)))
+
+
+def _find(client: str | None, file: str | None, only: tuple[str, ...]) -> list[ConfigFile]:
+    if file and not client:
+        raise UsageError(f"--file needs --from, to say whose file it is: {', '.join(CLIENTS)}.")
+    if file and client:
+        found = [read_config(CLIENTS[client], Path(os.path.abspath(file)))]
+    else:
+        found = find_configs(Path(launch_folder() or "/"), [client] if client else CLIENTS)
+    names = {entry.name for each in found for entry in each.entries}
+    if unknown := next((name for name in only if name not in names), None):
+        raise UsageError(f"No client has a server called {quote(unknown)}.{did_you_mean(unknown, names)}")
+    return found
+
+
+def _ask_preset() -> str:
+    terminal.say("How much should Holdgate ask?", "bold")
+    terminal.say("  balanced  Ordinary changes run, and you are told. Risky ones wait for you.")
+    terminal.say("  strict    Only reading runs freely. Everything else waits for you.")
+    choice = click.Choice(["balanced", "strict"], case_sensitive=False)
+    preset = str(click.prompt("Preset", default="balanced", type=choice, show_choices=False))
+    terminal.say("")
+    return preset
+
+
+def _apply(plan: Plan, report: Report) -> list[Proposal]:
+    applying.prepare(plan)
+    done = {}
+    for planned in (each for each in plan.files if each.changes):
+        try:
+            applying.rewrite(plan, planned)
+        except HoldgateError as error:
+            report.not_written(planned, str(error))
+        else:
+            report.written.append(planned)
+            for proposal in (change.proposal for change in planned.changes):
+                if proposal.entry.enabled or proposal.name not in done:
+                    done[proposal.name] = proposal
+    return list(done.values())
+
+
+async def _try(config: Config, proposals: list[Proposal], *, quiet: bool) -> dict[str, trial.Outcome]:
+    books, turns = opening.open_books(config), asyncio.Semaphore(_AT_ONCE)
+    columns = SpinnerColumn(), TextColumn("{task.description}", markup=False), TimeElapsedColumn()
+    is_drawn = terminal.console.is_terminal and not quiet
+
+    async def one(proposal: Proposal) -> trial.Outcome:
+        def show(step: str) -> None:
+            progress.update(task, description=(line := visible(f"{proposal.name}: {step}")))
+            if step.startswith("installing") and not (is_drawn or quiet):
+                terminal.say(f"{line} ...", "dim")
+
+        task = progress.add_task(f"{proposal.name}: waiting", total=None)
+        async with turns:
+            outcome = await trial.attempt(config, books, proposal, show)
+        progress.update(task, description=f"{proposal.name}: {outcome.status}", total=1, completed=1)
+        return outcome
+
+    with Progress(*columns, console=terminal.console, transient=True, disable=not is_drawn) as progress:
+        outcomes = await asyncio.gather(*map(one, proposals))
+    return {proposal.name: outcome for proposal, outcome in zip(proposals, outcomes, strict=True)}
+
+
+async def _rehearse(report: Report, *, waits: bool) -> None:
+    rehearsal = Rehearsal()
+    try:
+        await rehearsal.send(with_buttons=waits)
+    except Undelivered as error:
+        report.rehearsed(problem=str(error))
+        return
+    report.rehearsed()
+    if waits:
+        with terminal.console.status("Press one of its buttons."):
+            if pressed := await rehearsal.answer(_PRESS_SECONDS):
+                terminal.say(f"You pressed {pressed}, and Holdgate heard it.", "green")

@@ -1,0 +1,174 @@
+"""What `init` prints as it goes, or the same as one JSON document at its end."""
+
+from dataclasses import asdict
+
+from rich.padding import Padding
+
+from holdgate.adapters.clients.table import CLIENTS
+from holdgate.cli import terminal
+from holdgate.cli.terminal import text
+from holdgate.core.values import Json
+from holdgate.onboarding import summary
+from holdgate.onboarding.grants import with_tilde
+from holdgate.onboarding.planning import FilePlan, Plan
+from holdgate.onboarding.proposal import Proposal
+from holdgate.onboarding.trial import Outcome
+
+_STYLES = {"works": "green", "not tried": "dim", "needs you": "yellow", "failed": "red"}
+_VAULT = (
+    "There is no keyring here, so secrets go to an encrypted vault, which needs a passphrase. It stays unlocked for "
+    "your clients until this machine restarts. After that, run `holdgate secret unlock`."
+)
+
+
+class Report:
+    def __init__(self, plan: Plan, *, as_json: bool) -> None:
+        self.written: list[FilePlan] = []
+        self.errors: dict[str, str] = {}
+        self._plan = plan
+        self._as_json = as_json
+        self._outcomes: dict[str, Outcome] = {}
+        self._test_approval: str | None = None
+
+    def planned(self) -> None:
+        plan = self._plan
+        for planned in (each for each in plan.files if each.file.entries or each.file.problem):
+            self._show_file(planned)
+        if plan.changes and plan.draft.config:
+            preset, path = plan.draft.config.settings.preset, with_tilde(str(plan.draft.path))
+            self._say(
+                f"The policy is {'written' if plan.draft.is_new else 'added'} to {path}, with the preset {preset}."
+            )
+            if plan.keeps_secrets and plan.secrets_place == "vault":
+                self._say(_VAULT)
+
+    def not_written(self, planned: FilePlan, why: str) -> None:
+        self.errors[str(planned.file.path)] = why
+        self._say(why, "red")
+
+    def tried(self, outcomes: dict[str, Outcome]) -> None:
+        self._outcomes = outcomes
+        table = terminal.table("", "", "")
+        for name, outcome in outcomes.items():
+            table.add_row(text(name, "bold"), text(outcome.status, _STYLES[outcome.status]), text(outcome.message))
+        if not self._as_json:
+            self._say("")
+            terminal.show(Padding.indent(table, 2))
+            self._say("")
+        if any(outcome.status == "failed" for outcome in outcomes.values()):
+            self._say("A server that failed is behind Holdgate all the same. `holdgate doctor` tries it again.")
+
+    def rehearsed(self, problem: str | None = None) -> None:
+        self._test_approval = problem or "sent"
+        if problem:
+            instead = "To see calls that need you, use `holdgate open` or `holdgate pending`."
+            self._say(f"No test approval could be shown, as {problem}. {instead}", "yellow")
+        else:
+            self._say("A test approval is on your desktop. Real ones arrive the same way.")
+
+    def finish(self, *, dry_run: bool) -> None:
+        plan = self._plan
+        if self._as_json:
+            terminal.print_json(self._document(dry_run))
+        elif self.written:
+            count = sum(len(planned.changes) for planned in self.written)
+            clients = " and ".join(dict.fromkeys(planned.file.client.title for planned in self.written))
+            self._say(
+                f"{count} {'server is' if count == 1 else 'servers are'} now behind Holdgate. Restart {clients}.",
+                "bold green",
+            )
+            self._say(
+                "A client's own tools, such as its shell, are not covered. `holdgate restore` undoes this.", "dim"
+            )
+        elif plan.changes:
+            self._say(
+                "This was a dry run, so nothing was changed." if dry_run else "No client's settings were changed."
+            )
+        elif any(each.file.entries or each.file.problem for each in plan.files):
+            self._say("Nothing was changed.")
+        else:
+            self._say(f"No servers were found. Holdgate knows {', '.join(each.title for each in CLIENTS.values())}.")
+            self._say("For a project's servers, run this in its folder. For a file elsewhere, use --from and --file.")
+
+    def _show_file(self, planned: FilePlan) -> None:
+        if self._as_json:
+            return
+        file = planned.file
+        terminal.console.print(
+            text(file.client.title, "bold") + text(f"  {with_tilde(str(file.path))}", "dim"), soft_wrap=True
+        )
+        if file.problem:
+            self._say(f"{file.problem} It is left as it is.", "red", indent=2)
+        if behind := [entry.name for entry in file.entries if entry.through_holdgate]:
+            self._say(f"Already behind Holdgate: {', '.join(behind)}.", "dim", indent=2)
+        for proposal in (change.proposal for change in planned.changes):
+            self._show_server(proposal.entry.name, _remarks(proposal), self._lines(proposal))
+        for why in dict.fromkeys(left.why for left in planned.left):
+            names = ", ".join(left.entry.name for left in planned.left if left.why == why)
+            self._show_server(names, "left as is", [(summary.UNPROTECTED, why)])
+        for note in planned.notes:
+            self._say("")
+            self._say(note, "yellow", indent=2)
+        self._say("")
+
+    def _show_server(self, name: str, remarks: str, lines: list[summary.Line]) -> None:
+        self._say("")
+        terminal.show(Padding.indent(text(name, "bold") + text(f"  {remarks}", "dim"), 2))
+        table, previous = terminal.table("", ""), ""
+        for heading, line in lines:
+            style = "yellow" if heading == summary.UNPROTECTED else "dim"
+            table.add_row(text(f"{heading * (heading != previous):15}", style), text(line))
+            previous = heading
+        terminal.show(Padding.indent(table, 4))
+
+    def _lines(self, proposal: Proposal) -> list[summary.Line]:
+        config = self._plan.draft.config
+        return summary.lines(config, proposal, self._plan.secrets_place if proposal.values else "") if config else []
+
+    def _say(self, message: str, style: str = "", indent: int = 0) -> None:
+        if not self._as_json:
+            terminal.show(Padding.indent(text(message, style), indent))
+
+    def _document(self, dry_run: bool) -> Json:
+        files = [
+            {
+                "client": planned.file.client.name,
+                "file": str(planned.file.path),
+                "written": planned in self.written,
+                "problem": planned.file.problem or self.errors.get(str(planned.file.path)),
+                "servers": [self._server(change.proposal) for change in planned.changes],
+                "already": [entry.name for entry in planned.file.entries if entry.through_holdgate],
+                "left": [{"name": left.entry.name, "reason": left.why} for left in planned.left],
+                "notes": planned.notes,
+            }
+            for planned in self._plan.files
+        ]
+        return {
+            "policy": str(self._plan.draft.path),
+            "dry_run": dry_run,
+            "files": files,
+            "test_approval": self._test_approval,
+        }
+
+    def _server(self, proposal: Proposal) -> Json:
+        config, outcome = self._plan.draft.config, self._outcomes.get(proposal.name)
+        return {
+            "name": proposal.entry.name,
+            "server": proposal.name,
+            "enabled": proposal.entry.enabled,
+            "settings": config.document.data["servers"][proposal.name] if config else None,
+            "secrets": proposal.secrets,
+            "summary": [f"{heading}: {line}" for heading, line in self._lines(proposal)],
+            "trial": outcome and asdict(outcome),
+        }
+
+
+def _remarks(proposal: Proposal) -> str:
+    entry, profile = proposal.entry, proposal.settings.get("profile")
+    remarks = {
+        f"{profile} profile": profile,
+        f"in {with_tilde(str(entry.project))}": entry.project and not entry.file.is_relative_to(entry.project),
+        f"called {proposal.name} in the policy": proposal.name != entry.name,
+        "stays switched off": not entry.enabled,
+    }
+    return ", ".join(remark for remark, applies in remarks.items() if applies)

@@ -1,0 +1,90 @@
+"""What a server will be able to do, in plain words. It is read from the drafted policy, so it is what will apply."""
+
+import re
+from collections.abc import Iterator
+
+from holdgate.config.load import Config
+from holdgate.config.server import Server
+from holdgate.core.urls import host_and_port
+from holdgate.core.values import Kind, Verdict
+from holdgate.onboarding.drafting import HOME_PROJECTS
+from holdgate.onboarding.proposal import Proposal
+from holdgate.sandbox.egress.hosts import PUBLIC
+
+UNPROTECTED = "Not protected"
+
+Line = tuple[str, str]
+
+_HEADINGS = {Verdict.ALLOW: "Runs freely", Verdict.NOTIFY: "Runs, tells you"}
+
+
+def lines(config: Config, proposal: Proposal, secrets_place: str) -> list[Line]:
+    server = config.server(proposal.name)
+    return [
+        *_reach(config, server),
+        *_verdicts(config, server),
+        *_secrets(config, server, proposal, secrets_place),
+        *((UNPROTECTED, gap) for gap in _gaps(config, server, proposal)),
+        *(("Note", note) for note in proposal.notes),
+    ]
+
+
+def _reach(config: Config, server: Server) -> Iterator[Line]:
+    if server.settings.url:
+        yield "Connects to", host_and_port(server.settings.url).removesuffix(":443")
+    elif server.confined:
+        sandbox = server.sandbox
+        folders = (
+            "any folder inside your home, but no hidden one" if each == HOME_PROJECTS else each
+            for each in config.settings.workspaces
+        )
+        workspace = f"the project that the client has open ({'; '.join(folders)})"
+        reach = {"Can change": sandbox.write, "Can read": [*sandbox.read, *sandbox.code]}
+        for heading, paths in ((heading, paths) for heading, paths in reach.items() if paths):
+            yield heading, ", ".join(workspace if path == "$workspace" else path for path in paths)
+        if sandbox.network:
+            yield "Connects to", ", ".join("any public host" if host == PUBLIC else host for host in sandbox.network)
+        if not (any(reach.values()) or sandbox.network):
+            yield "Can reach", "none of your files, and no network"
+
+
+def _verdicts(config: Config, server: Server) -> Iterator[Line]:
+    tools = server.profile.tools if server.profile else {}
+    groups: dict[str, list[str]] = {heading: [] for heading in (*_HEADINGS.values(), "Asks first")}
+    for name, tool in tools.items():
+        mildest, gravest = (config.policy.fallback(effect) for effect in (tool.effect, tool.gravest_effect))
+        groups[_HEADINGS.get(mildest, "Asks first")].append(name)
+        if gravest.holds and not mildest.holds:
+            groups["Asks first"].append(f"some uses of {name}")
+    if any(argument.role.is_destination for tool in tools.values() for argument in tool.arguments.values()):
+        groups["Asks first"].insert(0, "any address or recipient that you have not approved")
+    for heading, names in ((heading, names) for heading, names in groups.items() if names):
+        yield heading, ", ".join(names if len(names) <= 4 else [*names[:3], f"and {len(names) - 3} more"])
+    if not server.profile:
+        yield "Asks first", "every call, as Holdgate has no profile of its tools"
+    labels = [f"{server.name}/{name}" for name in tools or ["*"]]
+    rules = {rule.id: None for label in labels for rule, _ in config.policy.rules_about(Kind.TOOL, label)}
+    if own := [name for name in rules if name != f"{server.name}-asks"]:
+        yield "Your rules", f"{', '.join(own)} can change that"
+
+
+def _secrets(config: Config, server: Server, proposal: Proposal, place: str) -> Iterator[Line]:
+    for name, secret in proposal.texts.secrets.items():
+        source = f"moves to the {place}" if secret.value else "still comes from the client"
+        hosts = config.secrets[name].hosts if server.command else []
+        use = f"; the server gets a stand-in that works only at {', '.join(hosts)}" if hosts else ""
+        yield "Secret", f"{secret.label} {source}{use}"
+
+
+def _gaps(config: Config, server: Server, proposal: Proposal) -> Iterator[str]:
+    if server.settings.url:
+        yield "It is remote: Holdgate governs only what is sent to it, and what comes back."
+        return
+    if not server.confined:
+        yield "It has no sandbox, so it can reach all of your files and the whole network."
+    elif PUBLIC in server.sandbox.network and not server.profile:
+        yield "The hosts that it needs are not known, so it can send what it has to any of them."
+    if any(re.fullmatch(r"~|/", path) for path in server.sandbox.write):
+        yield "It can change your whole home folder, apart from credentials and settings that run programs."
+    if exposed := [each.label for name, each in proposal.texts.secrets.items() if config.secrets[name].expose]:
+        yield f"The server itself sees the real value of {', '.join(exposed)}."

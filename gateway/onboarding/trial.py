@@ -1,0 +1,78 @@
+"""Installing a server and starting it through the gateway, as its client will. No tool is called."""
+
+import asyncio
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+from holdgate import app
+from holdgate.config.document import read
+from holdgate.config.load import Config
+from holdgate.config.server import Server
+from holdgate.core.errors import HoldgateError
+from holdgate.core.text import shorten
+from holdgate.launch.start import installation_of
+from holdgate.ledger.books import Books
+from holdgate.onboarding import files, policy_text
+from holdgate.onboarding.proposal import Proposal
+from holdgate.sandbox.errors import SandboxError
+
+_ANSWER_SECONDS = 30
+
+
+@dataclass(frozen=True)
+class Outcome:
+    status: Literal["works", "not tried", "needs you", "failed"]
+    message: str = ""
+
+
+async def attempt(config: Config, books: Books, proposal: Proposal, report: Callable[[str], None]) -> Outcome:
+    server = config.server(proposal.name)
+    if not proposal.entry.enabled:
+        return Outcome("not tried", "It is switched off in its client.")
+    try:
+        if (installation := installation_of(server)) and not installation.is_complete:
+            report(f"installing {installation.package.name}")
+            await installation.install()
+        if obstacle := _obstacle(server, proposal):
+            return obstacle
+        report("starting")
+        await asyncio.wait_for(app.survey(config, books, server.name).run(), _ANSWER_SECONDS)
+    except (HoldgateError, SandboxError) as error:
+        if "(HTTP 401)" in str(error) and server.settings.url and not server.secrets:
+            return _needs_sign_in(config, server)
+        last_words = getattr(error, "output", "").strip().splitlines()[:1]
+        return Outcome("failed", shorten(books.redactor.redact(" ".join([str(error), *last_words])), 500))
+    except TimeoutError:
+        return Outcome("failed", f"It did not answer in {_ANSWER_SECONDS} s.")
+    return Outcome("works")
+
+
+def _obstacle(server: Server, proposal: Proposal) -> Outcome | None:
+    if server.oauth:
+        return _sign_in(server)
+    # The client may never have been allowed to run what a project's file names.
+    if proposal.entry.project and (proposal.texts.awaited or (server.command and not server.confined)):
+        return Outcome("not tried", "It is a project's, and would get your variables or no sandbox.")
+    if unset := [name for name in proposal.texts.awaited if not os.environ.get(name)]:
+        return Outcome("not tried", f"Only its client has a value for {', '.join(dict.fromkeys(unset))}.")
+    if server.lacks_workspace(server.settings.cwd, *server.settings.command, *server.settings.env.values()):
+        return Outcome("not tried", "It starts only in a project's folder.")
+    return None
+
+
+def _needs_sign_in(config: Config, server: Server) -> Outcome:
+    """Clients sign in by themselves when a server asks, so their files do not say which ones will."""
+    try:
+        source = read(config.path)
+        text = policy_text.add(config.path, source.decode(), ("servers", server.name), {"auth": "oauth"})
+        Config(config.path, config.places.launch_folder, draft=text.encode())
+        files.replace(config.path, source, text.encode())
+    except HoldgateError as error:
+        return Outcome("failed", f"It wants you to sign in, and `auth: oauth` could not be added. {error}")
+    return _sign_in(server)
+
+
+def _sign_in(server: Server) -> Outcome:
+    return Outcome("needs you", f"Sign in with `holdgate login {server.name}`.")
