@@ -1,22 +1,25 @@
 """A profile is the operator's account of what a server's tools really do. Annotations play no part."""
 
-import re
-from functools import cached_property, reduce
+from collections.abc import Iterator
+from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, JsonValue, StrictBool, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, StrictBool, model_validator
 
 from holdgate.core.settings import AnyCase, Duration, OneOrMany, OrEmpty, Settings
-from holdgate.core.text import shorten, visible
-from holdgate.core.values import Effect, Json, member, objects, to_json
+from holdgate.core.values import Effect, Json, objects
+from holdgate.policy import patterns, templates
 from holdgate.policy.conditions import Guarded
 from holdgate.policy.labels import Labels
 from holdgate.policy.matchers import Regex
 from holdgate.policy.roles import Role
+from holdgate.policy.templates import fill_template as fill_template
 from holdgate.sandbox.settings import Network
 
-_SLOT = re.compile(r"\{([^{}]+)\}")
 _GRAVITY = {effect: rank for rank, effect in enumerate(Effect)}
+
+Template = Annotated[JsonValue, AfterValidator(templates.checked)]
+TextTemplate = Annotated[str, AfterValidator(templates.checked)]
 
 
 class Argument(Settings):
@@ -26,7 +29,7 @@ class Argument(Settings):
     worktree: StrictBool = False  # a path that git is run in
     never: Regex | None = None  # a value that matches is denied
     of: str = ""  # the sort of object, where a file and an event could have the same id
-    spelled: str = ""  # a destination that takes several arguments, such as "{owner}/{repo}"
+    spelled: TextTemplate = ""  # a destination that takes several arguments, such as "{owner}/{repo}"
 
     @model_validator(mode="before")
     @classmethod
@@ -66,10 +69,10 @@ class ReadBack(Settings):
     """A read tool and what its text should be afterwards, or one of the gateway's own checks of a repository."""
 
     tool: str | None = None
-    arguments: dict[str, JsonValue] = {}
-    contains: str | None = None
-    equals: str | None = None
-    lacks: str | None = None
+    arguments: dict[str, Template] = {}
+    contains: TextTemplate | None = None
+    equals: TextTemplate | None = None
+    lacks: TextTemplate | None = None
     within: Annotated[Duration, Field(le=30)] = 0.0
     git: Literal["add", "commit", "branch", "checkout"] | None = None
     of: str | None = None  # for git: the argument with the files, message or branch
@@ -86,19 +89,25 @@ class ReadBack(Settings):
 
 class ToolCall(Settings):
     tool: str
-    arguments: dict[str, JsonValue] = {}
+    arguments: dict[str, Template] = {}
 
 
 class Case(Guarded):
     """A graver effect, for some arguments."""
 
     effect: Annotated[Effect, AnyCase]
-    says: str = ""
+    says: TextTemplate = ""
+    anywhere: Regex | None = None  # some text in the arguments, at any depth, has to contain a match
+
+    def may_apply(self, arguments: Json, schema: Json) -> bool:
+        if self.anywhere and not any(map(patterns.regex(self.anywhere).found_in, _texts(arguments))):
+            return False
+        return bool(self.holds_for(arguments, schema))
 
 
 class ToolProfile(Settings):
     effect: Annotated[Effect, AnyCase]
-    says: str = ""
+    says: TextTemplate = ""
     arguments: Annotated[dict[str, Argument], OrEmpty] = {}
     cases: Annotated[list[Case], OneOrMany] = []
     results: Labels = {}
@@ -134,7 +143,7 @@ class ToolProfile(Settings):
 
     def for_call(self, arguments: Json, schema: Json) -> "ToolProfile":
         """With the effect of the gravest case that may apply."""
-        cases = [case for case in self.cases if case.holds_for(arguments, schema)]
+        cases = [case for case in self.cases if case.may_apply(arguments, schema)]
         if not (case := max(cases, key=lambda each: _GRAVITY[each.effect], default=None)):
             return self
         return self.model_copy(update={"effect": case.effect, "says": case.says or self.says})
@@ -156,7 +165,7 @@ class ToolProfile(Settings):
 
     def sentence(self, arguments: Json) -> str:
         """`says`, with each `{argument}` filled in."""
-        return _SLOT.sub(lambda slot: _spoken(arguments.get(slot[1])), self.says)
+        return templates.sentence(self.says, arguments)
 
 
 class Profile(Settings):
@@ -180,29 +189,10 @@ class Profile(Settings):
         return self
 
 
-def fill_template(template: Any, values: Json) -> Any:
-    """Fill each `{name}` or `{a.b}`. One that stands alone keeps its type. A text with a missing value is None."""
-    if isinstance(template, dict):
-        return {key: fill_template(item, values) for key, item in template.items()}
-    if isinstance(template, list):
-        return [fill_template(item, values) for item in template]
-    if not isinstance(template, str):
-        return template
-    found: Json = {}
-    for name in _SLOT.findall(template):
-        *outer, last = name.split(".")
-        found[name] = reduce(member, outer, values).get(last)
-    if None in found.values():
-        return None
-    if alone := _SLOT.fullmatch(template):
-        return found[alone[1]]
-    return _SLOT.sub(
-        lambda slot: found[slot[1]] if isinstance(found[slot[1]], str) else to_json(found[slot[1]]), template
-    )
-
-
-def _spoken(value: Any) -> str:
-    if value is None:
-        return "(not given)"
-    parts = value if isinstance(value, list) else [value]
-    return visible(shorten(", ".join(part if isinstance(part, str) else to_json(part) for part in parts)))
+def _texts(arguments: Json) -> Iterator[str]:
+    todo: list[Any] = [arguments]
+    while todo:
+        if isinstance(value := todo.pop(), str):
+            yield value
+        elif isinstance(value, dict | list):
+            todo += value.values() if isinstance(value, dict) else value

@@ -27,7 +27,19 @@ EVERYTHING = ["npx", "-y", "@modelcontextprotocol/server-everything@2026.8.31"]
 GIT = ["uvx", "mcp-server-git@2026.10.19"]
 FETCH = ["uvx", "mcp-server-fetch@2026.10.24"]
 BROWSER = ["npx", "-y", "@playwright/mcp@0.0.86"]
-PACKAGES = {"files": FILESYSTEM, "git": GIT, "everything": EVERYTHING, "fetch": FETCH, "browser": BROWSER}
+PACKAGES = {
+    "files": FILESYSTEM,
+    "git": GIT,
+    "everything": EVERYTHING,
+    "fetch": FETCH,
+    "browser": BROWSER,
+    "memory": ["npx", "-y", "@modelcontextprotocol/server-memory@2026.8.31"],
+    "time": ["uvx", "mcp-server-time@2026.10.19"],
+    "sqlite": ["uvx", "--with", "mcp<2", "mcp-server-sqlite@2025.4.25"],
+    "github": ["npx", "-y", "@modelcontextprotocol/server-github@2025.4.8"],
+    "slack": ["npx", "-y", "@modelcontextprotocol/server-slack@2025.4.25"],
+    "notion": ["npx", "-y", "@notionhq/notion-mcp-server@2.5.2"],
+}
 
 ALLOW_ALL = {"id": "all", "tools": ["p/*"], "resources": ["p/*"], "prompts": ["p/*"], "verdict": "allow"}
 

@@ -1,0 +1,7 @@
+packages: [mcp-server-fetch]
+hosts: [public]
+tools:
+  fetch:
+    effect: fetch
+    says: Fetch {url}
+    arguments: {url: url, max_length: plain, start_index: plain, raw: plain}

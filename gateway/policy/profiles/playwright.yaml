@@ -1,0 +1,130 @@
+# A page's scripts can send on whatever is put into it, and Holdgate does not know which page is open. With no
+# destination to check, `send` would run unasked, so putting text or a file into a page counts as `execute`.
+# `element` is only the model's word for what `target` selects.
+packages: ["@playwright/mcp"]
+hosts: [public]
+tools:
+  browser_snapshot:
+    effect: read
+    says: Read the open page
+    arguments:
+      target: plain
+      depth: plain
+      boxes: plain
+      filename: &file {role: path, never: '^~'}  # the server would take ~ for a folder's name
+    cases: &saves {when: {filename: {present: true}}, effect: write, says: "Save the page's outline as {filename}"}
+  browser_take_screenshot:
+    effect: read
+    says: Take a screenshot
+    arguments:
+      {<<: &element {element: plain, target: plain}, type: plain, fullPage: plain, scale: plain, filename: *file}
+    cases: {<<: *saves, says: "Save a screenshot as {filename}"}
+  browser_find:
+    effect: read
+    says: Search the open page
+    arguments: {text: plain, regex: plain, maxResults: plain, filename: *file}
+    cases: {<<: *saves, says: "Save what a search of the page finds as {filename}"}
+  browser_console_messages:
+    effect: read
+    says: Read the page's console
+    arguments: {level: plain, all: plain, filename: *file}
+    cases: {<<: *saves, says: "Save the page's console as {filename}"}
+  browser_network_requests:
+    effect: read
+    says: List the page's requests
+    arguments: {static: plain, filter: plain, all: plain, filename: *file}
+    cases: {<<: *saves, says: "Save the list of the page's requests as {filename}"}
+  browser_network_request:
+    effect: read
+    says: Read the page's request {index}
+    arguments: {index: plain, part: plain, filename: *file}
+    cases: {<<: *saves, says: "Save the page's request {index} as {filename}"}
+  browser_wait_for:
+    effect: read
+    says: Wait for the page
+    arguments: {time: plain, text: plain, textGone: plain}
+
+  browser_navigate:
+    effect: fetch
+    says: Open {url}
+    arguments: {url: url}
+    cases: &script
+      when: {url: {regex: '(?i)^\s*(javascript|data|blob):'}}
+      effect: execute
+      says: Open {url}, which can run a script
+  browser_tabs:
+    effect: read
+    says: Manage the browser's tabs ({action})
+    arguments: {action: plain, index: plain, url: url, isolatedContext: plain}
+    cases:
+      - {when: {url: {present: true}}, effect: fetch, says: "Open {url} in a new tab"}
+      - {when: {action: {equals: close}}, effect: write, says: Close a tab}
+      - *script
+  browser_navigate_back:
+    effect: fetch
+    says: Go back one page
+  browser_hover:
+    effect: fetch
+    says: Point at {target}, which the assistant calls "{element}"
+    arguments: *element
+  browser_resize:
+    effect: fetch
+    says: Make the browser {width} by {height}
+    arguments: {width: plain, height: plain}
+  browser_emulate_media:
+    effect: fetch
+    says: Change the display preferences that the page sees
+    arguments: {colorScheme: plain, reducedMotion: plain, forcedColors: plain, contrast: plain, media: plain}
+
+  browser_click:
+    effect: write
+    says: Click {target}, which the assistant calls "{element}"
+    arguments: {<<: *element, doubleClick: plain, button: plain, modifiers: plain}
+  browser_drag:
+    effect: write
+    says: Drag {startTarget} to {endTarget}, which the assistant calls "{startElement}" and "{endElement}"
+    arguments: {startElement: plain, startTarget: plain, endElement: plain, endTarget: plain}
+  browser_select_option:
+    effect: write
+    says: Choose {values} in {target}, which the assistant calls "{element}"
+    arguments: {<<: *element, values: plain}
+  browser_press_key:
+    effect: write
+    says: Press {key} in the open page
+    arguments: {key: plain}
+    cases:  # any other key can type or paste
+      unless: {key: {regex: '^(Shift\+)?(Enter|Tab|Escape|Backspace|Delete|Home|End|(Page|Arrow)(Up|Down|Left|Right))$'}}
+      effect: execute
+  browser_handle_dialog:
+    effect: write
+    says: "Answer the page's dialog (accept: {accept})"
+    arguments: {accept: plain, promptText: content}
+    cases: {when: {promptText: {present: true}}, effect: execute, says: 'Answer the page''s dialog with "{promptText}"'}
+  browser_close:
+    effect: write
+    says: Close the browser
+
+  browser_type:
+    effect: execute
+    says: Type "{text}" into the open page, which can send it on
+    arguments: {<<: *element, text: content, submit: plain, slowly: plain}
+  browser_fill_form:
+    effect: execute
+    says: Fill in "{fields.value}" on the open page, which can send it on
+    arguments: {fields: content}
+  browser_file_upload:
+    effect: execute
+    says: Give {paths} to the open page, which can send it on
+    arguments: {paths: &source {<<: *file, access: read}}
+  browser_drop:
+    effect: execute
+    says: Drop files ({paths}) and data ({data}) on the open page, which can send them on
+    arguments: {<<: *element, paths: *source, data: content}
+  browser_evaluate:
+    effect: execute
+    says: "Run JavaScript in the open page: {function}"
+    arguments: {<<: *element, function: content, filename: *file}
+  browser_run_code_unsafe:
+    effect: execute
+    says: "Run JavaScript with all that the server can reach. File: {filename}. Code: {code}"
+    arguments: {code: content, filename: *source}
