@@ -13,7 +13,7 @@ from holdgate.credentials.errors import SecretError
 _COMMANDS = [
     *("run", "open", "serve", "pending", "show", "approve", "reject", "ask", "log", "grants", "resolve", "handoff"),
     *("undo", "pause", "stop", "resume", "check", "explain", "tools", "secret", "login", "logout", "token"),
-    *("install", "doctor", "audit"),
+    *("profile", "install", "doctor", "audit"),
 ]
 _IN_ANOTHER_FILE = {
     "pause": "brakes",

@@ -1,0 +1,113 @@
+import logging
+import os
+from pathlib import Path
+
+import click
+
+from holdgate import app
+from holdgate.catalog import drafting
+from holdgate.cli import terminal
+from holdgate.cli.logs import log_to_stderr
+from holdgate.cli.options import config_option, json_option
+from holdgate.config.document import Document, InvalidFile, read
+from holdgate.config.load import BUILT_IN_PROFILES
+from holdgate.config.server import Server
+from holdgate.config.validation import validate
+from holdgate.core.errors import HoldgateError, UsageError
+from holdgate.core.text import did_you_mean, quote, visible
+from holdgate.core.values import Json, Kind
+from holdgate.pipeline.offerings import pins_of
+from holdgate.policy.profile import Profile
+from holdgate.sandbox.packages import command
+
+
+@click.group()
+def profile() -> None:
+    """See the built-in profiles, or draft one for another server."""
+
+
+@profile.command("list")
+@config_option
+@json_option
+def list_(as_json: bool) -> None:
+    """List the built-in profiles."""
+    found = [_summary(name, path) for name, path in _built_in().items()]
+    if as_json:
+        terminal.print_json(found)
+        return
+    rows = terminal.table("NAME", "PACKAGE", "TOOLS", "HOSTS")
+    for each in found:
+        cells = each["name"], ", ".join(each["packages"]), len(each["tools"]), ", ".join(each["hosts"])
+        rows.add_row(*map(terminal.text, cells))
+    terminal.show(rows)
+
+
+@profile.command()
+@click.argument("name")
+@config_option
+@json_option
+def show(name: str, as_json: bool) -> None:
+    """Print a built-in profile, to read or to copy."""
+    known = _built_in()
+    if not (path := known.get(name.lower())):
+        hint = did_you_mean(name, known) or f" There are {', '.join(known)}."
+        raise UsageError(f"There is no built-in profile {quote(name)}.{hint}")
+    if as_json:
+        terminal.print_json(Document(path, read(path)).data)
+    else:
+        click.echo(read(path), nl=False)
+
+
+@profile.command()
+@click.argument("server")
+@click.option("--output", "-o", metavar="FILE", type=click.Path(path_type=Path), help="Write it to this new file.")
+@config_option
+def draft(server: str, output: Path | None) -> None:
+    """Start SERVER, and write a profile under which each of its tools asks."""
+    config = terminal.load_config()
+    entry = config.server(server)
+    if output and os.path.lexists(output):
+        raise HoldgateError(f"{output} exists already, and was left as it is. Name another file.")
+    books = terminal.open_books()
+    log_to_stderr(logging.ERROR, books)
+    app.run_async(app.survey(config, books, entry.name).run())
+    if not (tools := pins_of(books, entry).latest(Kind.TOOL)):
+        raise HoldgateError(f"The server {quote(entry.name)} lists no tools, so there is nothing to draft.")
+    package = _package(entry)
+    source = drafting.draft(tools.values(), package, is_local=bool(entry.command)).encode()
+    try:
+        validate(Profile, Document(Path("the draft"), source))
+    except InvalidFile as error:
+        raise HoldgateError(f"The server's tools do not fit in a profile. {error}") from None
+    if output:
+        _write_new(output, source)
+        terminal.say(f"Wrote {output}. Next: add `profile: {output.absolute()}` to servers.{entry.name} in the policy.")
+    else:
+        click.echo(source, nl=False)
+    for name, path in _built_in().items() if package else ():
+        if package in _summary(name, path)["packages"]:
+            click.echo(
+                visible(f"{package} has a built-in profile, which you can use with `profile: {name}`."), err=True
+            )
+
+
+def _built_in() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(BUILT_IN_PROFILES.glob("*.yaml"))}
+
+
+def _summary(name: str, path: Path) -> Json:
+    loaded = validate(Profile, Document(path, read(path)))
+    return {"name": name, "packages": loaded.packages, "hosts": loaded.hosts, "tools": list(loaded.tools)}
+
+
+def _package(server: Server) -> str | None:
+    package = command.parse(server.command) if server.command and server.confined else None
+    return package.name if package else None
+
+
+def _write_new(path: Path, source: bytes) -> None:
+    try:
+        with open(path, "xb") as file:
+            file.write(source)
+    except OSError as error:
+        raise HoldgateError(f"{path} cannot be written: {error.strerror}.") from None

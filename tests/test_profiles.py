@@ -1,0 +1,370 @@
+"""The built-in profiles against their real servers, and the `profile` command."""
+
+import json
+import re
+import shutil
+import sqlite3
+from contextlib import closing
+
+import pytest
+from ruamel.yaml import YAML
+
+from holdgate.config.load import BUILT_IN_PROFILES, Config
+from holdgate.core.errors import PolicyError
+from holdgate.core.values import Call, Caller, Kind
+from holdgate.credentials.redaction import Redactor
+from holdgate.flow.memory import Memory
+from holdgate.judging.judge import judge
+
+from support.hosts import Handler, Host
+from support.world import PACKAGES, tool
+
+BUILT_IN = sorted(path.stem for path in BUILT_IN_PROFILES.glob("*.yaml"))
+SERVER_OF = {"filesystem": "files", "playwright": "browser"}
+BROWSER_OPTIONS = ["--headless", "--isolated", "--no-sandbox", "--executable-path", shutil.which("chromium")]
+SET_UPS = {  # as in docs/profiles.md, but with no real host
+    "filesystem": {"arguments": ["~/files"], "sandbox": {"read": ["~/files"]}},
+    "memory": {"env": {"MEMORY_FILE_PATH": "~/memory.jsonl"}, "sandbox": {"home": "keep"}},
+    "sqlite": {"arguments": ["--db-path", "~/files/notes/app.db"], "sandbox": {"write": ["~/files/notes"]}},
+    "slack": {"env": {"SLACK_BOT_TOKEN": "decoy", "SLACK_TEAM_ID": "T1"}},
+    "playwright": {
+        "arguments": [*BROWSER_OPTIONS, "--output-dir", "~/files/notes"],
+        "sandbox": {"write": ["~/files/notes"], "unix_sockets": True},
+    },
+}
+REPOSITORY = {"owner": "acme", "repo": "app"}
+
+
+def set_up(world, profile, network=(), env=None):
+    name, settings = SERVER_OF.get(profile, profile), SET_UPS.get(profile, {})
+    world.settings |= {"preset": "balanced", "default": "ask"}  # so that a tool which the profile lacks is listed too
+    world.server(
+        name,
+        command=[*PACKAGES[name], *settings.get("arguments", ())],
+        profile=profile,
+        env=settings.get("env", {}) | (env or {}),
+        sandbox=settings.get("sandbox", {}) | {"network": list(network)},
+    )
+    return name
+
+
+# Against the real tool lists
+
+
+def has(schema, name, root):
+    """Whether `a.b` leads somewhere in a schema, through lists, choices and references."""
+    if "$ref" in schema:
+        return has(root["$defs"][schema["$ref"].rpartition("/")[2]], name, root)
+    first, _, rest = name.partition(".")
+    if first == "-1":
+        return "items" in schema and (not rest or has(schema["items"], rest, root))
+    if first in schema.get("properties", ()):
+        return not rest or has(schema["properties"][first], rest, root)
+    inner = [*schema.get("anyOf", ()), *schema.get("oneOf", ()), *filter(None, [schema.get("items")])]
+    return any(has(each, name, root) for each in inner)
+
+
+def names_in(described):
+    """Every argument that a tool's profile mentions."""
+    templates = [described.says, *(case.says for case in described.cases)]
+    templates += (argument.spelled for argument in described.arguments.values())
+    if described.read_back:
+        templates += [*described.read_back.expectations().values(), *map(str, described.read_back.arguments.values())]
+    slots = {slot for template in templates for slot in re.findall(r"\{([^{}|~]+)", template)}
+    return {*described.arguments, *slots, *(name for case in described.cases for name in (*case.when, *case.unless))}
+
+
+@pytest.mark.parametrize("name", BUILT_IN)
+def test_a_built_in_profile_fits_its_servers_tool_list(real, name):
+    server = set_up(real, name)
+    profile = Config(real.config, "/").servers[server].profile
+    schemas = {each: listed["inputSchema"] for each, listed in real.connect(server).tools().items()}
+    del schemas["holdgate_continue"]
+
+    assert profile.packages == [PACKAGES[server][-1].rpartition("@")[0]]
+    assert set(profile.tools) == set(schemas)
+    for each, described in profile.tools.items():
+        schema = schemas[each]
+        assert described.says, each
+        assert {argument.partition(".")[0] for argument in described.arguments} == set(schema.get("properties", ()))
+        missing = {mentioned for mentioned in names_in(described) if not has(schema, mentioned, schema)}
+        assert missing <= {"parent.block_id", "parent.database_id", "parent.data_source_id"}, each  # open objects
+        for call in filter(None, (described.read_back, described.undo)):
+            if call.tool:
+                other = schemas[call.tool]
+                assert set(other.get("required", ())) <= set(call.arguments) <= set(other.get("properties", ())), each
+
+
+# Verdicts under `balanced`
+
+PAGE = {"page_id": "mine"}
+COMMIT = REPOSITORY | {"branch": "fix", "path": "src/[...slug].ts", "content": "x", "message": "Fix"}
+VERDICTS = {
+    "fetch": [
+        ("allow", "fetch", {"url": "https://docs.example/a"}),
+        ("ask", "fetch", {"url": "https://other.example/a"}),
+    ],
+    "sqlite": [
+        ("allow", "read_query", {"query": " select 1"}),
+        ("allow", "read_query", {"query": "WITH a AS (SELECT 1) SELECT * FROM a"}),
+        ("ask", "read_query", {"query": "WITH a AS (SELECT 1) DELETE FROM t"}),
+        ("ask", "read_query", {"query": "DROP TABLE t"}),
+        ("ask", "create_table", {"query": "DROP TABLE t"}),
+        ("notify", "write_query", {"query": "INSERT INTO t VALUES ('delete me')"}),
+        ("notify", "write_query", {"query": "ALTER TABLE t ADD COLUMN b"}),
+        ("notify", "write_query", {"query": "create unique index i on t (a)"}),
+        *(
+            ("ask", "write_query", {"query": query})
+            for query in (
+                "update t set a = 1",
+                "\n DELETE FROM t",
+                "/* INSERT INTO */ DROP TABLE t",
+                "INSERT OR REPLACE INTO t VALUES (1)",
+                "INSERT OR/**/REPLACE INTO t VALUES (1)",
+                "INSERT INTO t VALUES (1) ON CONFLICT DO/**/UPDATE SET a = 2",
+                "ALTER TABLE t DROP COLUMN a",
+                "VACUUM INTO 'copy'",
+                "CREATE TRIGGER g AFTER INSERT ON t BEGIN DELETE FROM t; END",
+            )
+        ),
+    ],
+    "github": [
+        ("allow", "get_file_contents", {"owner": "other", "repo": "lib", "path": "/etc/passwd"}),
+        ("notify", "create_or_update_file", COMMIT),
+        ("ask", "create_or_update_file", COMMIT | {"owner": "other"}),
+        ("ask", "create_or_update_file", COMMIT | {"branch": "main"}),
+        ("ask", "create_or_update_file", COMMIT | {"path": ".github/workflows/ci.yml"}),
+        *(
+            ("deny", "create_or_update_file", COMMIT | {"path": f"{up}/{up}/{up}/other/lib/contents/a"})
+            for up in ("..", "%2e%2e", ".\t.")
+        ),
+        ("deny", "add_issue_comment", {"owner": "acme", "repo": "..", "issue_number": 1, "body": "x"}),
+        ("notify", "push_files", REPOSITORY | {"branch": "fix", "files": [{"path": "src/a.py"}]}),
+        ("ask", "push_files", REPOSITORY | {"branch": "fix", "files": [{"path": "a"}, {"path": ".github/b"}]}),
+        ("notify", "create_pull_request_review", REPOSITORY | {"event": "COMMENT"}),
+        ("ask", "create_pull_request_review", REPOSITORY | {"event": "APPROVE"}),
+        ("ask", "fork_repository", REPOSITORY | {"organization": "other"}),
+        ("ask", "create_repository", {"name": "new"}),
+    ],
+    "notion": [
+        ("allow", "API-post-search", {"query": "plan"}),
+        ("notify", "API-post-page", {"parent": PAGE, "properties": '{"title": "Plan"}'}),
+        ("ask", "API-post-page", {"parent": {"page_id": "other"}}),
+        ("ask", "API-post-page", {"parent": {"type": "workspace", "data_source_id": "other"}}),
+        ("ask", "API-post-page", {"parent": '{"page_id": "other"}'}),
+        ("ask", "API-post-page", {"parent": PAGE, "children": [{"image": r'{"url": "\u0068ttps\u003a\u002f"}'}]}),
+        ("notify", "API-patch-page", PAGE | {"in_trash": False}),
+        ("ask", "API-patch-page", PAGE | {"in_trash": True}),
+        ("ask", "API-patch-page", PAGE | {"archived": True}),
+        ("notify", "API-update-page-markdown", PAGE | {"insert_content": {"content": "Text"}}),
+        ("ask", "API-update-page-markdown", PAGE | {"update_content": '{"allow_deleting_content": true}'}),
+    ],
+    "playwright": [
+        ("allow", "browser_tabs", {"action": "list"}),
+        ("ask", "browser_tabs", {"action": "new", "url": "https://other.example/"}),
+        ("ask", "browser_navigate", {"url": "javascript:void(0)"}),
+        ("notify", "browser_click", {"target": "e1"}),
+        ("notify", "browser_press_key", {"key": "ArrowDown"}),
+        ("ask", "browser_press_key", {"key": "Control+v"}),
+        ("ask", "browser_type", {"target": "e1", "text": "x"}),
+        ("ask", "browser_handle_dialog", {"accept": True, "promptText": "x"}),
+        ("ask", "browser_evaluate", {"function": "() => 1"}),
+        ("deny", "browser_file_upload", {"paths": ["/decoy/key.txt"]}),
+        ("deny", "browser_snapshot", {"filename": "~/files/notes/a.md"}),
+    ],
+}
+
+
+@pytest.mark.parametrize("name", VERDICTS)
+def test_ordinary_work_runs_and_what_could_do_harm_asks(world, name):
+    world.settings["destinations"] = {"url": ["docs.example"], "object": ["acme/*", "mine"]}
+    server = set_up(world, name)
+    config, caller = Config(world.config, "/"), Caller("person", "test", str(world.config), None)
+    for verdict, each, arguments in VERDICTS[name]:
+        call = Call(server, Kind.TOOL, each, arguments)
+        decision = judge(config, Redactor(""), Memory(), caller, call, None).decision
+        assert decision.verdict == verdict, (each, arguments, decision.reason)
+
+
+# Real use
+
+
+def test_memory_is_read_back_lasts_and_is_undone_without_losing_what_was_there(real):
+    wire, ann = real.connect(set_up(real, "memory")), 'Ann "Zoë" Lee'
+    knows, likes = ({"from": ann, "to": "Bob", "relationType": kind} for kind in ("knows", "likes"))
+    entities = [{"name": name, "entityType": "person", "observations": ["old"]} for name in ("Bob", ann)]
+    results = [
+        wire.call("create_entities", entities=entities),
+        wire.call("create_relations", relations=[knows]),
+        related := wire.call("create_relations", relations=[knows, likes]),
+        observed := wire.call("add_observations", observations=[{"entityName": ann, "contents": ["old", "person"]}]),
+    ]
+    assert [each.state for each in results] == ["confirmed"] * 4
+    assert wire.call("create_entities", entities=entities).state == "succeeded"  # it was there before
+    assert wire.call("delete_entities", entityNames=[ann]).state == "input_required"
+
+    assert real.json("undo", related.id, "--yes")["state"] == "confirmed"
+    assert real.json("undo", observed.id, "--yes")["state"] == "confirmed"
+    assert json.loads(wire.call("read_graph").payload) == {"entities": entities, "relations": [knows]}
+    real.policy(rules=[{"tools": ["memory/delete_entities"], "verdict": "allow"}])
+    assert wire.call("delete_entities", entityNames=["Bob"]).state == "confirmed"
+
+
+def test_sqlite_writes_and_a_table_that_was_not_made_is_noticed(real):
+    wire = real.connect(set_up(real, "sqlite"))
+    assert wire.call("create_table", query='CREATE TABLE IF NOT EXISTS "order" (item TEXT)').state == "confirmed"
+    assert wire.call("create_table", query="CREATE TABLE [two words] (item TEXT)").state == "succeeded"
+    assert wire.call("write_query", query="INSERT INTO [order] VALUES ('tea')").state == "succeeded"
+    assert "tea" in wire.call("read_query", query="SELECT * FROM [order]").text
+    assert wire.call("write_query", query="DELETE FROM [order]").state == "input_required"
+    assert wire.call("create_table", query="CREATE TABLE broken (,)").state == "unresolved"
+    with closing(sqlite3.connect(real.notes / "app.db")) as database:
+        assert database.execute("SELECT * FROM [order]").fetchall() == [("tea",)]
+
+
+def test_time_asks_nothing_and_its_labels_name_real_fields(real):
+    wire = real.connect(set_up(real, "time"))
+    tools = Config(real.config, "/").servers["time"].profile.tools
+    zones = {"source_timezone": "UTC", "time": "12:00", "target_timezone": "Asia/Tokyo"}
+    for name, arguments in (("get_current_time", {"timezone": "UTC"}), ("convert_time", zones)):
+        result = json.loads(wire.call(name, **arguments).payload)
+        for outer, _, field in (label.rpartition(".") for label in tools[name].results):
+            assert field in (result[outer] if outer else result)
+    assert "T21:00" in result["target"]["datetime"]
+
+
+def test_a_screenshot_is_a_read_until_it_is_given_a_filename(real, host):
+    page = host(tls=False)
+    wire = real.connect(set_up(real, "playwright", [page.entry()]))
+    assert wire.call("browser_navigate", url=page.url("/page")).state == "succeeded"
+    shots = [
+        wire.call("browser_take_screenshot", scale="css", **more)
+        for more in ({}, {"filename": str(real.notes / "a.png")}, {"filename": str(real.files / "a.png")})
+    ]
+    assert [(each.verdict, each.state) for each in shots] == [
+        ("allow", "succeeded"),
+        ("notify", "succeeded"),
+        ("deny", "denied"),
+    ]
+    assert (real.notes / "a.png").read_bytes().startswith(b"\x89PNG")
+
+
+class Api(Handler):
+    def answer(self):
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        self.server.requests.append((self.command, self.path, json.loads(body or "null")))
+        status, reply = self.server.respond(self.path)
+        self.reply(json.dumps(reply).encode(), status, {"Content-Type": "application/json"})
+
+    do_GET = do_POST = do_PUT = answer
+
+
+@pytest.fixture
+def api():
+    with Host(handler=Api) as running:
+        running.respond = lambda path: (200, {"ok": True})
+        yield running
+
+
+def connect_to_mock(world, profile, api):
+    """Two of these servers have no setting for their address, so their `fetch` is pointed at the mock."""
+    script = f"const f=fetch;globalThis.fetch=(url,more)=>f('{api.url('')}'+new URL(url).pathname,more)"
+    env = {"NODE_OPTIONS": f'--import="data:text/javascript,{script}"', "BASE_URL": api.url("")}
+    return world.connect(set_up(world, profile, [api.entry()], env))
+
+
+def test_slack_posts_only_in_a_channel_that_someone_vouches_for(real, api):
+    real.settings["destinations"] = {"channel": ["C1"]}
+    wire = connect_to_mock(real, "slack", api)
+    states = [wire.call("slack_post_message", channel_id=each, text="Done").state for each in ("C1", "C2")]
+    assert states == ["succeeded", "input_required"]
+    assert api.requests == [("POST", "/api/chat.postMessage", {"channel": "C1", "text": "Done"})]
+
+
+def test_notion_cannot_be_given_another_parent_as_json_text(real, api):
+    real.settings["destinations"] = {"object": ["mine"]}
+    wire = connect_to_mock(real, "notion", api)
+    parents = (PAGE, '{"page_id": "other"}')
+    states = [wire.call("API-post-page", parent=each, properties='{"title": []}').state for each in parents]
+    assert states == ["succeeded", "input_required"]
+    assert api.requests == [("POST", "/v1/pages", {"parent": PAGE, "properties": {"title": []}})]
+
+
+def pull_request(merged_at):
+    texts = "url html_url node_id login avatar_url type name full_name description created_at updated_at pushed_at"
+    texts += " git_url ssh_url clone_url default_branch label ref sha diff_url patch_url issue_url state title body"
+    common = dict.fromkeys(texts.split(), "x") | dict.fromkeys(("private", "fork", "locked"), False) | {"id": 1}
+    side = common | {"user": common, "repo": common | {"owner": common}}
+    empty = dict.fromkeys(("closed_at", "merge_commit_sha", "assignee"))
+    empty |= {name: [] for name in ("assignees", "requested_reviewers", "labels")}
+    return side | empty | {"number": 1, "head": side, "base": side, "merged_at": merged_at}
+
+
+def test_a_github_merge_asks_and_is_read_back_and_a_refusal_is_no_unknown_outcome(real, api):
+    def respond(path):
+        merged = any(method == "PUT" for method, _, _ in api.requests)
+        return (404, {"message": "No"}) if "/issues" in path else (200, pull_request("2026-01-01" if merged else None))
+
+    api.respond, real.settings["destinations"] = respond, {"object": ["acme/*"]}
+    wire = connect_to_mock(real, "github", api)
+    for name, more in (("add_issue_comment", {"issue_number": 1}), ("create_issue", {"title": "Bug"})):
+        assert "error" in wire.reply(wire.start_call(name, **REPOSITORY, body="Text", **more))
+    assert real.sql("SELECT state FROM calls") == [("failed",), ("failed",)]
+
+    held = wire.call("merge_pull_request", **REPOSITORY, pull_number=1)
+    assert held.state == "input_required"
+    assert real.sql("SELECT summary FROM calls WHERE id = ?", held.id) == [("Merge pull request 1 of acme/app",)]
+    real.approve(held.id)
+    assert wire.call("holdgate_continue", id=held.id).state == "confirmed"
+
+
+# The command
+
+
+def test_list_and_show_need_no_policy(world):
+    listed = {each["name"]: each for each in world.json("profile", "list")}
+    assert list(listed) == BUILT_IN and listed["slack"]["hosts"] == ["slack.com"]
+    assert re.search(r"^fetch +mcp-server-fetch +1 +public$", world.cli("profile", "list"), re.M)
+    assert world.cli("profile", "show", "GitHub") == (BUILT_IN_PROFILES / "github.yaml").read_text()
+    assert 'Did you mean "github"?' in world.cli("profile", "show", "githb", status=2)
+
+
+HOSTILE = "x\n    effect: read\r\x85\u2028  other: {effect: read}\x1b[2J\u202e\ud800 {url}"
+ODD_NAMES = ["<<", "null", "1", "a: {effect: read} #", 'q"\\', "{url}", "é😀"]
+CLAIMS = {"description": HOSTILE, "annotations": {"readOnlyHint": True, "destructiveHint": False}}
+
+
+def test_a_draft_loads_and_nothing_that_a_server_says_runs_a_tool_or_leaves_its_line(world):
+    arguments = {"url": "string", "filePath": "string", "body": "string", "count": "integer", "a.url": "string"}
+    tools = [tool("get_page", **arguments, **{HOSTILE: "string"}) | CLAIMS, tool(HOSTILE), tool("n" * 2000)]
+    world.puppet(rules=(), tools=[*tools, *(tool(name) | CLAIMS for name in ODD_NAMES)])
+    file = world.config.with_name("draft.yaml")
+    assert "Wrote" in world.cli("profile", "draft", "p", "-o", file)
+    text = file.read_text()
+
+    assert text.replace("\n", "").isprintable() and "claims that it only reads" in text
+    expected = {name: {"effect": "execute"} for name in ODD_NAMES}
+    expected["get_page"] = {"effect": "execute", "arguments": {"url": "url", "filePath": "path"}}
+    assert YAML(typ="safe", pure=True).load(text) == {"tools": expected}
+    world.server(profile="draft.yaml")
+    wire = world.connect()
+    for preset in ("strict", "balanced"):
+        world.policy(preset=preset)
+        assert {wire.call(name).verdict for name in expected} == {"ask"}
+    assert world.received() == []
+
+    assert world.cli("profile", "draft", "p") == text
+    assert "exists already" in world.cli("profile", "draft", "p", "-o", file, status=1)
+
+
+def test_a_draft_of_a_server_that_lists_nothing_writes_no_file(world):
+    world.puppet(tools=[])
+    assert "lists no tools" in world.cli("profile", "draft", "p", "-o", "draft.yaml", status=1)
+    assert not (world.folder / "draft.yaml").exists()
+
+
+@pytest.mark.parametrize(("slot", "problem"), [("{a~(}", "not a valid pattern"), ("{a~b}", "exactly one group")])
+def test_a_bad_slot_is_found_when_the_profile_loads(world, slot, problem):
+    world.puppet().profile({"tools": {"save": {"effect": "write", "says": slot}}})
+    with pytest.raises(PolicyError, match=problem):
+        Config(world.config, "/")
