@@ -20,6 +20,7 @@ from support.hosts import Handler, Host
 from support.world import PACKAGES, tool
 
 BUILT_IN = sorted(path.stem for path in BUILT_IN_PROFILES.glob("*.yaml"))
+USED_BELOW = ("memory", "sqlite", "time", "playwright", "slack", "notion", "github")
 SERVER_OF = {"filesystem": "files", "playwright": "browser"}
 BROWSER_OPTIONS = ["--headless", "--isolated", "--no-sandbox", "--executable-path", shutil.which("chromium")]
 SET_UPS = {  # as in docs/profiles.md, but with no real host
@@ -74,14 +75,18 @@ def names_in(described):
     return {*described.arguments, *slots, *(name for case in described.cases for name in (*case.when, *case.unless))}
 
 
-@pytest.mark.parametrize("name", BUILT_IN)
-def test_a_built_in_profile_fits_its_servers_tool_list(real, name):
-    server = set_up(real, name)
-    profile = Config(real.config, "/").servers[server].profile
-    schemas = {each: listed["inputSchema"] for each, listed in real.connect(server).tools().items()}
-    del schemas["holdgate_continue"]
-
+def connect_and_check(world, name, **more):
+    """Starting a server is most of a test's cost, so the test that uses one also checks its tool list."""
+    server = set_up(world, name, **more)
+    wire, profile = world.connect(server), Config(world.config, "/").servers[server].profile
     assert profile.packages == [PACKAGES[server][-1].rpartition("@")[0]]
+    listed = wire.tools()
+    del listed["holdgate_continue"]
+    assert_fits(profile, {each: definition["inputSchema"] for each, definition in listed.items()})
+    return wire
+
+
+def assert_fits(profile, schemas):
     assert set(profile.tools) == set(schemas)
     for each, described in profile.tools.items():
         schema = schemas[each]
@@ -93,6 +98,11 @@ def test_a_built_in_profile_fits_its_servers_tool_list(real, name):
             if call.tool:
                 other = schemas[call.tool]
                 assert set(other.get("required", ())) <= set(call.arguments) <= set(other.get("properties", ())), each
+
+
+@pytest.mark.parametrize("name", [each for each in BUILT_IN if each not in USED_BELOW])
+def test_a_built_in_profile_fits_its_servers_tool_list(real, name):
+    connect_and_check(real, name)
 
 
 # Verdicts under `balanced`
@@ -190,7 +200,7 @@ def test_ordinary_work_runs_and_what_could_do_harm_asks(world, name):
 
 
 def test_memory_is_read_back_lasts_and_is_undone_without_losing_what_was_there(real):
-    wire, ann = real.connect(set_up(real, "memory")), 'Ann "Zoë" Lee'
+    wire, ann = connect_and_check(real, "memory"), 'Ann "Zoë" Lee'
     knows, likes = ({"from": ann, "to": "Bob", "relationType": kind} for kind in ("knows", "likes"))
     entities = [{"name": name, "entityType": "person", "observations": ["old"]} for name in ("Bob", ann)]
     results = [
@@ -211,7 +221,7 @@ def test_memory_is_read_back_lasts_and_is_undone_without_losing_what_was_there(r
 
 
 def test_sqlite_writes_and_a_table_that_was_not_made_is_noticed(real):
-    wire = real.connect(set_up(real, "sqlite"))
+    wire = connect_and_check(real, "sqlite")
     assert wire.call("create_table", query='CREATE TABLE IF NOT EXISTS "order" (item TEXT)').state == "confirmed"
     assert wire.call("create_table", query="CREATE TABLE [two words] (item TEXT)").state == "succeeded"
     assert wire.call("write_query", query="INSERT INTO [order] VALUES ('tea')").state == "succeeded"
@@ -223,7 +233,7 @@ def test_sqlite_writes_and_a_table_that_was_not_made_is_noticed(real):
 
 
 def test_time_asks_nothing_and_its_labels_name_real_fields(real):
-    wire = real.connect(set_up(real, "time"))
+    wire = connect_and_check(real, "time")
     tools = Config(real.config, "/").servers["time"].profile.tools
     zones = {"source_timezone": "UTC", "time": "12:00", "target_timezone": "Asia/Tokyo"}
     for name, arguments in (("get_current_time", {"timezone": "UTC"}), ("convert_time", zones)):
@@ -235,7 +245,7 @@ def test_time_asks_nothing_and_its_labels_name_real_fields(real):
 
 def test_a_screenshot_is_a_read_until_it_is_given_a_filename(real, host):
     page = host(tls=False)
-    wire = real.connect(set_up(real, "playwright", [page.entry()]))
+    wire = connect_and_check(real, "playwright", network=[page.entry()])
     assert wire.call("browser_navigate", url=page.url("/page")).state == "succeeded"
     shots = [
         wire.call("browser_take_screenshot", scale="css", **more)
@@ -270,7 +280,7 @@ def connect_to_mock(world, profile, api):
     """Two of these servers have no setting for their address, so their `fetch` is pointed at the mock."""
     script = f"const f=fetch;globalThis.fetch=(url,more)=>f('{api.url('')}'+new URL(url).pathname,more)"
     env = {"NODE_OPTIONS": f'--import="data:text/javascript,{script}"', "BASE_URL": api.url("")}
-    return world.connect(set_up(world, profile, [api.entry()], env))
+    return connect_and_check(world, profile, network=[api.entry()], env=env)
 
 
 def test_slack_posts_only_in_a_channel_that_someone_vouches_for(real, api):
