@@ -14,7 +14,7 @@ _COMMANDS = [
     *("init", "restore"),
     *("run", "open", "serve", "pending", "show", "approve", "reject", "ask", "log", "grants", "resolve", "handoff"),
     *("undo", "pause", "stop", "resume", "check", "explain", "tools", "secret", "login", "logout", "token"),
-    *("install", "doctor", "audit"),
+    *("profile", "install", "doctor", "audit"),
 ]
 _IN_ANOTHER_FILE = {
     "pause": "brakes",
