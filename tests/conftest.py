@@ -6,6 +6,8 @@ from contextlib import ExitStack
 import pytest
 from hypothesis import settings
 
+from holdgate.credentials.vault import Vault
+
 from support.console import Console, launched_browser
 from support.hosts import NAMES, Authority, Host
 from support.remote import Provider, Remote
@@ -121,6 +123,14 @@ def bus(world):
     with session_bus(world) as address:
         world.env["DBUS_SESSION_BUS_ADDRESS"] = address
         yield
+
+
+@pytest.fixture
+def vault(world):
+    """A passphrase for `init`, whose unlocked vault must not outlast the test."""
+    world.env["HOLDGATE_VAULT_PASSPHRASE"] = "decoy-passphrase"
+    yield
+    Vault(world.state / "vault.json", str).lock()
 
 
 @pytest.fixture

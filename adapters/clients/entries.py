@@ -19,7 +19,7 @@ class Entry:
     file: Path
     place: Place
     project: Path | None  # None for a server that is the same in every project
-    enabled: bool  # as far as the file says: some clients keep this switch elsewhere
+    enabled: bool  # Cursor and VS Code keep this switch in a database, which is not read
     settings: dict[str, Any] = field(repr=False)  # as written, tokens and all
 
     @property

@@ -2,10 +2,13 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from holdgate.adapters.clients import documents
+from holdgate.adapters.clients.documents import table_at
 from holdgate.adapters.clients.entries import Entry, entries_in
 from holdgate.adapters.clients.errors import BadFile
 from holdgate.adapters.clients.table import CLIENTS, Client
@@ -41,7 +44,29 @@ def read_config(client: Client, path: Path) -> ConfigFile:
         return ConfigFile(client, path, project, problem=f"It cannot be read: {error.strerror}.")
     except BadFile as error:
         return ConfigFile(client, path, project, problem=str(error))
-    return ConfigFile(client, path, project, list(entries_in(client, path, data, project)), source=source)
+    off = _switched_off_elsewhere(client, project)
+    entries = [
+        replace(entry, enabled=False) if entry.name.lower() in off else entry
+        for entry in entries_in(client, path, data, project)
+    ]
+    return ConfigFile(client, path, project, entries, source=source)
+
+
+def _switched_off_elsewhere(client: Client, project: Path | None) -> set[str]:
+    def read(path: Path) -> dict[str, Any]:
+        with suppress(OSError, BadFile):
+            return documents.parse(client, documents.decode(path.read_bytes()))
+        return {}
+
+    if client.name == "gemini-cli":
+        switches = read(Path.home() / ".gemini/mcp-server-enablement.json")
+        return {name.lower() for name in switches if table_at(switches, name).get("enabled") is False}
+    if client.name == "claude-code" and project:
+        blocks = [table_at(read(path), "projects", str(project)) for path in _user_files(client)]
+        blocks += (read(project / ".claude" / name) for name in ("settings.json", "settings.local.json"))
+        lists = (block.get(key) for block in blocks for key in ("disabledMcpjsonServers", "disabledMcpServers"))
+        return {str(name).lower() for names in lists if isinstance(names, list) for name in names}
+    return set()
 
 
 def _user_files(client: Client) -> Iterator[Path]:

@@ -9,53 +9,31 @@ from functools import cache
 
 from holdgate.config.document import Document, read
 from holdgate.config.load import BUILT_IN_PROFILES
-from holdgate.core.places import expand
+from holdgate.core.places import expand, state_folder
 from holdgate.core.values import Json
 from holdgate.sandbox import containers, programs
 from holdgate.sandbox.egress.hosts import PUBLIC, normalise, spell
 from holdgate.sandbox.errors import SandboxError
 from holdgate.sandbox.packages import command as packages
 from holdgate.sandbox.paths import deepest, is_under, parents
-from holdgate.sandbox.protected import HIDDEN_NAMES
+from holdgate.sandbox.protected import HIDDEN_NAMES, in_home
 from holdgate.sandbox.view import SYSTEM
 
 WORKSPACE = "$workspace"
 
 _FETCHES_OR_BUILDS = {
-    "uv",
-    "pipx",
-    "poetry",
-    "pdm",
-    "conda",
-    "npm",
-    "pnpm",
-    "pnpx",
-    "yarn",
-    "bunx",
-    "deno",
-    "go",
-    "cargo",
-    "dotnet",
-    "dnx",
-    "nix",
-    "mise",
+    *("uv", "pipx", "poetry", "pdm", "conda", "npm", "pnpm", "pnpx", "yarn", "bunx", "deno"),
+    *("go", "cargo", "dotnet", "dnx", "nix", "mise"),
 }
 _STARTS_ANOTHER = {"env", "op", "ssh", "sudo", "wsl", "wsl.exe"}
 _SHELLS = {"sh", "bash", "zsh", "dash", "fish"}
 _PORTS = {
-    "http": 80,
-    "https": 443,
-    "ws": 80,
-    "wss": 443,
-    "postgres": 5432,
-    "postgresql": 5432,
-    "pg": 5432,
     "mysql": 3306,
-    "redis": 6379,
-    "rediss": 6379,
     "mongodb": 27017,
-    "bolt": 7687,
-    "neo4j": 7687,
+    **dict.fromkeys(("http", "ws"), 80),
+    **dict.fromkeys(("postgres", "postgresql", "pg"), 5432),
+    **dict.fromkeys(("redis", "rediss"), 6379),
+    **dict.fromkeys(("bolt", "neo4j"), 7687),
 }
 _ADDRESS = re.compile(r"\b([a-z]+)(?:\+\w+)?://(?:[^/\s]*@)?(\[[\da-f:]+\]|[\w.-]+)(?::(\d{1,5}))?", re.IGNORECASE)
 _DATA_FILE = re.compile(r"\.(?:db|sqlite3?|duckdb|jsonl|log)$")
@@ -74,24 +52,25 @@ class Grants:
     notes: list[str] = field(default_factory=list)
 
 
-def propose(command: list[str], env: dict[str, str], cwd: str, *, offline: bool) -> Grants:
-    """`cwd` is a folder or `$workspace`. `offline` is for a server that its client kept off the network."""
+def propose(command: list[str], env: dict[str, str], folder: str, *, offline: bool) -> Grants:
+    """`folder` is where it is started, if that is known. `offline` is for one that its client kept off the network."""
     try:
         package = packages.parse(command)
     except SandboxError as error:
         return Grants(notes=[f"It cannot be sandboxed as it stands. {error}"])
-    profile, hosts = _profiles().get(package.name if package else _installed_name(command), (None, []))
+    profile, hosts = _profile_of(package.name if package else _installed_name(command))
     if package is None and (why := _cannot_confine(command)):
         return Grants(profile, notes=[f"It cannot be sandboxed, as {why}."])
 
     arguments = list(package.arguments) if package else command[1:]
+    cwd = folder or WORKSPACE
     grants, named = Grants(profile), list(_named_hosts(arguments, env))
-    code = [] if package else _code(programs.anchored(command, cwd), env, cwd)
+    code = [] if package else _code(programs.anchored(command, cwd), env, cwd, bool(folder))
     paths = [path for path in _named_paths(arguments, env, cwd) if not deepest(path, code)]
     sandbox: Json = {"read": [], "write": [], "code": code, "network": [*hosts, *named]}
     for path in paths:
         _grant(sandbox, path, profile)
-    if profile in ("filesystem", "git") and not (sandbox["read"] or sandbox["write"]):
+    if profile in ("filesystem", "git") and all(word.startswith("-") and "=" not in word for word in arguments):
         sandbox["write"].append(cwd)
     if cwd in code:  # as code, the project would be read-only to every other server
         sandbox["read"].append(code.pop(code.index(cwd)))
@@ -111,14 +90,13 @@ def with_tilde(path: str) -> str:
 
 
 @cache
-def _profiles() -> dict[str, tuple[str, list[str]]]:
-    """The name and hosts of each built-in profile, by package."""
-    read_in = {path.stem: Document(path, read(path)).data for path in BUILT_IN_PROFILES.glob("*.yaml")}
-    return {
-        package: (name, profile.get("hosts", []))
-        for name, profile in read_in.items()
-        for package in profile.get("packages", [])
-    }
+def _profile_of(package: str) -> tuple[str | None, tuple[str, ...]]:
+    """A built-in profile's name and hosts. Parsing is slow, so only a file that mentions the package is parsed."""
+    for path in sorted(BUILT_IN_PROFILES.glob("*.yaml")):
+        profile = Document(path, source).data if package.encode() in (source := read(path)) else {}
+        if package in profile.get("packages", ()):
+            return path.stem, tuple(profile.get("hosts", ()))
+    return None, ()
 
 
 def _installed_name(command: list[str]) -> str:
@@ -141,25 +119,33 @@ def _cannot_confine(command: list[str]) -> str | None:
     return None
 
 
-def _code(command: list[str], env: dict[str, str], cwd: str) -> list[str]:
-    folders = [expand(path, cwd) for name in _CODE_VARIABLES for path in env.get(name, "").split(":") if path]
+def _code(command: list[str], env: dict[str, str], cwd: str, has_folder: bool) -> list[str]:
+    """Never a folder that holds something hidden, since code is mounted whatever is in it."""
+    folders = [_absolute(path, cwd) for name in _CODE_VARIABLES for path in env.get(name, "").split(":") if path]
     if script := programs.script_of(command):
         above = list(parents(script))
         marked = (each for each in above[:4] if any(os.path.exists(f"{each}/{mark}") for mark in _PROJECT_MARKS))
         folders.append(next(marked, above[0]))
-    elif command[1:2] == ["-m"] and os.path.isabs(cwd):
+    elif command[1:2] == ["-m"] and has_folder:
         folders.append(cwd)
-    return [folder for folder in folders if not (_holds_home(folder) or deepest(folder, SYSTEM))]
+    hidden = [str(state_folder()), *(each.path for each in in_home() if each.hidden)]
+    return [each for each in folders if not (deepest(each, SYSTEM) or any(is_under(path, each) for path in hidden))]
 
 
 def _named_paths(arguments: list[str], env: dict[str, str], cwd: str) -> Iterator[str]:
     values = [word.partition("=")[2] if word.startswith("-") else word for word in arguments]
     values += (value for name, value in env.items() if name not in ("HOME", "TMPDIR", *_CODE_VARIABLES))
     for value in (re.sub(r"^(?:file://|sqlite:///)", "", each) for each in values):
-        path = os.path.normpath(value) if value.startswith(WORKSPACE) else expand(value, cwd)
+        path = _absolute(value, cwd)
         is_plain = value.partition("/")[0] in ("", "~", ".", "..", WORKSPACE)
         if value and not re.search(r"[*:\n]", value) and (is_plain or (os.path.isabs(path) and os.path.exists(path))):
-            yield path if os.path.isabs(path) or path.startswith(WORKSPACE) else WORKSPACE
+            yield path
+
+
+def _absolute(path: str, cwd: str) -> str:
+    """Or starting at `$workspace`, above which nothing can be named."""
+    path = os.path.normpath(path) if path.startswith(WORKSPACE) else expand(path, cwd)
+    return path if path.startswith(("/", WORKSPACE)) else WORKSPACE
 
 
 def _grant(sandbox: Json, path: str, profile: str | None) -> None:
@@ -167,11 +153,12 @@ def _grant(sandbox: Json, path: str, profile: str | None) -> None:
     if profile != "filesystem" and (path == "/" or deepest(path, (*SYSTEM, "/dev", "/proc", "/sys"))):
         return
     folder, is_data = os.path.dirname(path), bool(_DATA_FILE.search(path)) or profile in ("memory", "sqlite")
-    if HIDDEN_NAMES & set(path.split("/")) or is_under(path, "/etc"):
+    sensitive = ("/etc", *programs.search_path(), *(each.path for each in in_home()))  # a grant by name opens these
+    if HIDDEN_NAMES & set(path.split("/")) or deepest(path, sensitive):
         sandbox["read"].append(path)
     elif os.path.isdir(path) or (path.startswith(WORKSPACE) and not is_data):
         sandbox["write"].append(path)
-    elif is_data and _holds_home(folder):  # too much to grant for the sake of a journal
+    elif is_data and is_under(os.path.expanduser("~"), folder):  # too much to grant for the sake of a journal
         sandbox["write"] += [path] * os.path.exists(path)
         sandbox["home"] = "keep"
     elif is_data and (os.path.isdir(folder) or path.startswith(WORKSPACE)):
@@ -208,10 +195,6 @@ def _add_known_needs(grants: Grants, sandbox: Json, arguments: list[str], env: d
         browsers = (os.path.expanduser(_PLAYWRIGHTS_BROWSERS), "/opt/google/chrome")
         sandbox["code"] += filter(os.path.isdir, browsers)
         grants.notes.append("Its browser has no window, and Holdgate's sandbox takes the place of the browser's own.")
-
-
-def _holds_home(folder: str) -> bool:
-    return is_under(os.path.expanduser("~"), folder)
 
 
 def _tidy(value: object) -> object:

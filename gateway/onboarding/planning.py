@@ -128,7 +128,7 @@ class Plan:
             notes.append(
                 "Git tracks it, so it gets no path of this machine. The client must find `holdgate` on its PATH."
             )
-            if variables := [name for name in rewriting.whereabouts(self.draft.path) if "BUS" not in name]:
+            if variables := rewriting.whereabouts(self.draft.path):
                 notes.append(f"The client must also be started with {' and '.join(variables)} set.")
             if any(change.proposal.values for change in planned.changes):
                 notes.append("A secret that was committed is still in git's history. Replace it.")
@@ -136,6 +136,7 @@ class Plan:
             notes.append("It gets paths of this machine, so do not commit it.")
         if file.entries and (lines := _secret_lines(file, documents.decode(planned.content))):
             where = f"line{'s' * (len(lines) > 1)} {', '.join(map(str, lines[:8]))}"
+            where += " of the new file" * bool(planned.changes)
             shared = " Git tracks this file, so replace the secret." * is_tracked
             notes.append(f"What looks like a secret stays in plain text, on {where}.{shared}")
         return notes

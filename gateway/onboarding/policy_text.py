@@ -82,9 +82,13 @@ def _dump(value: Any, *, flow: bool) -> str:
     for each, depth in todo:
         if isinstance(each, CollectionNode):
             children = [child[1] if isinstance(child, tuple) else child for child in each.value]
-            is_words = isinstance(each, SequenceNode) and not any(isinstance(child, CollectionNode) for child in children)
+            is_words = isinstance(each, SequenceNode) and not any(
+                isinstance(child, CollectionNode) for child in children
+            )
             each.flow_style = flow or (is_words and depth > 0)
             todo += ((child, depth + 1) for child in children)
+        elif each.tag.endswith(":null"):
+            each.value = ""
         elif not each.value.isprintable():
             each.style = '"'
     yaml.serialize(node, stream)

@@ -65,12 +65,12 @@ def _local(proposal: Proposal, launch: Launch) -> None:
     words, values = [*map(texts.preview, command)], {name: texts.preview(value) for name, value in env.items()}
     if not words[0]:
         raise Unsupported("Its program is a variable that is not set here, so what it needs cannot be told.")
-    cwd = _folder(texts.preview(texts.text(launch.cwd)), str(project or ""))
+    has_folder = project or launch.cwd or any(map(_RELATIVE.match, (*words, *values.values())))
+    cwd = _folder(texts.preview(texts.text(launch.cwd)), str(project or "")) if has_folder else ""
     given = grants.propose(words, values, cwd, offline=launch.is_sandboxed)
-    is_relative = any(map(_RELATIVE.match, (*words, *values.values())))
     settings = {
         "command": command + given.arguments,
-        "cwd": with_tilde(cwd) if project or launch.cwd or is_relative else None,
+        "cwd": with_tilde(cwd),
         "env": env | given.env,
         "profile": given.profile,
         "sandbox": "none" if given.sandbox is None else given.sandbox,
@@ -78,6 +78,12 @@ def _local(proposal: Proposal, launch: Launch) -> None:
     proposal.settings = {key: value for key, value in settings.items() if value}
     proposal.secrets = {name: {"hosts": given.hosts} if given.hosts else {"expose": True} for name in texts.secrets}
     proposal.notes += given.notes
+    secret_variables = {secret.variable for secret in texts.secrets.values()}
+    unknown = [name for name in dict.fromkeys(texts.awaited) if name not in {*os.environ, *secret_variables}]
+    if unknown and given.sandbox is not None:
+        proposal.notes.append(f"Any folder or private host in {', '.join(unknown)} has to be added to its `sandbox`.")
+    if WORKSPACE in str(settings) and proposal.entry.client.name == "claude-desktop":
+        proposal.notes.append("Claude Desktop opens no project, so name a folder in its `sandbox` in the policy.")
     if launch.is_sandboxed:
         if given.sandbox is None:
             raise Unsupported("Its client keeps it in a sandbox, and Holdgate could not.")

@@ -17,7 +17,7 @@ def new_entry(proposal: Proposal, policy: Path, *, portable: bool) -> Json:
     """A `portable` one has nothing of this machine in it."""
     texts = proposal.texts
     arguments = ["run", proposal.name, *(["--workspace", texts.workspace] if texts.workspace else [])]
-    program, env = (["holdgate"], {}) if portable else (_program(), whereabouts(policy))
+    program, env = (["holdgate"], {}) if portable else (_program(), whereabouts(policy) | _unusual_bus())
     return starting(proposal.entry, [*program, *arguments], texts.kept | env, proposal.inherited)
 
 
@@ -29,9 +29,15 @@ def whereabouts(policy: Path) -> dict[str, str]:
         env["HOLDGATE_CONFIG"] = str(policy)
     if places.state_folder() != Path.home() / state / "holdgate":
         env["HOLDGATE_HOME"] = str(places.state_folder())
-    if (bus := os.environ.get("DBUS_SESSION_BUS_ADDRESS")) and bus.partition(",")[0] != f"unix:path={USUAL_BUS}":
-        env[BUS_VARIABLE] = bus
     return env
+
+
+def _unusual_bus() -> dict[str, str]:
+    """The way to the keyring and to notifications."""
+    address = os.environ.get("DBUS_SESSION_BUS_ADDRESS", "").partition(",")[0]
+    kind, _, socket = address.partition("=")
+    is_there = kind == "unix:abstract" or os.path.exists(socket)
+    return {BUS_VARIABLE: address} if is_there and socket != USUAL_BUS else {}
 
 
 def _program() -> list[str]:

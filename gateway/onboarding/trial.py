@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
@@ -19,6 +20,7 @@ from holdgate.onboarding.proposal import Proposal
 from holdgate.sandbox.errors import SandboxError
 
 _ANSWER_SECONDS = 30
+_FOR_THE_MODEL = re.compile(r"\[holdgate:[^\]]*\]|\\n")  # markers, and line breaks spelled out
 
 
 @dataclass(frozen=True)
@@ -42,8 +44,8 @@ async def attempt(config: Config, books: Books, proposal: Proposal, report: Call
     except (HoldgateError, SandboxError) as error:
         if "(HTTP 401)" in str(error) and server.settings.url and not server.secrets:
             return _needs_sign_in(config, server)
-        last_words = getattr(error, "output", "").strip().splitlines()[:1]
-        return Outcome("failed", shorten(books.redactor.redact(" ".join([str(error), *last_words])), 500))
+        said = _FOR_THE_MODEL.sub(" ", f"{error} {getattr(error, 'output', '')}")
+        return Outcome("failed", shorten(books.redactor.redact(" ".join(said.split())), 400))
     except TimeoutError:
         return Outcome("failed", f"It did not answer in {_ANSWER_SECONDS} s.")
     return Outcome("works")

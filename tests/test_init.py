@@ -1,0 +1,285 @@
+"""From a client's own settings to a working gateway, and back. Only real servers and the tests' own are started."""
+
+import json
+import os
+import pty
+import re
+import subprocess
+
+import pytest
+
+from support.clients import client_file, entries, entry, files_with, launch, policy, repository, write
+from support.remote import Remote
+from support.services import gnome_keyring
+from support.wire import PATIENCE
+from support.world import FETCH, FILESYSTEM, GIT, HOLDGATE, PACKAGES, PYTHON, SUPPORT, TOOLS
+
+TOKEN = "ghp_" + "Decoy1" * 6
+PLAN = ("init", "--dry-run")
+SET_UP = ("init", "--yes", "--no-try")
+
+
+def puppet(world, *arguments, **more):
+    world.spec(tools=TOOLS)
+    return entry(PYTHON, SUPPORT / "puppet.py", world.stage, *arguments, **more)
+
+
+def seen_by(world, wire):
+    """The puppet's arguments, variables and folder. It has no profile, so the call is held first."""
+    file = world.stage / "seen"
+    held = wire.run(f"json.dump([sys.argv[2:], dict(os.environ), os.getcwd()], open({str(file)!r}, 'w'))")
+    assert held.state == "input_required" and not file.exists()
+    world.approve(held.id)
+    assert wire.call("holdgate_continue", id=held.id).state == "succeeded"
+    return json.loads(file.read_text())
+
+
+def decides_by_script(world):
+    world.config.write_text(world.config.read_text() + "approvals: {wait: 0s, scripted: true}\n")
+
+
+def planned(world, **options):
+    return {server["name"]: server for file in world.json(*PLAN, **options)["files"] for server in file["servers"]}
+
+
+def test_one_command_protects_the_real_servers_and_restore_undoes_it(real, vault, host):
+    project, page = repository(real.home / "src" / "shop"), host(tls=False)
+    path = client_file(
+        real,
+        files=entry(*FILESYSTEM, real.files),
+        git=entry(*GIT),
+        fetch=entry(*FETCH),
+        github=entry(*PACKAGES["github"], env={"GITHUB_PERSONAL_ACCESS_TOKEN": TOKEN}),
+    )
+    original = path.read_bytes()
+    said = real.cli("init", "--yes")
+    assert len(re.findall(r"^ +\w+ +works$", said, re.M)) == 4, said
+    assert "works only at api.github.com" in said and "No test approval could be shown" in said
+    assert TOKEN not in said and files_with(real, TOKEN) == files_with(real, "decoy-passphrase") == []
+    assert policy(real)["secrets"] == {"github-personal-access-token": {"hosts": ["api.github.com"]}}
+    assert real.json("check")["warnings"] == real.json("pending") == []
+
+    written = entries(path)
+    files = launch(real, written["files"])
+    assert files.call("read_text_file", path=str(real.files / "hello.txt")).payload == "hello"
+    saved = files.call("write_file", path=str(real.notes / "a.txt"), content="text")
+    assert (saved.verdict, saved.state) == ("notify", "confirmed")
+    assert files.call("read_text_file", path=str(real.secrets / "key.txt")).state == "denied"
+    git = launch(real, written["git"], cwd=project)
+    assert "No commits yet" in git.call("git_status", repo_path=str(project)).text
+    assert git.call("git_status", repo_path=str(repository(real.home / "other"))).state == "denied"
+    fetch = launch(real, written["fetch"])
+    assert "fetch" in fetch.tools() and policy(real)["servers"]["fetch"]["sandbox"] == {"network": ["public"]}
+    assert "create_issue" in launch(real, written["github"]).tools()
+
+    fetching = fetch.start_call("fetch", url=page.url("/page"))
+    real.cli("reject", real.held())
+    assert fetch.result(fetching).state == "rejected" and page.requests == []
+
+    real.cli("restore", "--yes")
+    assert path.read_bytes() == original and "nothing to restore" in real.cli("restore", "--yes")
+
+
+def test_a_server_with_no_profile_asks_and_gets_its_token_from_the_keyring(world, bus):
+    path = client_file(world, p=puppet(world, f"app://me:{TOKEN}%2F@localhost:1", env={"API_TOKEN": TOKEN, "N": "1"}))
+    with gnome_keyring(world):
+        said = world.cli("init", "--yes")
+        assert "moves to the keyring" in said and "sees the real value of password, API_TOKEN" in said
+        decides_by_script(world)
+        arguments, env, _ = seen_by(world, launch(world, entries(path)["p"]))
+    assert arguments == [f"app://me:{TOKEN}%2F@localhost:1"] and (env["API_TOKEN"], env["N"]) == (TOKEN, "1")
+    assert files_with(world, TOKEN) == [world.stage / "seen"]
+
+
+def test_with_nowhere_safe_for_a_token_its_server_is_left_and_the_others_are_not(world):
+    with_token = entry("decoy-a", env={"TOKEN": TOKEN})
+    path = client_file(world, a=with_token, b=entry("decoy-b"))
+    assert "HOLDGATE_VAULT_PASSPHRASE" in world.cli(*SET_UP, status=1)
+    assert entries(path)["a"] == with_token and entries(path)["b"]["command"] == HOLDGATE
+    assert files_with(world, TOKEN) == [path] and list(policy(world)["servers"]) == ["b"]
+
+
+def test_a_locked_vault_says_how_to_unlock_it_and_a_wrong_passphrase_changes_nothing(world, vault):
+    path = client_file(world, p=puppet(world, env={"TOKEN": TOKEN}))
+    world.cli(*SET_UP)
+    world.cli("secret", "lock")
+    assert "holdgate secret unlock" in launch(world, entries(path)["p"]).greeting["error"]["message"]
+
+    other = client_file(world, "cursor", b=entry("decoy-b", env={"TOKEN": "another-1"}))
+    before = [each.read_bytes() for each in (path, other, world.config)]
+    world.env["HOLDGATE_VAULT_PASSPHRASE"] = "wrong"
+    for command in (SET_UP, ("restore", "--yes")):
+        assert "passphrase is wrong" in world.cli(*command, status=1)
+    assert [each.read_bytes() for each in (path, other, world.config)] == before
+
+    world.env["HOLDGATE_VAULT_PASSPHRASE"] = "decoy-passphrase"
+    world.cli("secret", "unlock")
+    assert "result" in launch(world, entries(path)["p"]).greeting
+
+
+def test_the_clients_own_variables_keep_working(world, vault):
+    env = {"LEVEL": "${LEVEL:-info}", "KEY": "${DB_TOKEN}", "API_TOKEN": f"${{API_TOKEN:-{TOKEN}}}", "UNSET": "${NO}"}
+    project = world.home / "shop"
+    path = write(project / ".mcp.json", {"mcpServers": {"p": puppet(world, "${REGION:-eu}", "$BARE", "./a", env=env)}})
+    (trial,) = (server["trial"] for server in world.json("init", "--yes", cwd=project)["files"][0]["servers"])
+    assert trial["status"] == "not tried" and world.starts() == 0 and files_with(world, TOKEN) == []
+    decides_by_script(world)
+
+    written, shell = entries(path)["p"], {"REGION": "us", "DB_TOKEN": "from-the-shell-1"}
+    for name, value in written["env"].items():
+        written["env"][name] = re.sub(r"\$\{(\w+)(?::-([^}]*))?\}", lambda m: shell.get(m[1], m[2] or ""), value)
+    arguments, env, folder = seen_by(world, launch(world, written))
+    assert arguments == ["us", "$BARE", str(project / "a")] and folder == str(project) and "UNSET" not in env
+    assert (env["LEVEL"], env["KEY"], env["API_TOKEN"]) == ("info", "from-the-shell-1", TOKEN)
+
+
+def test_an_editors_open_folder_becomes_the_workspace(real):
+    project = real.home / "src" / "shop"
+    write(project / "a.txt", "mine")
+    path = client_file(real, "cursor", files=entry(*FILESYSTEM, "${workspaceFolder}"))
+    real.cli(*SET_UP)
+    written = entries(path)["files"]
+    assert written["args"] == ["run", "files", "--workspace", "${workspaceFolder}"]
+    opened = launch(real, written | {"args": [*written["args"][:-1], str(project)]})
+    assert opened.call("read_text_file", path=str(project / "a.txt")).payload == "mine"
+    in_home = launch(real, written | {"args": [*written["args"][:-1], str(real.home)]})
+    assert "not among the policy's `workspaces`" in in_home.greeting["error"]["message"]
+
+
+def test_remote_servers_get_their_headers_and_one_that_wants_a_sign_in_gets_oauth(world, vault, provider):
+    with Remote() as wiki, Remote() as tracker:
+        tracker.provider = provider
+        headers = {"Authorization": f"Bearer {TOKEN}", "X-Team": "${TEAM:-blue}"}
+        path = client_file(
+            world,
+            "claude-code",
+            wiki={"type": "http", "url": f"${{BASE:-{wiki.url('')}}}/mcp?key=a1%2Bb2c3d4", "headers": headers},
+            tracker=entry("npx", "-y", "mcp-remote", tracker.url("/mcp")),
+            broken=entry(str(world.stage / "missing")),
+        )
+        trials = {each["name"]: each["trial"] for each in world.json("init", "--yes")["files"][0]["servers"]}
+        written = entries(path)["wiki"]
+        assert "run" in launch(world, written | {"env": written["env"] | {"BASE": "", "TEAM": "red"}}).tools()
+        last = next(each for each in reversed(wiki.requests) if each["method"] == "POST")
+    assert (last["path"], last["authorization"], last["x-team"]) == ("/mcp?key=a1%2Bb2c3d4", f"Bearer {TOKEN}", "red")
+    assert [trial["status"] for trial in trials.values()] == ["works", "needs you", "failed"]
+    assert policy(world)["servers"]["tracker"] == {"url": tracker.url("/mcp"), "auth": "oauth"}
+    assert "no program" in trials["broken"]["message"] and entries(path)["broken"]["command"] == HOLDGATE
+
+
+def test_grants_follow_the_arguments_and_the_profile(world):
+    write(world.home / "tool" / "package.json", "{}")
+    write(world.home / ".nvm" / "nvm.sh", "")
+    script, hidden = write(world.home / "tool/build/main.js", ""), write(world.home / ".codex/main.js", "")
+    client_file(
+        world,
+        "cursor",
+        sqlite=entry(*PACKAGES["sqlite"], "--db-path", world.notes / "new.db"),
+        memory=entry(*PACKAGES["memory"]),
+        git=entry("python3", "-m", "mcp_server_git", f"--repository={world.files}"),
+        script=entry("node", script, world.files / "hello.txt", "/", env={"NVM_DIR": "~/.nvm", "PGHOST": "db.invalid"}),
+        hidden=entry("node", hidden),
+        boxed=entry("docker", "run", "decoy"),
+    )
+    servers = {name: server["settings"] for name, server in planned(world).items()}
+    assert servers["sqlite"]["sandbox"] == {"write": ["~/files/notes"]}
+    assert (servers["memory"]["env"], servers["memory"]["profile"]) == (
+        {"MEMORY_FILE_PATH": "~/memory.jsonl"},
+        "memory",
+    )
+    assert (servers["git"]["profile"], servers["git"]["sandbox"]) == ("git", {"write": ["~/files"]})
+    assert servers["script"]["sandbox"] == {
+        "read": ["~/files/hello.txt", "~/.nvm"],
+        "code": ["~/tool"],
+        "network": ["db.invalid:5432", "public"],
+        "home": "keep",
+    }
+    assert "code" not in servers["hidden"]["sandbox"] and servers["boxed"]["sandbox"] == "none"
+
+
+def test_a_dry_run_or_no_yes_writes_nothing_and_a_second_run_takes_only_what_is_new(world):
+    path = client_file(world, a=entry("decoy-a"))
+    original = path.read_bytes()
+    assert "dry run" in world.cli(*PLAN) and "Add --yes" in world.cli("init", status=1)
+    assert path.read_bytes() == original and not world.config.exists() and not world.state.exists()
+
+    world.cli(*SET_UP, "--preset", "strict")
+    first = world.config.read_text()
+    write(path, {"mcpServers": entries(path) | {"b": entry("decoy-b")}})
+    assert "Already behind Holdgate: a." in world.cli(*SET_UP)
+    assert (second := world.config.read_text()).startswith(first) and list(policy(world)["servers"]) == ["a", "b"]
+
+    world.cli("restore", "--yes", "--only", "a")
+    assert [each["command"] for each in entries(path).values()] == ["decoy-a", HOLDGATE]
+    world.cli(*SET_UP)
+    assert world.config.read_text() == second and entries(path)["a"]["args"] == ["run", "a"]
+
+
+BLOCKS = """# mine\r
+servers:\r
+    a:  # the first\r
+        command: [decoy-mine]\r
+\r
+# the rules\r
+rules:\r
+- {id: own, tools: [a/x], verdict: deny}"""
+
+
+@pytest.mark.parametrize("text", [BLOCKS, json.dumps({"servers": {"a": {"command": ["decoy-mine"]}}}, indent=1)])
+def test_an_existing_policy_is_added_to_and_no_other_server_is_loosened(world, text):
+    write(world.config, text)
+    client_file(world, "cursor", a=entry("decoy-a"))
+    world.cli(*SET_UP)
+    rest = iter(world.config.read_bytes().decode())
+    assert all(character in rest for character in text)  # in order, so nothing was changed or removed
+    verdicts = [world.json("explain", f"{name}/tool", "{}")["verdict"] for name in ("a", "a-cursor")]
+    assert verdicts == ["deny", "ask"]
+
+
+def test_a_server_that_the_policy_would_refuse_is_left_with_the_reason(world, vault):
+    unsafe = {"url": "http://wiki.invalid/mcp", "headers": {"Authorization": f"Bearer {TOKEN}"}}
+    path = client_file(world, "cursor", wiki=unsafe, b=entry("decoy-b"))
+    assert "would travel unencrypted" in world.cli(*SET_UP, status=1)
+    assert entries(path)["wiki"] == unsafe and list(policy(world)["servers"]) == ["b"]
+    assert files_with(world, TOKEN) == [path] and world.json("secret", "list") == []
+
+
+class Terminal:
+    def __init__(self, world, *args):
+        self.ours, theirs = pty.openpty()
+        env = world.env | {"TERM": "xterm", "NO_COLOR": "1", "COLUMNS": "200"}
+        streams = {"stdin": theirs, "stdout": theirs, "stderr": theirs}
+        self.process = subprocess.Popen([HOLDGATE, *args], env=env, cwd=world.folder, **streams)
+        self.screen = b""
+        os.close(theirs)
+
+    def at(self, text, typing=""):
+        while text.encode() not in self.screen:
+            self.screen += os.read(self.ours, 4096)
+        os.write(self.ours, typing.encode())
+
+    def status(self):
+        status = self.process.wait(PATIENCE)
+        os.close(self.ours)
+        return status
+
+
+def test_at_a_terminal_it_asks_and_the_test_approval_arrives_with_no_hold_behind_it(world, desktop):
+    client_file(world, p=puppet(world))
+    terminal = Terminal(world, "init")
+    terminal.at("Preset", typing="strict\n")
+    terminal.at("Go ahead?", typing="y\n")
+    assert sorted(desktop.press("Approve")) == ["Approve", "Reject"]
+    terminal.at("undoes this")
+    assert terminal.status() == 0 and b"You pressed Approve" in terminal.screen
+    assert policy(world)["preset"] == "strict" and world.received() == world.sql("SELECT id FROM calls") == []
+
+
+def test_a_file_that_changes_while_the_person_reads_is_not_written(world):
+    path = client_file(world, a=entry("decoy-a"))
+    terminal = Terminal(world, "init", "--preset", "balanced", "--no-try")
+    terminal.at("Go ahead?")
+    edited = client_file(world, a=entry("decoy-a"), b=entry("decoy-b")).read_bytes()
+    terminal.at("Go ahead?", typing="y\n")
+    terminal.at("changed after it was read")
+    assert terminal.status() == 1 and path.read_bytes() == edited and list(world.state.glob("backups/*")) == []
