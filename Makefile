@@ -29,6 +29,7 @@ bench:
 	$(BIN)/python benchmarks/egress.py
 	$(BIN)/python benchmarks/console.py
 	$(BIN)/python benchmarks/ledger.py
+	$(BIN)/python benchmarks/first_run.py
 
 # Pins every version that development uses, in a file that holds no download addresses.
 lock: setup

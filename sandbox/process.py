@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 
 from holdgate.sandbox.errors import SandboxError
@@ -78,7 +79,10 @@ class Process:
     async def finish(self, seconds: float) -> tuple[int, str]:
         """For a short-lived helper: wait for its end, and give its exit status and all that it printed."""
         os.close(self.stdin)
-        reading = asyncio.gather(*(asyncio.to_thread(_read_all, fd) for fd in (self.stdout, self.stderr)))
+        # Not the loop's own few threads: several installs would take them all, and leave none to resolve their hosts.
+        loop, readers = asyncio.get_running_loop(), ThreadPoolExecutor(2)
+        reading = asyncio.gather(*(loop.run_in_executor(readers, _read_all, fd) for fd in (self.stdout, self.stderr)))
+        readers.shutdown(wait=False)
         try:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self.wait(), seconds)

@@ -1,12 +1,16 @@
 """From a client's own settings to a working gateway, and back. Only real servers and the tests' own are started."""
 
+import asyncio
 import json
 import os
 import pty
 import re
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+
+from holdgate.sandbox.process import Process
 
 from support.clients import client_file, entries, entry, files_with, launch, policy, repository, write
 from support.remote import Remote
@@ -179,6 +183,7 @@ def test_grants_follow_the_arguments_and_the_profile(world):
         git=entry("python3", "-m", "mcp_server_git", f"--repository={world.files}"),
         script=entry("node", script, world.files / "hello.txt", "/", env={"NVM_DIR": "~/.nvm", "PGHOST": "db.invalid"}),
         hidden=entry("node", hidden),
+        dotenv=entry("decoy", envFile=write(world.files / ".env", "# mine\nexport MODE=a\nAPI_KEY='b'\nEMPTY=\n")),
         boxed=entry("docker", "run", "decoy"),
     )
     servers = {name: server["settings"] for name, server in planned(world).items()}
@@ -194,6 +199,8 @@ def test_grants_follow_the_arguments_and_the_profile(world):
         "network": ["db.invalid:5432", "public"],
         "home": "keep",
     }
+    assert servers["dotenv"]["env"] == {"MODE": "${env:MODE}", "API_KEY": "${secret:dotenv-api-key}"}
+    assert servers["dotenv"]["sandbox"]["code"] == ["~/files/.env"]
     assert "code" not in servers["hidden"]["sandbox"] and servers["boxed"]["sandbox"] == "none"
 
 
@@ -283,3 +290,17 @@ def test_a_file_that_changes_while_the_person_reads_is_not_written(world):
     terminal.at("Go ahead?", typing="y\n")
     terminal.at("changed after it was read")
     assert terminal.status() == 1 and path.read_bytes() == edited and list(world.state.glob("backups/*")) == []
+
+
+def test_installs_that_run_at_once_leave_the_loop_a_thread_to_resolve_their_hosts():
+    async def resolve_meanwhile():
+        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(2))
+        installing = asyncio.create_task((await Process.start(["/bin/sleep", "60"], {})).finish(60))
+        await asyncio.sleep(0)
+        try:
+            return await asyncio.wait_for(asyncio.to_thread(str, "resolved"), 5)
+        finally:
+            installing.cancel()
+            await asyncio.wait([installing])
+
+    assert asyncio.run(resolve_meanwhile()) == "resolved"

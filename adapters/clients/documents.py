@@ -54,6 +54,8 @@ def _explained(error: json.JSONDecodeError) -> str:
     found = error.doc[error.pos : error.pos + 1]
     if error.msg == "Extra data":
         return "more follows the closing brace. If two blocks were pasted, merge them into one"
+    if found == "`":
+        return "it has a ``` line, as a block copied from a web page can. Remove that"
     if found and not found.isascii():
         return f"it has U+{ord(found):04X}, as text from a web page can. Type a plain quote or space in its place"
     return error.msg[0].lower() + error.msg[1:].removesuffix(" at").removesuffix(" starting")

@@ -52,7 +52,7 @@ def launch_of(entry: Entry) -> Launch:
     if is_ignored(entry.client, settings):
         raise Unsupported(f"It has no `type`, so {entry.client.title} does not start it.")
     if not (command or url):
-        raise Unsupported("It has no command or address here. An extension may be starting it.")
+        raise Unsupported("It has no command or address. If it works, an extension starts it.")
     if url.startswith(("ws:", "wss:", "unix:", "pipe:")):
         raise Unsupported("Holdgate reaches remote servers only over HTTP.")
     if reason := next((reason for key, reason in _CLIENTS_OWN_WORK.items() if settings.get(key)), None):

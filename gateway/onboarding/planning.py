@@ -105,7 +105,7 @@ class Plan:
         before = documents.decode(planned.content)
         after = documents.with_entry(entry.client, before, entry.place, settings)
         edit = Edit.between(planned.content, before, after, entry.settings, settings)
-        holds_secrets = bool(proposal.values or _secret_lines(planned.file, edit.old_text))
+        holds_secrets = bool(proposal.values or _secret_lines(planned.file, f"{edit.old_text}\n{edit.old}"))
         if (
             holds_secrets
             and self.secrets_place == "vault"

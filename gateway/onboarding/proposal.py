@@ -56,7 +56,11 @@ def _local(proposal: Proposal, launch: Launch) -> None:
     texts, project = proposal.texts, proposal.entry.project
     options = ["", *(word if re.fullmatch(r"--[\w-]+", word) else "" for word in launch.command)]
     command = [texts.text(word, "" if word.startswith("--") else options[at]) for at, word in enumerate(launch.command)]
-    passed_on = (*launch.inherited, *_names_in_env_file(proposal, launch))
+    env_file = texts.preview(texts.text(launch.env_file))
+    if WORKSPACE in env_file:
+        raise Unsupported("Its `envFile` is in whichever project is open, so what it sets cannot be told.")
+    env_file = env_file and expand(env_file, project or proposal.entry.file.parent)
+    passed_on = (*launch.inherited, *_names_in(env_file))
     env = {name: texts.inherited(name, is_secret=names_a_secret(name)) for name in passed_on if name != "PATH"}
     env |= {name: texts.text(value, name) for name, value in launch.env.items() if name != "PATH"}
     if "PATH" in launch.env:  # the gateway finds the program, and gives it a PATH that holds in the sandbox
@@ -68,6 +72,8 @@ def _local(proposal: Proposal, launch: Launch) -> None:
     has_folder = project or launch.cwd or any(map(_RELATIVE.match, (*words, *values.values())))
     cwd = _folder(texts.preview(texts.text(launch.cwd)), str(project or "")) if has_folder else ""
     given = grants.propose(words, values, cwd, offline=launch.is_sandboxed)
+    if env_file:
+        _protect_env_file(env_file, given)
     settings = {
         "command": command + given.arguments,
         "cwd": with_tilde(cwd),
@@ -146,16 +152,18 @@ def _folder(written: str, project: str) -> str:
     return expand(written, project) if project or written.startswith(("/", "~")) else WORKSPACE
 
 
-def _names_in_env_file(proposal: Proposal, launch: Launch) -> list[str]:
-    """The client goes on loading that file, now into the gateway's environment."""
-    if not launch.env_file:
+def _protect_env_file(path: str, given: grants.Grants) -> None:
+    """The client now loads it into the gateway's own environment. As code, no server can change it.
+
+    This server can read it, so there is no point in giving it stand-ins.
+    """
+    if given.sandbox is not None:
+        given.sandbox["code"], given.hosts = [*given.sandbox.get("code", ()), with_tilde(path)], []
+    given.notes.append(f"Tokens in {with_tilde(path)} stay there. A new variable in it has to go in the policy too.")
+
+
+def _names_in(env_file: str) -> list[str]:
+    if not (os.path.isfile(env_file) and os.access(env_file, os.R_OK)):
         return []
-    path = proposal.texts.preview(proposal.texts.text(launch.env_file))
-    path = expand(path, proposal.entry.project or proposal.entry.file.parent)
-    proposal.notes.append(
-        f"Tokens in {with_tilde(path)} stay there. If you add a variable to it, add it to the policy's `env` too."
-    )
-    if not (os.path.isfile(path) and os.access(path, os.R_OK)):
-        return []
-    with open(path, encoding="utf-8-sig", errors="replace") as file:
+    with open(env_file, encoding="utf-8-sig", errors="replace") as file:
         return re.findall(r"""^[ \t]*(?:export +)?([A-Za-z_]\w*) *= *["']?[^\s"'=]""", file.read(), re.MULTILINE)

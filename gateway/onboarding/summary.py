@@ -51,11 +51,14 @@ def _reach(config: Config, server: Server) -> Iterator[Line]:
 def _verdicts(config: Config, server: Server) -> Iterator[Line]:
     tools = server.profile.tools if server.profile else {}
     groups: dict[str, list[str]] = {heading: [] for heading in (*_HEADINGS.values(), "Asks first")}
+    verdict = config.policy.fallback
     for name, tool in tools.items():
-        mildest, gravest = (config.policy.fallback(effect) for effect in (tool.effect, tool.gravest_effect))
-        groups[_HEADINGS.get(mildest, "Asks first")].append(name)
-        if gravest.holds and not mildest.holds:
-            groups["Asks first"].append(f"some uses of {name}")
+        groups[_HEADINGS.get(verdict(tool.effect), "Asks first")].append(name)
+    groups["Asks first"] += (
+        f"some uses of {name}"
+        for name, tool in tools.items()
+        if verdict(tool.gravest_effect).holds and not verdict(tool.effect).holds
+    )
     if any(argument.role.is_destination for tool in tools.values() for argument in tool.arguments.values()):
         groups["Asks first"].insert(0, "any address or recipient that you have not approved")
     for heading, names in ((heading, names) for heading, names in groups.items() if names):

@@ -20,7 +20,7 @@ from holdgate.onboarding.proposal import Proposal
 from holdgate.sandbox.errors import SandboxError
 
 _ANSWER_SECONDS = 30
-_FOR_THE_MODEL = re.compile(r"\[holdgate:[^\]]*\]|\\n")  # markers, and line breaks spelled out
+_FOR_THE_MODEL = re.compile(r"^Holdgate: |\[holdgate:[^\]]*\]|\\n")  # with markers, and line breaks spelled out
 
 
 @dataclass(frozen=True)
