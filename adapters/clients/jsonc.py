@@ -7,6 +7,7 @@ same offset, so the standard parser does all the reading and finds each span.
 import json
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 _STRING = r'"(?:[^"\\\n]|\\.)*+"'
@@ -111,6 +112,9 @@ def _comments(source: str, line: str) -> str:
 
 
 def _plain(text: str) -> str:
+    with suppress(json.JSONDecodeError):  # the files that run to megabytes are plain already
+        json.loads(text)
+        return text
     return _blank(_TRAILING_COMMA, _blank(_COMMENT, text))
 
 

@@ -14,6 +14,7 @@ from holdgate.config.load import BUILT_IN_PROFILES
 from holdgate.config.server import Server
 from holdgate.config.validation import validate
 from holdgate.core.errors import HoldgateError, UsageError
+from holdgate.core.loop import run_async
 from holdgate.core.text import did_you_mean, quote, visible
 from holdgate.core.values import Json, Kind
 from holdgate.pipeline.offerings import pins_of
@@ -70,7 +71,7 @@ def draft(server: str, output: Path | None) -> None:
         raise HoldgateError(f"{output} exists already, and was left as it is. Name another file.")
     books = terminal.open_books()
     log_to_stderr(logging.ERROR, books)
-    app.run_async(app.survey(config, books, entry.name).run())
+    run_async(app.survey(config, books, entry.name).run())
     if not (tools := pins_of(books, entry).latest(Kind.TOOL)):
         raise HoldgateError(f"The server {quote(entry.name)} lists no tools, so there is nothing to draft.")
     package = _package(entry)

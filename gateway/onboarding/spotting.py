@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import re2
+
 from holdgate.credentials.formats import FORMATS
 
 MASK = "\0"  # stands for each character of a variable, whose value is not known
@@ -26,7 +28,8 @@ _ASSIGNMENT = re.compile(
     rf"""(?:\\?(?P<quote>["']){_SCHEME}(?P<quoted>.+?)\\?(?P=quote)|{_SCHEME}(?P<bare>[^\s;&"']+)))"""
 )
 _BEARER = re.compile(r"\bBearer +([\w.~+/=%\0-]{8,})")
-_KNOWN = re.compile("|".join(FORMATS.values()))
+_KNOWN = re2.compile("|".join(FORMATS.values()))
+_WORTH_A_LOOK = re2.compile(f"(?i:pass|pwd|token|secret|cred|auth|cookie|key|pat|session|sig|bearer|@)|{_KNOWN.pattern}")
 _RANDOM = r"(?=[\w-]*[a-z])(?=[\w-]*[A-Z])(?=(?:[A-Za-z_-]*\d){3})[\w-]{32,}={0,2}"
 _IN_URL_PATH = re.compile(rf"/({_RANDOM})(?=[/?]|$)")
 
@@ -51,7 +54,8 @@ def names_a_secret(name: str) -> bool:
 
 
 def lines_with_secrets(text: str) -> list[int]:
-    return [number for number, line in enumerate(text.split("\n"), 1) if any(_inside(line, ""))]
+    lines = enumerate(text.split("\n"), 1)
+    return [number for number, line in lines if _WORTH_A_LOOK.search(line) and any(_inside(line, ""))]
 
 
 def _candidates(text: str, name: str) -> Iterator[Spot]:
