@@ -22,6 +22,7 @@ from holdgate.launch import local
 from holdgate.launch.launcher import Launcher
 from holdgate.ledger.books import Books
 from holdgate.notices.notifier import Notifier
+from holdgate.opening import live_policy
 from holdgate.relay.channel import Channel, Listener
 from holdgate.relay.connection import Connection, Endpoint, Send
 from holdgate.relay.eras.bridge import Bridge
@@ -48,6 +49,8 @@ class Gateway:
         self._settling = settling_for(books)
         self._last_warning = ""
         books.store.limit_waits()
+        if policy.last_valid.policy.is_on_trial:
+            log.warning("Some or all of the policy is NOT ENFORCED, and only reports. See `holdgate status`.")
 
     def launcher(self, server: str, person: Person) -> Launcher:
         return Launcher(LiveConfig(self.policy, server, person), self.books, self.secrets)
@@ -97,7 +100,8 @@ class Gateway:
 
 async def _connect(launcher: Launcher, listener: Listener) -> Channel:
     if not launcher.live.is_open:
-        raise ServerError(f'The policy no longer offers the server "{launcher.live.server.name}".')
+        server = launcher.live.server
+        raise ServerError(str(server.ban or f'The policy no longer offers the server "{server.name}".'))
     if not launcher.live.server.settings.url:
         return await local.connect(launcher, listener)
     from holdgate.launch import streamable
@@ -106,7 +110,7 @@ async def _connect(launcher: Launcher, listener: Listener) -> Channel:
 
 
 def survey(config: Config, books: Books, server: str, client: str = "holdgate", person: Person | None = None) -> Survey:
-    gateway = Gateway(LivePolicy(config.path, config.places.launch_folder), books)
+    gateway = Gateway(live_policy(config.path, config.places.launch_folder), books)
     return Survey(partial(gateway.session, person or operator(), client, server))
 
 

@@ -21,6 +21,7 @@ from holdgate.ledger.books import Books
 from holdgate.ledger.chain import verify_chain
 from holdgate.ledger.outbox import Outbox
 from holdgate.notices.notifier import Notifier
+from holdgate.overview.protection import not_enforced
 from holdgate.sandbox import backend, containers, selftest
 from holdgate.sandbox.errors import SandboxError
 from holdgate.sandbox.settings import BackendName
@@ -38,8 +39,11 @@ class Check:
 async def examine(policy: Path) -> AsyncIterator[Check]:
     config = books = None
     try:
-        config = Config(policy, launch_folder())
+        opening.require_own_tests(loaded := Config(policy, launch_folder()))
+        config = loaded
         yield Check("policy", "ok", f"{policy} is valid.")
+        if trial := not_enforced(config):
+            yield Check("policy", "warning", trial)
     except HoldgateError as error:
         yield Check("policy", "failed" if policy.exists() else "warning", str(error))
     try:

@@ -1,10 +1,11 @@
-"""Opening the store that a policy names. Most commands need no more of the gateway than this."""
+"""Opening a policy, and the store that it names. Most commands need no more of the gateway than this."""
 
 import atexit
 from contextlib import suppress
 from pathlib import Path
 
-from holdgate.config.document import Document, read
+from holdgate.config.document import Document, InvalidFile, read
+from holdgate.config.live import LivePolicy
 from holdgate.config.load import Config
 from holdgate.core.errors import PolicyError, StoreError
 from holdgate.core.places import state_folder
@@ -16,6 +17,18 @@ from holdgate.ledger.books import Books
 from holdgate.store import Store
 from holdgate.store.base import REPLICA_MARK
 from holdgate.store.sqlite import SqliteStore
+
+
+def live_policy(path: Path, launch_folder: str) -> LivePolicy:
+    return LivePolicy(path, launch_folder, require_own_tests)
+
+
+def require_own_tests(config: Config) -> None:
+    if config.sources[config.tests] is not None:
+        from holdgate.workbench.expectations import run_tests
+
+        if failures := [each.problem for each in run_tests(config) if each.problem]:
+            raise InvalidFile(*failures)
 
 
 def open_books(policy: Path | Config) -> Books:

@@ -13,9 +13,10 @@ from holdgate.credentials.errors import SecretError
 _COMMANDS = [
     *("run", "open", "serve", "pending", "show", "approve", "reject", "ask", "log", "grants", "resolve", "handoff"),
     *("undo", "pause", "stop", "resume", "check", "explain", "tools", "secret", "login", "logout", "token"),
-    *("install", "doctor", "audit"),
+    *("install", "doctor", "audit", "status", "test", "replay", "suggest", "schema", "completion"),
 ]
 _IN_ANOTHER_FILE = {
+    **dict.fromkeys(("test", "replay", "suggest", "schema"), "workbench"),
     "pause": "brakes",
     "stop": "brakes",
     "resume": "brakes",

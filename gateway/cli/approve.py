@@ -7,7 +7,7 @@ from holdgate.approvals.grants import MOST_USES, USUAL_USES
 from holdgate.approvals.holds import Hold
 from holdgate.cli import calls, terminal
 from holdgate.cli.explain import read_arguments
-from holdgate.cli.options import duration, json_option, yes_option
+from holdgate.cli.options import call_ids, duration, json_option, yes_option
 from holdgate.config.load import Config
 from holdgate.core.clock import span
 from holdgate.core.errors import HoldgateError, UsageError
@@ -19,7 +19,7 @@ _CHOICES = "Approve (y), edit (e), reject (r), ask the assistant (a), or leave i
 
 
 @click.command()
-@click.argument("call_id", metavar="ID")
+@click.argument("call_id", metavar="ID", shell_complete=call_ids)
 @click.option("--edit", metavar="JSON", help="Approve with these arguments in place of the call's own.")
 @click.option(
     "--for",

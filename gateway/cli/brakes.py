@@ -7,7 +7,7 @@ import click
 
 from holdgate.approvals.brakes import ALL, Brakes
 from holdgate.cli import terminal
-from holdgate.cli.options import ignored_yes_option, json_option, policy_path
+from holdgate.cli.options import ignored_yes_option, json_option, policy_path, server_names
 from holdgate.cli.terminal import open_books
 from holdgate.core.clock import iso
 from holdgate.core.errors import PolicyError
@@ -20,7 +20,7 @@ _WIND_DOWN_SECONDS = 2.0
 
 
 @click.command()
-@click.argument("server", required=False)
+@click.argument("server", required=False, shell_complete=server_names)
 @ignored_yes_option
 @json_option
 def pause(server: str | None, as_json: bool) -> None:
@@ -29,7 +29,7 @@ def pause(server: str | None, as_json: bool) -> None:
 
 
 @click.command()
-@click.argument("server", required=False)
+@click.argument("server", required=False, shell_complete=server_names)
 @ignored_yes_option
 @json_option
 def stop(server: str | None, as_json: bool) -> None:
@@ -38,7 +38,7 @@ def stop(server: str | None, as_json: bool) -> None:
 
 
 @click.command()
-@click.argument("server", required=False)
+@click.argument("server", required=False, shell_complete=server_names)
 @ignored_yes_option
 @json_option
 def resume(server: str | None, as_json: bool) -> None:

@@ -52,16 +52,20 @@ def explain(
     if as_json:
         decisive = _as_json(config, call, decision.decisive)
         about = {"server": server.name, "tool": name, "arguments": call.arguments, "effect": judgement.facts.effect}
-        print_json(about | decisive | {"schema_checked": definition is not None, "findings": findings})
+        would_be = decision.unenforced and _as_json(config, call, decision.unenforced)
+        print_json(
+            about | decisive | {"would_be": would_be, "schema_checked": definition is not None, "findings": findings}
+        )
         return
     console.print(badge(decision.verdict) + text(f"  {decision.reason}"), soft_wrap=True)
     say("")
-    rows = table("CHECK", "VERDICT", "WHERE", "WHY", wrap=(2, 3))
+    rows = table("CHECK", "VERDICT", "LAYER", "WHERE", "WHY", wrap=(3, 4))
     for each in findings:
         rows.add_row(
             text(each["check"]),
             badge(each["verdict"]),
-            text(f"{config.path.name}:{each['line']}"),
+            text(each["layer"]),
+            text(f"{each['file'] if each['layer'] == 'managed' else config.path.name}:{each['line']}"),
             text(each["reason"]),
         )
     show(rows)
@@ -82,17 +86,19 @@ def read_arguments(typed: str) -> Json:
 
 def _as_json(config: Config, call: Call, finding: Finding) -> Json:
     place: tuple[str | int, ...] = ("servers", call.server, _SERVER_KEY.get(finding.check, ""))
+    document, ban = config.document_of(finding.managed_file), config.servers[call.server].ban
     if finding.rule:
         place = ("rules", finding.rule.index)
     elif finding.check == "flow" and "destinations" in config.settings.model_fields_set:
         place = ("destinations",)
-    elif finding.check in ("preset", "default") and finding.check in config.settings.model_fields_set:
-        place = (finding.check,)
+    elif finding.check in ("preset", "default", "enforce") and (finding.check in document.data or finding.managed_file):
+        place = (finding.check if finding.check in document.data else "preset",)
     return {
         "check": finding.check,
         "verdict": finding.verdict,
         "reason": finding.reason,
         "rule": finding.rule.id if finding.rule else None,
-        "file": str(config.path),
-        "line": config.document.line(place),
+        "layer": "managed" if finding.managed_file else "user",
+        "file": str(document.path),
+        "line": ban.line if ban and finding.check == "managed" else document.line(place),
     }

@@ -1,5 +1,6 @@
 import click
 
+from holdgate.cli.options import server_names
 from holdgate.cli.terminal import load_config, say
 from holdgate.config.server import Server
 from holdgate.core.loop import run_async
@@ -10,7 +11,7 @@ from holdgate.store import private_folder
 
 
 @click.command()
-@click.argument("server", required=False)
+@click.argument("server", required=False, shell_complete=server_names)
 @click.option("--upgrade", is_flag=True, help="Install afresh, taking the newest versions that the command allows.")
 def install(server: str | None, upgrade: bool) -> None:
     """Fetch the packages behind npx and uvx commands."""
@@ -21,6 +22,9 @@ def install(server: str | None, upgrade: bool) -> None:
 
 
 def _install(server: Server, upgrade: bool) -> bool:
+    if server.ban:
+        say(f"{server.name}: {server.ban}", "red")
+        return False
     try:
         installation = installation_of(server)
         if installation is None:

@@ -40,7 +40,9 @@ def log(server: str | None, person: str | None, state: str | None, limit: int | 
     rows = table("ID", "WHEN", "STATE", "SERVER", "CALL")
     for record in records:
         when = text(calls.local_time(record.created_at), "dim")
-        rows.add_row(text(record.id), when, badge(record.state), text(record.call.server), text(calls.headline(record)))
+        trial = text(f"  (not enforced: {record.would_be})" if record.would_be else "", "bold yellow")
+        what = text(calls.headline(record)) + trial
+        rows.add_row(text(record.id), when, badge(record.state), text(record.call.server), what)
     show(rows)
     if len(records) == limit:
         say(f"These are the newest {limit}. Use --limit 0 for all.", "dim")

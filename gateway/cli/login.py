@@ -7,9 +7,9 @@ import click
 
 from holdgate import opening
 from holdgate.cli import terminal
-from holdgate.cli.options import policy_path
+from holdgate.cli.options import policy_path, server_names
 from holdgate.cli.secret import stored_secrets
-from holdgate.config.live import LiveConfig, LivePolicy
+from holdgate.config.live import LiveConfig
 from holdgate.core.errors import UsageError
 from holdgate.core.loop import run_async
 from holdgate.core.places import state_folder
@@ -22,7 +22,7 @@ _CONSENT_SECONDS = 600
 
 
 @click.command()
-@click.argument("server")
+@click.argument("server", shell_complete=server_names)
 @click.option("--print", "only_print", is_flag=True, help="Print the link, and open no browser.")
 def login(server: str, only_print: bool) -> None:
     """Sign in to a remote server that has `auth: oauth`."""
@@ -48,7 +48,7 @@ def login(server: str, only_print: bool) -> None:
 
 
 @click.command()
-@click.argument("server")
+@click.argument("server", shell_complete=server_names)
 def logout(server: str) -> None:
     """Forget the sign-in to a remote server, and ask it to revoke the tokens."""
     from holdgate.launch.sign_in import SignIn
@@ -65,7 +65,7 @@ def logout(server: str) -> None:
 
 
 def _launcher(server: str) -> Launcher:
-    live = LiveConfig(LivePolicy(policy_path(), ""), server, operator())
+    live = LiveConfig(opening.live_policy(policy_path(), ""), server, operator())
     if not live.server.oauth:
         raise UsageError(f'The server "{server}" needs `url` and `auth: oauth` in the policy.')
     logging.disable()

@@ -1,10 +1,12 @@
 """Options that several commands share."""
 
+from contextlib import suppress
 from pathlib import Path
 
 import click
 
 from holdgate.core.clock import parse_duration
+from holdgate.core.errors import HoldgateError
 from holdgate.core.places import current_person, policy_file
 
 
@@ -40,6 +42,25 @@ def person(context: click.Context, option: click.Parameter, value: str | None) -
         return value if value in (None, current_person()) else person_name(str(value))
     except ValueError as error:
         raise click.BadParameter(str(error)) from None
+
+
+def server_names(context: click.Context, _: click.Parameter, typed: str) -> list[str]:
+    from holdgate.config.load import Config
+
+    with suppress(HoldgateError):
+        return [name for name in Config(policy_file(context.meta.get("config")), "").servers if name.startswith(typed)]
+    return []
+
+
+def call_ids(context: click.Context, _: click.Parameter, typed: str) -> list[str]:
+    """Of the held calls, for a command that decides one, and otherwise of the latest."""
+    from holdgate.opening import open_books
+
+    state = "input_required" if context.command.name in ("approve", "reject", "ask") else None
+    with suppress(HoldgateError):
+        records = open_books(policy_file(context.meta.get("config"))).calls.newest(20, state=state)
+        return [record.id for record in records if record.id.startswith(typed)]
+    return []
 
 
 def policy_path() -> Path:

@@ -1,12 +1,12 @@
 import click
 
-from holdgate.cli.options import ignored_yes_option, json_option
+from holdgate.cli.options import call_ids, ignored_yes_option, json_option
 from holdgate.cli.terminal import decider, open_books, print_json, say
 from holdgate.desk import Desk
 
 
 @click.command()
-@click.argument("call_id", metavar="ID")
+@click.argument("call_id", metavar="ID", shell_complete=call_ids)
 @click.option("--reason", default="", metavar="TEXT", help="Why, or what to do instead. The model gets this.")
 @click.option("--take-back", is_flag=True, help="Withdraw an approval that has not been spent.")
 @ignored_yes_option

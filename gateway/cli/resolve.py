@@ -8,7 +8,7 @@ import click
 from holdgate import handoff as pages
 from holdgate.cli import calls, terminal
 from holdgate.cli.logs import log_to_stderr
-from holdgate.cli.options import ignored_yes_option, json_option, yes_option
+from holdgate.cli.options import call_ids, ignored_yes_option, json_option, yes_option
 from holdgate.core.errors import HoldgateError
 from holdgate.core.loop import run_async
 from holdgate.desk import Desk, confirming_word
@@ -22,7 +22,7 @@ _FINDINGS = [each.value for each in (Observed.MATCHES, Observed.NO_EFFECT, Obser
 
 
 @click.command()
-@click.argument("call_id", metavar="ID")
+@click.argument("call_id", metavar="ID", shell_complete=call_ids)
 @click.option("--as", "finding", type=click.Choice(_FINDINGS), required=True, help="What you found.")
 @click.option("--note", default="", metavar="TEXT", help="How you checked.")
 @yes_option
@@ -47,7 +47,7 @@ def resolve(call_id: str, finding: str, note: str, yes: bool, as_json: bool) -> 
 
 
 @click.command()
-@click.argument("call_id", metavar="ID")
+@click.argument("call_id", metavar="ID", shell_complete=call_ids)
 @click.option("--to", "recipient", metavar="NAME", help="Offer the call to someone. You own it until they accept.")
 @click.option("--accept", metavar="NAME", help="Take over a call that was offered to NAME.")
 @click.option("--output", "-o", type=click.Path(dir_okay=False, path_type=Path), help="Write the page to this file.")
@@ -75,7 +75,7 @@ def handoff(call_id: str, recipient: str | None, accept: str | None, output: Pat
 
 
 @click.command()
-@click.argument("call_id", metavar="ID")
+@click.argument("call_id", metavar="ID", shell_complete=call_ids)
 @yes_option
 @json_option
 def undo(call_id: str, yes: bool, as_json: bool) -> None:

@@ -5,15 +5,14 @@ import click
 from holdgate import app, opening
 from holdgate.adapters.stdio import refuse_first_requests
 from holdgate.cli import logs
-from holdgate.cli.options import policy_path
-from holdgate.config.live import LivePolicy
+from holdgate.cli.options import policy_path, server_names
 from holdgate.config.places import launch_folder
 from holdgate.core.errors import HoldgateError
 from holdgate.core.loop import run_async
 
 
 @click.command()
-@click.argument("servers", metavar="SERVER...", nargs=-1, required=True)
+@click.argument("servers", metavar="SERVER...", nargs=-1, required=True, shell_complete=server_names)
 @click.option("--client", default="", metavar="NAME", help="The client's name on record. Default: its own word.")
 @logs.format_option
 def run(servers: tuple[str, ...], client: str, log_format: str) -> None:
@@ -22,7 +21,7 @@ def run(servers: tuple[str, ...], client: str, log_format: str) -> None:
     Put this command in an AI client's settings, in place of the server's own.
     """
     try:
-        policy = LivePolicy(policy_path(), launch_folder())
+        policy = opening.live_policy(policy_path(), launch_folder())
         names = [policy.last_valid.server(name).name for name in dict.fromkeys(servers)]
         books = opening.open_books(policy.last_valid)
     except HoldgateError as error:

@@ -7,8 +7,7 @@ import click
 
 from holdgate import app, opening
 from holdgate.cli import logs, terminal
-from holdgate.cli.options import policy_path
-from holdgate.config.live import LivePolicy
+from holdgate.cli.options import call_ids, policy_path
 from holdgate.config.places import launch_folder
 from holdgate.core.errors import HoldgateError
 from holdgate.core.loop import run_async
@@ -30,7 +29,7 @@ def serve(port: int | None, on_demand: bool, log_format: str) -> None:
     from holdgate.console.site import Site
     from holdgate.web.server import Serving
 
-    policy = None if on_demand else LivePolicy(policy_path(), launch_folder())
+    policy = None if on_demand else opening.live_policy(policy_path(), launch_folder())
     books = opening.open_books(policy.last_valid if policy else policy_path())
     logs.log_to_stderr(logging.INFO, books, log_format)
     gateway = app.Gateway(policy, books) if policy else None
@@ -48,7 +47,7 @@ def serve(port: int | None, on_demand: bool, log_format: str) -> None:
 
 
 @click.command("open")
-@click.argument("call_id", metavar="[ID]", required=False)
+@click.argument("call_id", metavar="[ID]", required=False, shell_complete=call_ids)
 @click.option("--print", "only_print", is_flag=True, help="Print the sign-in link, and open no browser.")
 def open_(call_id: str | None, only_print: bool) -> None:
     """Sign a browser in to the console, starting it if need be."""

@@ -6,13 +6,13 @@ from rich.text import Text
 
 from holdgate.approvals.holds import OPEN, Holds
 from holdgate.cli import calls, terminal
-from holdgate.cli.options import json_option
+from holdgate.cli.options import call_ids, json_option
 from holdgate.cli.terminal import badge, diff_line, open_books, say, text
 from holdgate.desk import Desk
 
 
 @click.command()
-@click.argument("call_id", metavar="ID")
+@click.argument("call_id", metavar="ID", shell_complete=call_ids)
 @click.option("--all", "whole", is_flag=True, help="Show long arguments in full.")
 @json_option
 def show(call_id: str, whole: bool, as_json: bool) -> None:

@@ -20,9 +20,9 @@ from holdgate.desk import Decider, require_person
 from holdgate.ledger.books import Books
 
 _COLOURS = {
-    "green": ("allow", "notify", "advise", "authorized", "succeeded", "confirmed", "recovered"),
+    "green": ("allow", "notify", "advise", "authorized", "succeeded", "confirmed", "recovered", "sandboxed"),
     "yellow": ("ask", "confirm", "input_required", "attempted"),
-    "red": ("deny", "denied", "rejected", "failed"),
+    "red": ("deny", "denied", "rejected", "failed", "unconfined", "banned"),
     "bold magenta": ("unresolved",),
 }
 

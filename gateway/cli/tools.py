@@ -6,7 +6,7 @@ from holdgate import app
 from holdgate.catalog.pins import Change
 from holdgate.cli import terminal
 from holdgate.cli.logs import log_to_stderr
-from holdgate.cli.options import config_option, json_option, yes_option
+from holdgate.cli.options import config_option, json_option, server_names, yes_option
 from holdgate.cli.terminal import say
 from holdgate.config.load import Config
 from holdgate.config.server import Server
@@ -26,7 +26,7 @@ def tools() -> None:
 
 
 @tools.command()
-@click.argument("server", required=False)
+@click.argument("server", required=False, shell_complete=server_names)
 @click.option("--refresh", is_flag=True, help="Start each server and read its definitions now.")
 @config_option
 @json_option
@@ -52,7 +52,7 @@ def review(server: str | None, refresh: bool, as_json: bool) -> None:
 
 
 @tools.command()
-@click.argument("server")
+@click.argument("server", shell_complete=server_names)
 @click.argument("tool", required=False)
 @config_option
 @yes_option

@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 from holdgate.config.document import read
@@ -17,9 +18,10 @@ _CLOCK_GRAIN = 2.0  # two writes this close together can leave the same timestam
 
 
 class LivePolicy:
-    """One for each process."""
+    """One for each process. `vet` raises `PolicyError` if a policy fails its own tests."""
 
-    def __init__(self, path: Path, launch_folder: str) -> None:
+    def __init__(self, path: Path, launch_folder: str, vet: Callable[[Config], None]) -> None:
+        self._vet = vet
         self._path = path
         self._launch_folder = launch_folder
         self._sources: dict[Path, bytes | None] = {}
@@ -50,7 +52,8 @@ class LivePolicy:
 
     def _load(self) -> Config:
         self._sources, self._settled = {self._path: None}, {}
-        return Config(self._path, self._launch_folder, self._sources)
+        self._vet(config := Config(self._path, self._launch_folder, self._sources))
+        return config
 
     def _has_changed(self, path: Path) -> bool:
         try:
@@ -61,8 +64,10 @@ class LivePolicy:
             if time.time() - status.st_ctime > _CLOCK_GRAIN:
                 self._settled[path] = signature
             return read(path) != self._sources[path]
-        except (OSError, PolicyError):
+        except FileNotFoundError:
             return self._sources[path] is not None
+        except (OSError, PolicyError):
+            return self._sources[path] is not None or self._error is None
 
 
 class LiveConfig:
@@ -95,7 +100,8 @@ class LiveConfig:
     def is_open(self) -> bool:
         """False once the policy has dropped the server, or this person."""
         config = self._policy.last_valid
-        return self._server in config.servers and config.team.has(self.person, Role.USE)
+        server = config.servers.get(self._server)
+        return server is not None and not server.ban and config.team.has(self.person, Role.USE)
 
     @property
     def rules(self) -> Policy:

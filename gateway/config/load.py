@@ -7,6 +7,7 @@ from pathlib import Path
 
 from holdgate.config.authority import authority
 from holdgate.config.document import Document, InvalidFile, Problem, read
+from holdgate.config.managed import PREFIX, Sources, load_managed
 from holdgate.config.people import people_errors
 from holdgate.config.places import WORKSPACE, Places
 from holdgate.config.schema import PolicySettings
@@ -32,9 +33,12 @@ SIGN_IN_KEY = "sign-in-key"  # the secret that seals the tokens of remote server
 
 
 class Config:
-    """`sources` is filled with each file that the policy rests on, even if loading fails."""
+    """`sources` is filled with each file that the policy rests on, even if loading fails.
 
-    def __init__(self, path: Path, launch_folder: str, sources: dict[Path, bytes | None] | None = None) -> None:
+    With `alone`, managed policies are left out. That is only for a policy's own tests.
+    """
+
+    def __init__(self, path: Path, launch_folder: str, sources: Sources | None = None, *, alone: bool = False) -> None:
         self.path = path
         self.sources = {} if sources is None else sources
         if not os.path.lexists(path):
@@ -45,16 +49,27 @@ class Config:
         self.document = self._open(path)
         self.settings = settings = validate(PolicySettings, self.document)
         self.places = Places(path, settings.workspaces, launch_folder)
+        self.managed = managed = [] if alone else load_managed(self.sources, settings.servers, self.places.base)
+        if any(layer.settings.require.terminal for layer in managed):
+            attended = settings.approvals.model_copy(update={"scripted": False})
+            self.settings = settings.model_copy(update={"approvals": attended})
+        self.destinations = [layer.settings.destinations for layer in managed if layer.settings.destinations]
+        self.destinations += [settings.destinations] * ("destinations" in settings.model_fields_set)
+        self.tests = path.with_name(f"{path.stem}.tests{path.suffix}")
+        self.sources[self.tests] = read(self.tests) if os.path.lexists(self.tests) else None
         self.secrets = {name: secret.at(self.places.base) for name, secret in settings.secrets.items()}
         self.servers = {
-            name: Server(name, entry, self._profile(name, entry.profile), path, self.places, lambda: self._authority)
+            name: Server(
+                name, entry, self._profile(name, entry.profile), path, self.places, lambda: self._authority, managed
+            )
             for name, entry in settings.servers.items()
         }
         for name in self._used_by_the_gateway() - self.secrets.keys():
             self.secrets[name] = SecretSettings()
         self.team = Team(settings.groups, settings.roles)
         rules = [Rule(rule, index, self.places.real) for index, rule in enumerate(settings.rules)]
-        self.policy = Policy(settings.preset, Verdict(settings.default), rules)
+        above = tuple(layer.policy(self.places.real) for layer in managed)
+        self.policy = Policy(settings.preset, Verdict(settings.default), rules, settings.enforce, above)
         if problems := [
             *self._repeated_ids(),
             *self._bad_references(),
@@ -75,7 +90,11 @@ class Config:
 
     def limits_for(self, person: Person) -> list[LimitSettings]:
         names = self.team.names(person)
-        return with_presets([limit for limit in self.settings.limits if limit.is_for(names)])
+        limits = (*self.settings.limits, *(limit for layer in self.managed for limit in layer.limits))
+        return with_presets([limit for limit in limits if limit.is_for(names)])
+
+    def document_of(self, managed_file: str) -> Document:
+        return next((each.document for each in self.managed if str(each.document.path) == managed_file), self.document)
 
     def keeps_people_apart(self, name: str) -> bool:
         """Whether a server is remote, and each person has an account of their own there."""
@@ -134,6 +153,9 @@ class Config:
 
     def _repeated_ids(self) -> Iterator[Problem]:
         ids = [limit.id for limit in self.settings.limits]
+        for key, names in (("limits", ids), ("rules", [rule.id for rule in self.policy.rules])):
+            for at in (at for at, name in enumerate(names) if name.startswith(PREFIX)):
+                yield self.document.problem((key, at, "id"), f'ids that start with "{PREFIX}" are reserved.')
         for at in (at for at, name in enumerate(ids) if name in ids[:at]):
             yield self.document.problem(("limits", at, "id"), f"two limits have the id {quote(ids[at])}.")
         first: dict[str, Rule] = {}

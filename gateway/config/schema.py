@@ -131,6 +131,7 @@ class PolicySettings(Settings):
     version: Literal[1] = 1
     preset: Annotated[Preset, AnyCase] = "strict"
     default: Annotated[Literal["deny", "ask"], AnyCase] = "deny"
+    enforce: StrictBool = True  # otherwise, what the rules, the preset and the default would do is only recorded
     workspaces: Annotated[list[Glob], OneOrMany] = []
     servers: Annotated[dict[Annotated[Text, AfterValidator(_name)], ServerSettings], OrEmpty]
     secrets: Annotated[dict[Annotated[Text, AfterValidator(_name)], SecretSettings], OrEmpty] = {}

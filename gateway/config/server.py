@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from holdgate.config.document import Place
+from holdgate.config.managed import Managed
 from holdgate.config.places import WORKSPACE, Places
 from holdgate.config.schema import ServerSettings
 from holdgate.core.places import expand
@@ -29,15 +30,19 @@ class Server:
         policy: Path,
         places: Places,
         authority: Callable[[], list[Protected]],
+        managed: list[Managed],
     ) -> None:
         self.name = name
+        self.ban = next(filter(None, (layer.ban(name, settings) for layer in managed)), None)
+        self.is_profile_managed = all(layer.trusts_profile(name, settings) for layer in managed)
+        for layer in managed:
+            settings = layer.tightened(settings)
         self.settings = settings
         self._profile = profile
         self.places = places
         self.confined = settings.sandbox is not None
         self.sandbox = settings.sandbox or SandboxSettings()
-        # Pins and holds belong to one server under one policy file.
-        self.scope = digest([str(policy), name, settings.url or settings.command])
+        self.scope = self.scope_under(str(policy))
         self.home_name = f"{name}-{digest(str(policy))[:12]}"
         self.texts: dict[Place, str] = {
             ("servers", name, "command", at): word for at, word in enumerate(settings.command)
@@ -92,6 +97,10 @@ class Server:
         if self.settings.url:
             return self.settings.url, self.settings.headers, self.oauth, self.network
         return self.command, self.env, self.settings.sandbox, self.places.workspace, self.boundary.protected
+
+    def scope_under(self, policy: str) -> str:
+        """Pins and holds belong to one server under one policy file."""
+        return digest([policy, self.name, self.settings.url or self.settings.command])
 
     def boundary_in_words(self) -> str:
         if self.settings.url:

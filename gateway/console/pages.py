@@ -11,13 +11,19 @@ from starlette.responses import PlainTextResponse, RedirectResponse, Response, S
 from starlette.routing import Route
 
 from holdgate.config.load import Config
+from holdgate.config.places import launch_folder
+from holdgate.console.charts import charts
 from holdgate.console.connecting import remote_sign_in
 from holdgate.console.site import Site
 from holdgate.console.views import view
 from holdgate.core.errors import PolicyError
+from holdgate.core.places import current_person
 from holdgate.core.values import Json, Verdict
 from holdgate.identity.team import Role
 from holdgate.ledger.states import State
+from holdgate.overview.bypasses import bypasses
+from holdgate.overview.protection import protection_of
+from holdgate.overview.trends import trends
 from holdgate.pipeline.offerings import pins_of
 
 _CARDS, _ROWS = 25, 50
@@ -31,6 +37,7 @@ class Pages:
         self._holds = site.desk.holds
         self.routes = [
             Route("/", self.inbox),
+            Route("/overview", self.overview),
             Route("/activity", self.activity),
             Route("/calls/{id}", self.call),
             Route("/calls/{id}/arguments", self.arguments),
@@ -47,6 +54,20 @@ class Pages:
         return self._site.page(
             request, "inbox.html", calls=[*(view(self._site, hold.record, hold) for hold in holds), *unknown]
         )
+
+    async def overview(self, request: Request) -> Response:
+        """Only the operator's own clients are on this machine."""
+        (config, problem), viewer = self._config(), request.state.viewer
+        servers = (
+            [protection_of(config, self._books, each, viewer.person) for each in config.servers.values()]
+            if config
+            else []
+        )
+        around, unread = bypasses(launch_folder()) if viewer.person.name == current_person() else ([], [])
+        days, lately = trends(self._books.store, viewer.only_of)
+        about: Json = {"servers": servers, "problem": problem, "managed": bool(config and config.managed)}
+        about |= {"bypasses": around, "unread": unread, "charts": charts(days, lately), "lately": lately}
+        return self._site.page(request, "overview.html", 200, **about)
 
     async def call(self, request: Request) -> Response:
         self._holds.expire_overdue()

@@ -13,6 +13,7 @@ from holdgate.app import Gateway
 from holdgate.approvals.brakes import Brakes
 from holdgate.approvals.grants import USUAL_USES
 from holdgate.approvals.logins import Logins
+from holdgate.config.live import LivePolicy
 from holdgate.config.load import Config
 from holdgate.console.viewer import Viewer
 from holdgate.core.errors import PolicyError
@@ -24,6 +25,8 @@ from holdgate.identity.settings import ServeSettings
 from holdgate.identity.team import RoleSettings, Team
 from holdgate.ledger.books import Books
 from holdgate.oidc import Provider
+from holdgate.opening import live_policy
+from holdgate.overview.protection import not_enforced
 
 _STATES = {"input_required": "waiting", "attempted": "running", "authorized": "approved"}
 
@@ -43,6 +46,7 @@ class Site:
         self.address = self.origins[0]
         self.cookie = "holdgate" if first.url else f"holdgate-{port}"
         self._provider: Provider | None = None
+        self._own_policy: LivePolicy | None = None
         self.desk = Desk(books)
         self.logins = Logins(books.store)
         self.closing = False
@@ -77,7 +81,8 @@ class Site:
         return self._provider
 
     def config(self) -> Config:
-        return self.gateway.policy.current() if self.gateway else Config(self.policy, "")
+        self._own_policy = self._own_policy or (self.gateway.policy if self.gateway else live_policy(self.policy, ""))
+        return self._own_policy.current()
 
     def policy_problem(self) -> str | None:
         try:
@@ -107,6 +112,7 @@ class Site:
             viewer = request.state.viewer
             values |= {"viewer": viewer, "head": self.books.ledger.head(), "waiting": viewer.count_holds()}
             values |= {"pauses": Brakes(self.books).pauses(), "unknown": len(viewer.unresolved())}
+            values |= {"trial": None if self.policy_problem() else not_enforced(self.config())}
         return HTMLResponse(
             self._templates.get_template(template).render(values, signed_in=signed_in, path=request.url.path), status
         )

@@ -34,9 +34,14 @@ def destinations_of(call: Call, profile: ToolProfile, schema: Json) -> list[Dest
     return list(dict.fromkeys(found))
 
 
+def mark_of(destination: Destination) -> str:
+    return digest(destination)[:16]
+
+
 class FlowCheck:
     def __init__(self, config: Config, server: Server, memory: Memory, caller: Caller) -> None:
-        self._listed = config.settings.destinations
+        self.known: list[str] = []  # digests of what the memory vouched for
+        self._lists = config.destinations
         self._server = server
         self._memory = memory
         self._caller = caller
@@ -73,13 +78,15 @@ class FlowCheck:
     def _is_vouched(self, destination: Destination) -> bool:
         if not destination.is_clear:
             return False
-        if self._listed.lists(destination):
+        if self._lists and all(each.lists(destination) for each in self._lists):
             return True
         target = host_and_port(destination.value) if destination.kind is Role.URL else None
         if target and self._server.listed_hosts.covers(*target):
             return True
         outsiders = self._outsiders(destination)
-        return outsiders == [] or self._memory.is_approved(self._subject(destination, outsiders))
+        if is_known := outsiders == [] or self._memory.is_approved(self._subject(destination, outsiders)):
+            self.known.append(mark_of(destination))
+        return is_known
 
     def _outsiders(self, destination: Destination) -> list[Destination] | None:
         audience = self._memory.audience(self._caller, destination)

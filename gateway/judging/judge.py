@@ -3,7 +3,7 @@
 import os
 import re
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
@@ -21,7 +21,6 @@ from holdgate.policy.arguments import Gap, Location, items, lookup
 from holdgate.policy.decide import Decision, Facts, Finding, decide
 from holdgate.policy.profile import ToolProfile
 from holdgate.policy.roles import Role
-from holdgate.policy.rules import Policy
 from holdgate.sandbox.paths import parents
 
 MAX_PATH = 4096
@@ -38,9 +37,10 @@ class Judgement:
     binding: str | None = None  # the same for the same call; None if the call could not be judged at all
     subject: str = ""  # the same for the same caller and tool, whatever the arguments
     tool: str = ""  # the same for the same tool, whoever calls it
+    known: tuple[str, ...] = ()  # digests of the destinations that an approval or a result vouched for
 
     def tightened(self, findings: list[Finding]) -> "Judgement":
-        return replace(self, decision=Decision.of(*self.decision.findings, *findings)) if findings else self
+        return replace(self, decision=self.decision.tightened(findings)) if findings else self
 
     @cached_property
     def paths(self) -> dict[str, str]:
@@ -105,17 +105,24 @@ def judge(
     if profile:
         objections += (("boundary", reason) for reason in _check_paths(server, profile, call, schema, locations))
     policy = config.policy_for(caller.who)
-    _locate_for_rules(policy, profile, call, schema, locations)
+    rules = [rule for layer in policy.layers for rule, _ in layer.rules_about(call.kind, call.label)]
+    tested = {name for rule in rules for name in rule.arguments}
+    if policy.managed and tested and not (profile and server.is_profile_managed):
+        _locate_for_rules(call.arguments, call, schema, locations)
+    described = profile.with_role(Role.PATH) + profile.with_role(Role.CONTENT) if profile else ()
+    _locate_for_rules({name for name in tested if name[:1] != "$"}.difference(described), call, schema, locations)
 
     effect = profile.effect if profile else server.effect(call.kind, call.name)
     findings = [Finding(check, Verdict.DENY, reason) for check, reason in objections]
+    if server.ban:
+        findings.append(Finding("managed", Verdict.DENY, server.ban.message, managed_file=str(server.ban.file)))
+    flow = FlowCheck(config, server, memory, caller)
     if profile and effect is not Effect.READ and not findings:
         is_exempt = partial(_is_undoable_edit, server, redactor, call, profile, locations)
-        findings = FlowCheck(config, server, memory, caller).findings(call, profile, schema, is_exempt)
-    looks_back = any(rule.settings.after for rule, _ in policy.rules_about(call.kind, call.label))
+        findings = flow.findings(call, profile, schema, is_exempt)
     is_bounded = bool(profile and effect is Effect.PAY and _is_bounded(config, caller, call, profile))
-    recent = memory.recent(caller) if looks_back else {}
-    facts = Facts(effect, profile, schema, locations, tuple(findings), recent, is_bounded)
+    recent = memory.recent(caller) if any(rule.settings.after for rule in rules) else {}
+    facts = Facts(effect, profile, schema, locations, tuple(findings), recent, is_bounded, server.is_profile_managed)
     what = [server.scope, call.kind, call.name, definition.digest if definition else None]
     tool = digest(what)
     subject = digest([caller.person, caller.client, caller.workspace, tool])
@@ -123,7 +130,7 @@ def judge(
     leads_to = sorted(found.real for (name, _), found in locations.items() if profile and name in profile.arguments)
     summary = profile.sentence(redactor.redact(call.arguments)) if profile else ""
     binding = digest([subject, call.identity, leads_to])
-    return Judgement(decide(policy, call, facts), facts, definition, summary, binding, subject, tool)
+    return Judgement(decide(policy, call, facts), facts, definition, summary, binding, subject, tool, tuple(flow.known))
 
 
 def _is_undoable_edit(
@@ -179,17 +186,10 @@ def _check_paths(
 
 
 def _locate_for_rules(
-    policy: Policy,
-    profile: ToolProfile | None,
-    call: Call,
-    schema: Json,
-    locations: dict[tuple[str, str], Location],
+    names: Iterable[str], call: Call, schema: Json, locations: dict[tuple[str, str], Location]
 ) -> None:
     """Rules can test arguments that no profile describes. Those that look like paths are located too."""
-    tested = {name for rule, _ in policy.rules_about(call.kind, call.label) for name in rule.arguments}
-    for name in {name for name in tested if name[:1] != "$"} - set(
-        profile.with_role(Role.PATH) + profile.with_role(Role.CONTENT) if profile else ()
-    ):
+    for name in names:
         for value in items(lookup(call.arguments, name, schema)):
             if isinstance(value, str) and value.startswith(("/", "~/")):
                 try:

@@ -20,6 +20,7 @@ from holdgate.ledger.calls import contains
 from holdgate.ledger.chain import COLUMNS, verify_chain
 
 NOT_OBSERVED = "not_observed"
+PRUNED = "Its details were pruned."
 
 _STAGES = {
     "proposed": ("propose",),
@@ -143,8 +144,8 @@ def prune(books: Books, before: float, person: str) -> int:
         for table in ("cards", "undos", "unfinished", "holds"):
             run(f"DELETE FROM {table} WHERE call_id IN ({old})", before)
         run(f"UPDATE effects SET targets = '[]', plan = 'null', undelivered = 0 WHERE call_id IN ({old})", before)
-        blank = "arguments = '{}', original = NULL, summary = '', reason = '', outcome = 'Its details were pruned.'"
-        run(f"UPDATE calls SET {blank} WHERE id IN ({old})", before)
+        blank = "arguments = '{}', original = NULL, basis = NULL, summary = '', reason = '', outcome = ?"
+        run(f"UPDATE calls SET {blank} WHERE id IN ({old})", PRUNED, before)
         blanked = b"".join(b"%d," % seq for (seq,) in run("SELECT seq FROM ledger WHERE detail IS NULL ORDER BY seq"))
         books.ledger.append(
             "prune", person, {"before": iso(before), "calls": count, "blanked": hashlib.sha256(blanked).hexdigest()}

@@ -3,6 +3,7 @@
 import json
 import secrets
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -19,7 +20,7 @@ from holdgate.store import Store
 
 _COLUMNS = (
     "id, created_at, updated_at, person, client, policy, workspace, server, kind, name, arguments,"
-    " effect, summary, verdict, reason, state, outcome, claimed_groups, original"
+    " effect, summary, verdict, reason, state, outcome, claimed_groups, would_be, original"
 )
 _SHORTEST_PREFIX = 4
 
@@ -40,6 +41,7 @@ class Record:
     state: State
     outcome: str  # how it came to this state
     original: Json | None = None  # the arguments as they were sent, if a person has edited them
+    would_be: Verdict | None = None  # if everything in the policy were enforced, where that differs
 
     def as_json(self) -> Json:
         return {
@@ -53,6 +55,7 @@ class Record:
             "summary": self.summary,
             "state": self.state,
             "verdict": self.verdict,
+            "would_be": self.would_be,
             "reason": self.reason,
             "outcome": self.outcome,
             "person": self.caller.person,
@@ -73,17 +76,28 @@ class Calls:
         self._ledger = ledger
 
     def propose(
-        self, caller: Caller, call: Call, effect: Effect | None, summary: str, verdict: Verdict, reason: str
+        self,
+        caller: Caller,
+        call: Call,
+        effect: Effect | None,
+        summary: str,
+        verdict: Verdict,
+        reason: str,
+        would_be: Verdict | None = None,
+        basis: Json | None = None,
     ) -> Record:
         stored: list[Any] = [call.name, call.arguments, summary, reason]
         name, arguments, summary, reason = self._redactor.redact(stored)
         now, call, reason = time.time(), Call(call.server, call.kind, name, arguments), visible(reason)
-        record = Record(new_id(), now, now, caller, call, effect, summary, verdict, reason, State.PROPOSED, "")
+        record = Record(
+            new_id(), now, now, caller, call, effect, summary, verdict, reason, State.PROPOSED, "", None, would_be
+        )
         self._store.run(
-            f"INSERT INTO calls ({_COLUMNS}) VALUES ({', '.join('?' * 18)}, NULL)",
+            f"INSERT INTO calls ({_COLUMNS}, basis) VALUES ({', '.join('?' * 19)}, NULL, ?)",
             *(record.id, now, now, caller.person, caller.client, caller.policy, caller.workspace),
             *(call.server, call.kind, to_json(call.name), to_json(call.arguments)),
             *(effect, summary, verdict, reason, record.state, record.outcome, to_json(caller.claimed_groups)),
+            *(would_be, to_json(basis) if basis else None),
         )
         detail = {
             "server": call.server,
@@ -96,6 +110,7 @@ class Calls:
             "verdict": verdict,
             "reason": reason,
         }
+        detail |= {"would_be": would_be} if would_be else {}
         self._ledger.append("propose", caller.person, detail, record.id, record.state, redacted=True)
         return record
 
@@ -180,6 +195,14 @@ class Calls:
             f"WHERE {' AND '.join(tests) or 'true'} ORDER BY seq DESC LIMIT ?", *tests.values(), limit or 2**62
         )
 
+    def since(self, moment: float) -> Iterator[tuple[Record, Json]]:
+        """Oldest first, each with its basis, in bounded memory."""
+        last = self._store.run("SELECT min(seq) - 1 FROM calls WHERE created_at >= ?", moment)[0][0]
+        query = f"SELECT seq, basis, {_COLUMNS} FROM calls WHERE seq > ? ORDER BY seq LIMIT 200"
+        while last is not None and (rows := self._store.run(query, last)):
+            yield from ((_record(row[2:]), json.loads(row[1] or "{}")) for row in rows)
+            last = rows[-1][0]
+
     def _select(self, clause: str, *values: Any) -> list[Record]:
         return [_record(row) for row in self._store.run(f"SELECT {_COLUMNS} FROM calls {clause}", *values)]
 
@@ -194,7 +217,8 @@ def new_id() -> str:
 
 
 def _record(row: tuple[Any, ...]) -> Record:
-    server, kind, name, arguments, effect, summary, verdict, reason, state, outcome, groups, original = row[7:]
+    server, kind, name, arguments, effect, summary, verdict, reason, state, outcome, groups = row[7:-2]
+    would_be, original = row[-2:]
     call = Call(server, Kind(kind), json.loads(name), json.loads(arguments))
     effect = Effect(effect) if effect else None
     caller = Caller(row[3], row[4], row[5], row[6], tuple(json.loads(groups)))
@@ -211,4 +235,5 @@ def _record(row: tuple[Any, ...]) -> Record:
         State(state),
         outcome,
         json.loads(original or "null"),
+        would_be and Verdict(would_be),
     )

@@ -13,6 +13,7 @@ from holdgate.core.values import Effect, Verdict
 from holdgate.desk import void
 from holdgate.evidence.effects import Effects
 from holdgate.evidence.files import first_changed
+from holdgate.judging.basis import basis_of
 from holdgate.judging.briefing import brief
 from holdgate.judging.history import History
 from holdgate.judging.judge import Judgement
@@ -185,8 +186,10 @@ class Admission:
         verdict, reason = (
             (Verdict.DENY, refusal) if refusal else (judgement.decision.verdict, judgement.decision.reason)
         )
+        trial = judgement.decision.unenforced if verdict is judgement.decision.verdict else None
+        about = (proposal.caller, proposal.call, judgement.facts.effect, judgement.summary)
         return self._calls.propose(
-            proposal.caller, proposal.call, judgement.facts.effect, judgement.summary, verdict, reason
+            *about, verdict, reason, trial.verdict if trial else None, basis_of(judgement, verdict)
         )
 
     def _deny(self, proposal: Proposal, reason: str) -> Admitted:

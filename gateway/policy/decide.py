@@ -1,7 +1,7 @@
 """The decision: a pure function of the policy, the call and the facts handed in."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from functools import reduce
 from typing import Any
 
@@ -28,6 +28,7 @@ class Finding:
     rule: Rule | None = None
     key: str = ""  # tells one limit, earlier call, destination or demand for approvers from another
     destination: str = ""  # in words, if a person could vouch for it
+    managed_file: str = ""  # if a managed policy says it
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,16 +42,24 @@ class Facts:
     objections: tuple[Finding, ...] = ()  # from the pin, schema, boundary and flow checks
     recent: Mapping[str, float] = field(default_factory=dict)  # seconds since the client read each SERVER/TOOL
     is_bounded: bool = False  # whether one of the operator's limits caps its amount
+    is_profile_managed: bool = False  # whether a managed policy may go by the profile, which a user may have written
 
 
 @dataclass(frozen=True, slots=True)
 class Decision:
     findings: tuple[Finding, ...]
     decisive: Finding
+    unenforced: Finding | None = None  # what would decide if everything were enforced, where the verdict differs
 
     @staticmethod
-    def of(*findings: Finding) -> "Decision":
-        return Decision(findings, max(findings, key=lambda finding: finding.verdict.rank))
+    def of(*findings: Finding, trial: Finding | None = None) -> "Decision":
+        decisive = _strictest(findings)
+        return Decision(findings, decisive, trial if trial and trial.verdict is not decisive.verdict else None)
+
+    def tightened(self, findings: list[Finding]) -> "Decision":
+        return Decision.of(
+            *self.findings, *findings, trial=self.unenforced and _strictest([self.unenforced, *findings])
+        )
 
     @property
     def verdict(self) -> Verdict:
@@ -58,7 +67,8 @@ class Decision:
 
     @property
     def reason(self) -> str:
-        return self.decisive.reason
+        trial = self.unenforced
+        return self.decisive.reason + (f' Not enforced: it would be "{trial.verdict}". {trial.reason}' if trial else "")
 
     @property
     def asks(self) -> list[str]:
@@ -80,38 +90,64 @@ def decide(policy: Policy, call: Call, facts: Facts) -> Decision:
 
     1. The objections handed in: secrets, pin, schema, boundary, flow.
     2. The profile: values that it forbids, and arguments that it does not know.
-    3. The rules that match, surely or doubtfully.
-    4. The preset or the default, unless a rule that surely matches replaces it. One with `after` never does.
-    """
-    subject = _Subject(call, facts)
-    about = policy.rules_about(call.kind, call.label)
-    matches = [(rule, truth) for rule, named in about if (truth := min(named, subject.fits(rule)))]
-    findings = [*facts.objections, *_profile_findings(call, facts)]
-    findings += (_rule_finding(rule, truth, facts) for rule, truth in matches)
+    3. In the policy, and in each managed one by itself: the rules that match, surely or doubtfully,
+       and the preset or the default, unless a rule that surely matches replaces it. One with `after` never does.
 
-    fallback = _fallback(policy, call, facts)
-    sure = [rule for rule, truth in matches if truth is Truth.TRUE and not rule.settings.after]
-    if fallback.verdict is Verdict.CONFIRM:
-        sure = [rule for rule in sure if call.label in rule.settings.targets(call.kind)]
-    if not sure:
-        findings.append(fallback)
-    return Decision.of(*findings)
+    What is not enforced is left out, and decided a second time for the record.
+    """
+    checks = [*facts.objections, *_profile_findings(call, facts)]
+    trial = None
+    if policy.is_on_trial:
+        everything = (each for layer in policy.layers for each in _layer_findings(layer, call, facts, on_trial=True))
+        trial = _strictest([*checks, *everything])
+    if not (policy.enforces or policy.managed):
+        checks = [each for each in checks if each.verdict is Verdict.DENY]
+    findings = (each for layer in policy.layers for each in _layer_findings(layer, call, facts, on_trial=False))
+    return Decision.of(*checks, *findings, trial=trial)
 
 
 def can_ever_run(policy: Policy, kind: Kind, label: str, effect: Effect | None) -> bool:
     """False if the rules deny this whatever its arguments are. Such a thing is left out of lists."""
-    lasting = ((rule, about) for rule, about in policy.rules_about(kind, label) if not rule.settings.after)
-    rules = [(rule, truth) for rule, about in lasting if (truth := min(about, rule.covers(effect)))]
-    if any(rule.verdict is Verdict.DENY and not rule.arguments for rule, _ in rules):
-        return False
-    opened = any(rule.verdict is not Verdict.DENY and about is Truth.TRUE for rule, about in rules)
-    return opened or policy.fallback(effect) is not Verdict.DENY
+    for layer in (each for each in policy.layers if each.enforces):
+        lasting = (each for each in layer.rules_about(kind, label) if each[0].settings.enforce)
+        rules = [(rule, min(about, rule.covers(effect))) for rule, about in lasting if not rule.settings.after]
+        if any(truth and rule.verdict is Verdict.DENY and not rule.arguments for rule, truth in rules):
+            return False
+        opened = any(rule.verdict is not Verdict.DENY and truth is Truth.TRUE for rule, truth in rules)
+        if not opened and layer.fallback(effect) is Verdict.DENY:
+            return False
+    return True
+
+
+def _strictest(findings: Iterable[Finding]) -> Finding:
+    return max(findings, key=lambda finding: finding.verdict.rank)
+
+
+def _layer_findings(layer: Policy, call: Call, facts: Facts, *, on_trial: bool) -> list[Finding]:
+    if not (layer.enforces or on_trial):
+        return [Finding("enforce", Verdict.ALLOW, "The policy only reports.")]
+    if layer.managed_file:
+        facts = replace(facts, is_bounded=False)
+        facts = facts if facts.is_profile_managed else replace(facts, effect=None, profile=None)
+    subject = _Subject(call, facts, guesses_roles=bool(layer.managed_file))
+    about = (each for each in layer.rules_about(call.kind, call.label) if on_trial or each[0].settings.enforce)
+    matches = [(rule, truth) for rule, named in about if (truth := min(named, subject.fits(rule)))]
+    findings = [_rule_finding(rule, truth, facts) for rule, truth in matches]
+
+    fallback = _fallback(layer, call, facts)
+    sure = [rule for rule, truth in matches if truth is Truth.TRUE and not rule.settings.after]
+    if fallback.verdict is Verdict.CONFIRM:
+        sure = [rule for rule in sure if call.label in rule.settings.targets(call.kind)]
+    if not sure and not (layer.managed_file and fallback.verdict is Verdict.ALLOW):
+        findings.append(fallback)
+    return [replace(each, managed_file=layer.managed_file) for each in findings] if layer.managed_file else findings
 
 
 class _Subject:
     """A call as rules see it. Each name is looked up once, however many rules test it."""
 
-    def __init__(self, call: Call, facts: Facts) -> None:
+    def __init__(self, call: Call, facts: Facts, *, guesses_roles: bool) -> None:
+        self._guesses_roles = guesses_roles and facts.profile is None
         self._call = call
         self._facts = facts
         self._values: dict[str, list[Value]] = {}
@@ -122,6 +158,10 @@ class _Subject:
         return min(rule.covers(self._facts.effect), rule.holds(self._test))
 
     def _test(self, name: str, condition: Condition) -> Truth:
+        if self._guesses_roles and name.startswith("$"):  # any argument may have the role
+            texts = (item for each in self._call.arguments for value in self._named(each) for item in value.items)
+            tests = (condition.test(Value(item, [(item, at)])) for item, at in texts if isinstance(item, str | int))
+            return Truth.of(False, maybe=Truth.TRUE in tests)
         if name not in self._values:
             self._values[name] = self._with_role(name[1:]) if name.startswith("$") else self._named(name)
         return Truth.agreed([condition.test(value) for value in self._values[name]])
@@ -166,11 +206,11 @@ def _rule_finding(rule: Rule, truth: Truth, facts: Facts) -> Finding:
 
 
 def _fallback(policy: Policy, call: Call, facts: Facts) -> Finding:
-    verdict = policy.fallback(effect := facts.effect)
+    verdict, whose = policy.fallback(effect := facts.effect), "managed " * bool(policy.managed_file)
     if effect is Effect.PAY and policy.preset == "balanced" and facts.is_bounded:
         return Finding("preset", Verdict.NOTIFY, 'The balanced preset says "notify" for a payment under a limit.')
     if effect:
-        reason = f'The {policy.preset} preset says "{verdict}" for the effect "{effect}".'
+        reason = f'The {whose}{policy.preset} preset says "{verdict}" for the effect "{effect}".'
         return Finding("preset", verdict, reason)
-    reason = f'No rule or profile covers this call to {quote(call.label)}, and the default is "{verdict}".'
+    reason = f'No rule or profile covers this call to {quote(call.label)}, and the {whose}default is "{verdict}".'
     return Finding("default", verdict, reason)

@@ -84,6 +84,10 @@ class ReadBack(Settings):
         return self.model_dump(include={"contains", "equals", "lacks"}, exclude_none=True)
 
 
+def _or_none(value: Any) -> Any:
+    return value or None
+
+
 class ToolCall(Settings):
     tool: str
     arguments: dict[str, JsonValue] = {}
@@ -104,7 +108,7 @@ class ToolProfile(Settings):
     results: Labels = {}
     changes: Changes | None = None
     shows: str | None = None  # the path argument whose content the result holds
-    read_back: Annotated[ReadBack | None, BeforeValidator(lambda value: value or None)] = None
+    read_back: Annotated[ReadBack | None, BeforeValidator(_or_none)] = None
     undo: ToolCall | None = None
     repeatable: StrictBool = False  # whether doing it twice is the same as doing it once
     idempotency_key: str | None = None  # an argument that the gateway fills in

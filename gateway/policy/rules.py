@@ -2,6 +2,7 @@
 
 import posixpath
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import unquote
@@ -76,6 +77,7 @@ class RuleSettings(ForSome):
     approvers: Annotated[Who, Field(min_length=1)] = []
     approvals: Annotated[StrictInt, Field(ge=1, le=10)] = 1  # how many different people
     self_approval: StrictBool = True
+    enforce: StrictBool = True  # otherwise, what it would do is only recorded
 
     @model_validator(mode="after")
     def _complete(self) -> Self:
@@ -100,10 +102,10 @@ class RuleSettings(ForSome):
 
 
 class Rule:
-    def __init__(self, settings: RuleSettings, index: int, anchor: Anchor) -> None:
+    def __init__(self, settings: RuleSettings, index: int, anchor: Anchor, prefix: str = "") -> None:
         self.settings = settings
         self.index = index
-        self.id = settings.id or f"#{index + 1}"
+        self.id = prefix + (settings.id or f"#{index + 1}")
         self.verdict = settings.verdict
         self.arguments = [*settings.when, *settings.unless]
         self.holds = Guard(settings.when, settings.unless, anchor).holds
@@ -124,12 +126,22 @@ class Rule:
         return Truth.of(False, maybe=any(pattern.found_in(plain) for pattern in loose))
 
 
+@dataclass(eq=False)
 class Policy:
-    def __init__(self, preset: Preset, default: Verdict, rules: list[Rule]) -> None:
-        self.preset = preset
-        self.default = default
-        self.rules = rules
-        self._personal = [rule for rule in rules if {"people", "exempt"} & rule.settings.model_fields_set]
+    """One file's rules. A managed file may leave out the preset and the default, and then says nothing there."""
+
+    preset: Preset | None
+    default: Verdict | None
+    rules: list[Rule]
+    enforces: bool = True
+    managed: tuple["Policy", ...] = ()  # the layers that this one can only tighten
+    managed_file: str = ""  # if it is one of those
+
+    def __post_init__(self) -> None:
+        self.layers = (self, *self.managed)
+        every_rule = [rule for layer in self.layers for rule in layer.rules]
+        self.is_on_trial = not self.enforces or not all(rule.settings.enforce for rule in every_rule)
+        self._personal = [rule for rule in every_rule if {"people", "exempt"} & rule.settings.model_fields_set]
         self._narrowed: dict[frozenset[Rule], Policy] = {}
         self._about: Callable[[Kind, str], Any] = lru_cache(maxsize=16384)(self._select)
 
@@ -140,7 +152,8 @@ class Policy:
         left_out = frozenset(rule for rule in self._personal if not rule.settings.is_for(names))
         if left_out not in self._narrowed:
             rules = [rule for rule in self.rules if rule not in left_out]
-            self._narrowed[left_out] = Policy(self.preset, self.default, rules)
+            managed = tuple(layer.only_for(names) for layer in self.managed)
+            self._narrowed[left_out] = replace(self, rules=rules, managed=managed)
         return self._narrowed[left_out]
 
     def rules_about(self, kind: Kind, label: str) -> list[tuple[Rule, Truth]]:
@@ -148,7 +161,9 @@ class Policy:
         return about
 
     def fallback(self, effect: Effect | None) -> Verdict:
-        return PRESETS[self.preset][effect] if effect else self.default
+        if effect:
+            return PRESETS[self.preset][effect] if self.preset else Verdict.ALLOW
+        return self.default or Verdict.ALLOW
 
     def _select(self, kind: Kind, label: str) -> list[tuple[Rule, Truth]]:
         return [(rule, truth) for rule in self.rules if (truth := rule.is_about(kind, label))]

@@ -1,0 +1,103 @@
+from dataclasses import asdict
+
+import click
+
+from holdgate import opening
+from holdgate.approvals.brakes import Brakes
+from holdgate.approvals.holds import Holds
+from holdgate.cli import calls
+from holdgate.cli.options import json_option
+from holdgate.cli.terminal import badge, load_config, open_books, print_json, say, show, table, text
+from holdgate.config.load import Config
+from holdgate.config.places import launch_folder
+from holdgate.core.clock import span
+from holdgate.core.errors import PolicyError
+from holdgate.identity.team import operator
+from holdgate.ledger.states import State
+from holdgate.overview.bypasses import Bypass, bypasses
+from holdgate.overview.protection import Protection, not_enforced, protection_of
+from holdgate.overview.trends import DAYS, Tally, trends
+
+_LISTED = 5
+
+
+@click.command()
+@json_option
+def status(as_json: bool) -> None:
+    """Say whether anything needs you, and what is protected."""
+    books, config, problem = open_books(), None, None
+    try:
+        opening.require_own_tests(loaded := load_config())
+        config = loaded
+    except PolicyError as error:
+        problem = str(error)
+    held, pauses = [hold.record for hold in Holds(books).pending()], Brakes(books).pauses()
+    unresolved = books.calls.newest(None, state=State.UNRESOLVED)
+    servers = [protection_of(config, books, each, operator()) for each in config.servers.values()] if config else []
+    (around, unread), (_, lately) = bypasses(launch_folder()), trends(books.store, None)
+
+    needs = [f"No call can run. {problem}"] if problem else []
+    needs += (f"Held: {calls.headline(each)}. Run `holdgate approve {each.id}`." for each in held[:_LISTED])
+    needs += [f"{len(held) - _LISTED} more calls are held. Run `holdgate pending`."] * (len(held) > _LISTED)
+    needs += (f"The outcome of call {each.id} is unknown. Run `holdgate handoff {each.id}`." for each in unresolved)
+    needs += (
+        f"{each.name} has new or changed tools. Run `holdgate tools review`." for each in servers if each.withheld
+    )
+    needs += (f"{each.person} has paused {each.what}. Run `holdgate resume`." for each in pauses)
+    if not as_json:
+        _show(config, needs, servers, around, unread, lately)
+        return
+    print_json(
+        {
+            "needs_you": needs,
+            "policy_problem": problem,
+            "enforcing": bool(config and not config.policy.is_on_trial),
+            "managed": [str(layer.document.path) for layer in config.managed] if config else [],
+            "pending": [each.as_json() for each in held],
+            "unresolved": [each.as_json() for each in unresolved],
+            "paused": [each.server for each in pauses],
+            "servers": [asdict(each) for each in servers],
+            "bypassing": [asdict(each) for each in around],
+            "unread_client_files": unread,
+            "lately": lately.as_json(),
+        }
+    )
+
+
+def _show(
+    config: Config | None,
+    needs: list[str],
+    servers: list[Protection],
+    around: list[Bypass],
+    unread: list[str],
+    lately: Tally,
+) -> None:
+    say("These need you:" if needs else "Nothing needs you.", "bold")
+    for line in needs:
+        say(f"  {' '.join(line.splitlines())}", "yellow")
+    if config:
+        say("")
+        if trial := not_enforced(config):
+            say(
+                f"NOT ENFORCING. {trial} {lately.not_enforced:,} calls would have been decided differently.", "bold red"
+            )
+        say(f"Behind Holdgate, under the {config.settings.preset} preset:", "bold")
+        rows = table("", "", "")
+        for each in servers:
+            about = text(f"{each.boundary} {each.in_words} ") + text(" ".join(each.gaps), "yellow")
+            rows.add_row(text(f"  {each.name}"), badge(each.confinement), about)
+        show(rows)
+        for layer in config.managed:
+            say(f"  The {'signed ' * layer.is_signed}managed policy {layer.document.path} applies too.", "dim")
+    if around or unread:
+        say("")
+        say("Not protected, because a client starts them itself. `holdgate init` changes that:", "bold")
+        for line in [*(f"{each.name}, in {each.client} ({each.file})" for each in around), *unread]:
+            say(f"  {line}", "red")
+    if lately.calls:
+        say("")
+        rate, wait = lately.approval_rate, span(lately.seconds_to_decide or 0)
+        decided = "" if rate is None else f" {rate:.0%} of decisions were approvals, and half took under {wait}."
+        say(f"In {DAYS} days: {lately.calls:,} calls and {lately.prompts:,} prompts.{decided}", "dim")
+        if lately.looks_like_rubber_stamping:
+            say("Nearly everything is approved at once. `holdgate suggest` finds rules that would ask less.", "yellow")

@@ -1,0 +1,91 @@
+"""`test`, `replay`, `suggest` and `schema`."""
+
+import time
+from collections import Counter
+from dataclasses import asdict
+from pathlib import Path
+
+import click
+
+from holdgate.cli import calls
+from holdgate.cli.options import duration, ignored_json_option, json_option, policy_path
+from holdgate.cli.terminal import badge, load_config, open_books, print_json, say, show, table, text
+from holdgate.core.places import policy_file
+from holdgate.workbench import expectations, json_schema
+from holdgate.workbench import replay as replaying
+from holdgate.workbench import suggest as suggesting
+
+_SCREENFUL = 50
+_since_option = click.option(
+    "--since", "age", metavar="TIME", default="30d", callback=duration, show_default=True, help="How far back to look."
+)
+
+
+@click.command()
+@click.option("--managed", is_flag=True, help="Let managed policies count too.")
+@json_option
+def test(managed: bool, as_json: bool) -> None:
+    """Check the verdicts that are expected in the file beside the policy."""
+    outcomes = expectations.run_tests(load_config(), with_managed=managed)
+    failures = [each.problem for each in outcomes if each.problem]
+    if as_json:
+        rows = [asdict(each) | {"problem": each.problem and each.problem.message} for each in outcomes]
+        print_json({"ok": not failures, "tests": rows})
+    else:
+        for problem in failures:
+            say(problem, "red")
+        say(f"{len(outcomes) - len(failures)} passed, {len(failures)} failed.")
+    click.get_current_context().exit(int(bool(failures)))
+
+
+@click.command()
+@click.argument("candidate", metavar="[CANDIDATE]", required=False, type=click.Path(dir_okay=False, path_type=Path))
+@_since_option
+@json_option
+def replay(candidate: Path | None, age: float, as_json: bool) -> None:
+    """Show which past calls a CANDIDATE policy, or the policy as it is now, would decide differently."""
+    policy, total, changed = policy_file(str(candidate)) if candidate else policy_path(), 0, []
+    for total, each in enumerate(replaying.replay(open_books(), policy, time.time() - age), 1):  # noqa: B007
+        changed += [(each.record, each.finding)] * each.differs
+    changed.reverse()
+    if as_json:
+        print_json([old.as_json() | {"new_verdict": new.verdict, "new_reason": new.reason} for old, new in changed])
+        return
+    if changed:
+        rows = table("ID", "WAS", "WOULD BE", "CALL", "WHY", wrap=(3, 4))
+        for old, new in changed[:_SCREENFUL]:
+            what = text(f"{old.call.server}: {calls.headline(old)}")
+            rows.add_row(text(old.id), badge(old.verdict), badge(new.verdict), what, text(new.reason, "dim"))
+        show(rows)
+        say("" if len(changed) <= _SCREENFUL else f"These are the newest {_SCREENFUL}. Use --json for all.\n", "dim")
+    say(f"{len(changed):,} of {total:,} calls would be decided differently.", "bold")
+    for (was, now), count in Counter((old.verdict, new.verdict) for old, new in changed).most_common():
+        say(f"{count:>6,}  {was} to {now}, which is {'stricter' if now.rank > was.rank else 'LOOSER'}")
+
+
+@click.command()
+@_since_option
+@click.option(
+    "--at-least", type=click.IntRange(1), default=3, show_default=True, help="How often it has to have happened."
+)
+@json_option
+def suggest(age: float, at_least: int, as_json: bool) -> None:
+    """Print narrow rules for prompts that are always approved, and hosts that are always blocked."""
+    found = suggesting.suggest(open_books(), load_config(), time.time() - age, at_least)
+    if as_json:
+        print_json([asdict(each) for each in found])
+        return
+    for each in found:
+        say(each.why, "bold")
+        say(f"If that is what you want, add this {each.where}:")
+        say(f"  {each.yaml}", "cyan")
+        say("")
+    say("Nothing was changed. `holdgate replay` shows what an edit does." if found else "There is nothing to suggest.")
+
+
+@click.command()
+@click.argument("kind", type=click.Choice(list(json_schema.MODELS)), default="policy")
+@ignored_json_option
+def schema(kind: str) -> None:
+    """Print a JSON Schema for editors."""
+    print_json(json_schema.schema_of(kind))

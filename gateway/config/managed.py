@@ -1,0 +1,250 @@
+"""A managed policy: a system-wide file that a user's own can only tighten.
+
+A user names their servers as they like, so a managed file knows one by its package, address or command, and its
+rules are put into the user's names when they are loaded.
+"""
+
+import os
+import re
+import sys
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Annotated, Literal, Self, TypeVar
+
+from pydantic import AfterValidator, Field, StrictBool, model_validator
+
+from holdgate.config.document import Document, InvalidFile, Place, Problem, read
+from holdgate.config.schema import ServerSettings
+from holdgate.config.validation import validate
+from holdgate.core.errors import PolicyError
+from holdgate.core.places import expand
+from holdgate.core.settings import AnyCase, OneOrMany, OrEmpty, Settings, Text
+from holdgate.core.text import quote
+from holdgate.core.urls import web_url
+from holdgate.core.values import Verdict
+from holdgate.limits import LimitSettings
+from holdgate.policy.destinations import DestinationSettings
+from holdgate.policy.patterns import Anchor, name_matches
+from holdgate.policy.people import GROUP
+from holdgate.policy.rules import Policy, Preset, Rule, RuleSettings
+from holdgate.sandbox.egress.hosts import PUBLIC, Hosts
+from holdgate.sandbox.errors import SandboxError
+from holdgate.sandbox.packages import command
+from holdgate.sandbox.settings import Network, Paths
+
+SYSTEM_FILE = Path(
+    "/Library/Application Support/Holdgate" if sys.platform == "darwin" else "/etc/holdgate", "managed.yaml"
+)
+PREFIX = "managed:"
+_NOBODY = ":/:"  # a target that no server's name fits
+_VERSION = re.compile(r"(?:(?:@|==)([\w.+-]+))?")
+
+Sources = dict[Path, bytes | None]
+Entry = TypeVar("Entry", RuleSettings, LimitSettings)
+
+
+class AllowedServer(Settings):
+    package: Text | None = None
+    versions: Annotated[list[Text], OneOrMany] = []  # globs; with any, the command has to name one version
+    extras: Annotated[list[Text], OneOrMany] = []  # more packages that the command may name, exactly as it does
+    url: Annotated[Text, AfterValidator(web_url)] | None = None
+    command: Annotated[list[Text], Field(min_length=1)] | None = None  # the words that it starts with
+    profile: Text | None = None
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        if sum(map(bool, (self.package, self.url, self.command))) != 1:
+            raise ValueError("needs one of package, url and command")
+        if (self.versions or self.extras) and not self.package:
+            raise ValueError("has versions or extras, which go with package")
+        return self
+
+
+class Requirements(Settings):
+    sandbox: StrictBool = False
+    pins: Annotated[Literal["first-use", "review"] | None, AnyCase] = None
+    terminal: StrictBool = False  # whether `approvals.scripted` is ignored
+
+
+class ManagedSettings(Settings):
+    version: Literal[1] = 1
+    servers: Annotated[dict[Text, AllowedServer], OrEmpty] = {}
+    other_servers: Annotated[Literal["allow", "deny"] | None, AnyCase] = None  # deny, once `servers` is given
+    require: Requirements = Field(default_factory=Requirements)
+    network: Network | None = None
+    hide: Paths = []
+    preset: Annotated[Preset | None, AnyCase] = None
+    default: Annotated[Literal["deny", "ask"] | None, AnyCase] = None
+    rules: Annotated[list[RuleSettings], OneOrMany] = []
+    limits: Annotated[list[LimitSettings], OneOrMany] = []
+    destinations: DestinationSettings | None = None
+
+    @model_validator(mode="after")
+    def _no_groups(self) -> Self:
+        named = [name for each in (*self.rules, *self.limits) for name in (*each.people, *each.exempt)]
+        if any(name.startswith(GROUP) for name in named + [name for each in self.rules for name in each.approvers]):
+            raise ValueError("cannot name a group, since a user's own policy says who is in one")
+        return self
+
+
+def load_managed(sources: Sources, servers: Mapping[str, ServerSettings], base: str) -> list["Managed"]:
+    """HOLDGATE_MANAGED adds a layer, for trying a file before it is rolled out. Nothing takes the system's away."""
+    trial = [Path(expand(chosen, os.getcwd()))] if (chosen := os.environ.get("HOLDGATE_MANAGED")) else []
+    layers = []
+    for path in dict.fromkeys([SYSTEM_FILE, *trial]):
+        source, key = _if_there(path, sources), _if_there(path.with_suffix(".pub"), sources)
+        if source is None and (key is not None or path in trial):
+            raise PolicyError(f"The managed policy {path} is missing.")
+        if source is not None:
+            if key is not None:
+                _check_signature(path, source, key, _if_there(path.with_name(f"{path.name}.sig"), sources))
+            layers.append(Managed(Document(path, source), servers, base, is_signed=key is not None))
+    return layers
+
+
+class Managed:
+    def __init__(
+        self, document: Document, servers: Mapping[str, ServerSettings], base: str, *, is_signed: bool
+    ) -> None:
+        self.document = document
+        self.is_signed = is_signed
+        self.settings = settings = validate(ManagedSettings, document)
+        self._base = base
+        self._listed = {name: self._listed_as(server) for name, server in servers.items()}
+        # A server that only borrows a listed name gets nothing that is meant for that one.
+        self._aliases = {name: each or name + "'" * (name in settings.servers) for name, each in self._listed.items()}
+        self.limits = [self._renamed(each).model_copy(update={"id": PREFIX + each.id}) for each in settings.limits]
+
+    def policy(self, anchor: Anchor) -> Policy:
+        settings, file = self.settings, str(self.document.path)
+        rules = [Rule(self._renamed(each), index, anchor, PREFIX) for index, each in enumerate(settings.rules)]
+        default = settings.default or ("ask" if settings.preset else None)
+        return Policy(settings.preset, Verdict(default) if default else None, rules, managed_file=file)
+
+    def tightened(self, server: ServerSettings) -> ServerSettings:
+        pins, sandbox = self.settings.require.pins, server.sandbox
+        hidden = sandbox and sandbox.model_copy(update={"hide": [*sandbox.hide, *self.settings.hide]})
+        return server.model_copy(
+            update={"sandbox": hidden} | ({"pins": pins} if pins and server.pins != "review" else {})
+        )
+
+    def trusts_profile(self, name: str, server: ServerSettings) -> bool:
+        """A built-in one, or the one that it demands."""
+        entry = self.settings.servers.get(self._listed[name] or "")
+        return not _is_file(server.profile or "") or bool(entry and entry.profile)
+
+    def ban(self, name: str, server: ServerSettings) -> Problem | None:
+        for place, why in self._objections(name, server):
+            return self.document.problem(place, f'The managed policy does not allow the server "{name}": {why}.')
+        return None
+
+    def _objections(self, name: str, server: ServerSettings) -> Iterator[tuple[Place, str]]:
+        settings, listed = self.settings, self._listed[name]
+        is_closed = settings.other_servers == "deny" or (
+            "servers" in settings.model_fields_set and not settings.other_servers
+        )
+        if listed:
+            yield from ((("servers", listed), why) for why in self._misfits(settings.servers[listed], server))
+        elif is_closed:
+            yield ("servers",), "it is not among the listed ones"
+        if server.sandbox is None and (settings.require.sandbox or settings.hide or settings.network is not None):
+            yield ("require", "sandbox"), "it has `sandbox: none`"
+        if server.sandbox and settings.network is not None:
+            ceiling = Hosts(settings.network)
+            for entry, rule in zip(server.sandbox.network, Hosts(server.sandbox.network).rules, strict=True):
+                wide = [each for each in ceiling.rules if rule.is_exact or each.host == PUBLIC or each.subdomains]
+                host = f"{'any.' * rule.subdomains}{rule.host}"
+                if not all(any(each.covers(host, port) for each in wide) for port in rule.ports):
+                    yield ("network",), f"it would reach {quote(entry)}"
+
+    def _listed_as(self, server: ServerSettings) -> str | None:
+        package = _package_of(server)
+        for name, entry in self.settings.servers.items():
+            if entry.url and server.url and entry.url.rstrip("/") == server.url.partition("?")[0].rstrip("/"):
+                return name
+            if entry.command and server.command[: len(entry.command)] == entry.command:
+                return name
+            if entry.package and package and _plain(package.name) == _plain(entry.package):
+                return name
+        return None
+
+    def _misfits(self, entry: AllowedServer, server: ServerSettings) -> Iterator[str]:
+        if entry.package and (package := _package_of(server)):
+            found = _VERSION.fullmatch(package.requirements[0].removeprefix(package.name))
+            version = found[1] or "" if found else None
+            is_one = bool(version and re.match(r"\d+(\.\d+){2}" if package.manager == "npm" else r"\d", version))
+            if version is None or (
+                entry.versions and not (is_one and any(name_matches(v, version) for v in entry.versions))
+            ):
+                yield f"its command has to name a version of {entry.package}: {', '.join(entry.versions) or 'any one'}"
+            if extra := next((each for each in package.requirements[1:] if each not in entry.extras), None):
+                yield f"its command also installs {quote(extra)}"
+        demanded = entry.profile and _spelled(entry.profile, str(self.document.path.parent))
+        if demanded and demanded != _spelled(server.profile or "", self._base):
+            yield f"it needs `profile: {demanded}`"
+
+    def _renamed(self, entry: Entry) -> Entry:
+        changes: dict[str, object] = {
+            key: self._targets(written)
+            for key in ("tools", "resources", "prompts")
+            if (written := getattr(entry, key, []))
+        }
+        if isinstance(entry, RuleSettings) and entry.after:
+            read_ = self._targets([each if "/" in each else f"{each}/*" for each in entry.after.read])
+            changes["after"] = entry.after.model_copy(update={"read": read_})
+        return entry.model_copy(update=changes)
+
+    def _targets(self, written: list[str]) -> list[str]:
+        targets = [each for each in written if "/" not in each]
+        for server, _, rest in (each.partition("/") for each in written if "/" in each):
+            targets += (f"{name}/{rest}" for name, alias in self._aliases.items() if name_matches(server, alias))
+        return targets or [_NOBODY]
+
+
+def _if_there(path: Path, sources: Sources) -> bytes | None:
+    """A file that is there and cannot be read is an error, and never the same as none."""
+    sources[path] = None
+    try:
+        os.lstat(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except OSError:
+        pass
+    sources[path] = read(path)
+    return sources[path]
+
+
+def _check_signature(path: Path, source: bytes, key: bytes, signature: bytes | None) -> None:
+    from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
+    from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
+    from cryptography.hazmat.primitives.serialization import load_pem_public_key
+
+    try:
+        if not isinstance(public := load_pem_public_key(key), Ed25519PublicKey):
+            raise ValueError
+        public.verify(signature or b"", source)
+    except (ValueError, UnsupportedAlgorithm):
+        raise PolicyError(f"{path.with_suffix('.pub')} is not an Ed25519 public key in PEM.") from None
+    except InvalidSignature:
+        problem = f"{path.name}.sig is missing, or is not a signature of these very bytes by {path.stem}.pub."
+        raise InvalidFile(Problem(path, 1, problem)) from None
+
+
+def _package_of(server: ServerSettings) -> command.Package | None:
+    try:
+        return command.parse(list(server.command)) if server.command else None
+    except SandboxError:
+        return None
+
+
+def _plain(package: str) -> str:
+    """PyPI takes these spellings for one name. npm's scoped names are exact."""
+    return package if package.startswith("@") else re.sub(r"[-_.]+", "-", package).lower()
+
+
+def _is_file(profile: str) -> bool:
+    return profile.lower().endswith((".yaml", ".yml"))
+
+
+def _spelled(profile: str, base: str) -> str:
+    return expand(profile, base) if _is_file(profile) else profile.lower()

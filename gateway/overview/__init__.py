@@ -1,0 +1,1 @@
+"""Does anything need me, and what is protected? `status` and the console show the same answer."""

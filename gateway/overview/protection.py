@@ -1,0 +1,85 @@
+"""What stands between each server and the rest of the machine, and what does not."""
+
+from dataclasses import dataclass, field
+
+from holdgate.config.load import Config
+from holdgate.config.server import Server
+from holdgate.core.values import Kind, Person, Verdict
+from holdgate.ledger.books import Books
+from holdgate.pipeline.offerings import pins_of
+from holdgate.policy.decide import can_ever_run
+from holdgate.policy.rules import Policy
+from holdgate.policy.truth import Truth
+
+
+@dataclass(frozen=True)
+class Protection:
+    name: str
+    confinement: str  # sandboxed, remote, unconfined or banned
+    boundary: str
+    profile: str | None
+    withheld: int  # definitions that wait for review
+    tools: dict[str, list[str]] = field(default_factory=dict)  # those that run, ask, depend or are denied
+    gaps: list[str] = field(default_factory=list)
+
+    @property
+    def in_words(self) -> str:
+        words = {"run": "run freely", "ask": "ask", "depend": "ask for some arguments", "denied": "are denied"}
+        counts = [f"{len(self.tools[key])} {said}" for key, said in words.items() if self.tools.get(key)]
+        return f"Of its tools, {', '.join(counts)}." if counts else "It has not listed its tools yet."
+
+
+def protection_of(config: Config, books: Books, server: Server, person: Person) -> Protection:
+    pins, policy = pins_of(books, server), config.policy_for(person)
+    tools: dict[str, list[str]] = {}
+    for name in pins.latest(Kind.TOOL) or (server.profile.tools if server.profile else ()):
+        tools.setdefault(_fate(policy, server, name), []).append(name)
+    kind = (
+        "banned"
+        if server.ban
+        else "remote"
+        if server.settings.url
+        else "sandboxed"
+        if server.confined
+        else "unconfined"
+    )
+    gaps = [] if server.profile else ["It has no profile, so its paths and destinations are not checked."]
+    gaps += (f'It holds the secret "{name}" itself.' for name in sorted(server.secrets) if config.secrets[name].expose)
+    gaps += ["Changes to its tools are not noticed."] * (server.settings.pins == "none")
+    boundary = server.ban.message if server.ban else server.boundary_in_words()
+    return Protection(server.name, kind, boundary, server.settings.profile, len(pins.changes()), tools, gaps)
+
+
+def not_enforced(config: Config) -> str | None:
+    if not config.policy.enforces:
+        return "The policy is not enforced. Its rules only report; the sandbox, secrets, pins and limits still hold."
+    rules = [rule.id for layer in config.policy.layers for rule in layer.rules if not rule.settings.enforce]
+    return f"These rules are not enforced, and only report: {', '.join(rules)}." if rules else None
+
+
+def _fate(policy: Policy, server: Server, name: str) -> str:
+    label, profile = f"{server.name}/{name}", server.tool(Kind.TOOL, name)
+    effect = profile.effect if profile else None
+    if server.ban or not can_ever_run(policy, Kind.TOOL, label, effect):
+        return "denied"
+    asks, depends = (
+        False,
+        bool(profile and (profile.cases or any(a.role.is_destination for a in profile.arguments.values()))),
+    )
+    for layer in (each for each in policy.layers if each.enforces):
+        rules = [
+            rule for rule, _ in layer.rules_about(Kind.TOOL, label) if rule.settings.enforce and rule.covers(effect)
+        ]
+        always = [
+            rule for rule in rules if not (rule.arguments or rule.settings.after) and rule.covers(effect) is Truth.TRUE
+        ]
+        verdicts = [rule.verdict for rule in always] or [layer.fallback(effect)]
+        usual = any(each.rank >= Verdict.ASK.rank for each in verdicts)
+        others = [
+            rule.verdict.rank >= Verdict.ASK.rank
+            for rule in rules
+            if rule not in always and rule.verdict is not Verdict.DENY
+        ]
+        is_lifted = usual and not always and False in others
+        asks, depends = asks or (usual and not is_lifted), depends or is_lifted or True in others
+    return "ask" if asks else "depend" if depends and policy.enforces else "run"

@@ -1,0 +1,113 @@
+"""A managed policy, which a user's own can only tighten."""
+
+import json
+import subprocess
+
+import pytest
+
+from support.world import ALLOW_ALL, HOLDGATE, PYTHON, SUPPORT, save_yaml
+
+PUPPET = {"command": [PYTHON, SUPPORT / "puppet.py"]}
+NO_KEYS = {"id": "keys", "tools": ["corp/*"], "when": {"$path": {"glob": "*.pem"}}, "verdict": "deny"}
+
+
+@pytest.fixture
+def manage(world):
+    file = world.folder / "etc" / "managed.yaml"
+    file.parent.mkdir()
+    world.env["HOLDGATE_MANAGED"] = str(file)
+    return lambda **settings: save_yaml(file, settings) or file
+
+
+def test_a_managed_rule_holds_whatever_the_user_calls_the_server_or_writes_in_a_profile(world, manage):
+    limit = {"id": "few", "tools": ["corp/echo"], "calls": 1, "per": "1h"}
+    file = manage(servers={"corp": PUPPET}, rules=[NO_KEYS, {"tools": "corp/mail", "verdict": "deny"}], limits=[limit])
+    world.puppet().profile({"tools": {"look": {"effect": "read", "arguments": {"path": "plain"}}}})
+    world.policy(enforce=False, limits=[limit | {"tools": ["p/echo"], "calls": 99}])
+    wire, key = world.connect(), str(world.files / "a.pem")
+    assert [wire.call("look", path=path).state for path in (key, key + ".txt")] == ["denied", "succeeded"]
+    assert [wire.call("echo", n=n).state for n in range(2)] == ["succeeded", "denied"] and "mail" not in wire.tools()
+    said = world.json("explain", "p/look", json.dumps({"path": key}))
+    assert (said["layer"], said["file"], said["rule"]) == ("managed", str(file), "managed:keys")
+    assert "id: keys" in file.read_text().split("\n")[said["line"] - 1]
+    manage(servers={"corp": PUPPET})
+    assert wire.call("look", path=key).state == "succeeded"
+
+
+def test_each_layer_can_tighten_the_other_and_neither_can_loosen_it(world, manage):
+    def verdict(tool, **arguments):
+        return world.json("explain", f"p/{tool}", json.dumps(arguments))["verdict"]
+
+    world.profiled_puppet([ALLOW_ALL, {"tools": "p/echo", "verdict": "deny"}])
+    world.policy(preset="balanced", destinations={"email": "*"})
+    entry, allow = PUPPET | {"profile": world.config.with_name("profile.yaml")}, ALLOW_ALL | {"tools": ["p/echo"]}
+    manage(servers={"p": entry}, preset="strict", rules=[allow])
+    assert [verdict("look"), verdict("save"), verdict("run"), verdict("echo")] == ["allow", "ask", "ask", "deny"]
+    manage(destinations={"email": "*@corp.example"})
+    assert [verdict("mail", to=f"a@{host}.example") for host in ("corp", "evil")] == ["allow", "ask"]
+
+
+def test_only_listed_packages_and_versions_are_allowed(world, manage):
+    listed = {"a": {"package": "@corp/a", "versions": "2.*"}, "b": {"package": "b_mcp", "versions": "1.4"}}
+    manage(servers=listed | {"c": {"url": "https://c.example/mcp"}}, network=["*.corp.example"])
+    commands = {
+        "ok-npm": ["npx", "-y", "@corp/a@2.1.0"],
+        "ok-uv": ["uvx", "B-mcp==1.4"],
+        "old": ["npx", "@corp/a@1.0.0"],
+        "unpinned": ["npx", "@corp/a"],
+        "range": ["npx", "@corp/a@2.x"],
+        "alias": ["npx", "@corp/a@npm:other@2.1.0"],
+        "extra": ["uvx", "--with", "other", "b-mcp@1.4"],
+        "a": ["npx", "@corp/ab@2.1.0"],
+    }
+    servers = {name: {"command": command} for name, command in commands.items()}
+    for name, sandbox in {
+        "none": "none",
+        "wide": {"network": "public"},
+        "ok-net": {"network": "x.corp.example"},
+    }.items():
+        servers[name] = {"command": commands["ok-npm"], "sandbox": sandbox}
+    world.policy(servers=servers | {"ok-url": {"url": "https://c.example/mcp/"}, "url": {"url": "https://c.example/x"}})
+    banned = {each["message"].split('"')[1] for each in world.json("check", status=1)["errors"]}
+    assert banned == {name for name in world.settings["servers"] if not name.startswith("ok-")}
+    assert "does not allow" in world.cli("install", "old", status=1)
+
+
+def test_a_banned_server_never_starts_and_the_others_go_on(world, manage):
+    world.puppet().server("q", **world.settings["servers"]["p"] | {"sandbox": "none"})
+    manage(require={"sandbox": True}, hide=[world.files / "hello.txt"])
+    assert "`sandbox: none`" in world.spawn("q").open()["error"]["message"] and world.starts() == 0
+    assert "hello" not in world.connect().shell("cat", world.files / "hello.txt").payload.replace("hello.txt", "")
+
+
+def test_it_can_require_pin_review_and_a_terminal(world, manage):
+    manage(require={"pins": "review", "terminal": True})
+    world.puppet().server(pins="none")
+    assert "withheld" in world.connect().call("echo").text
+    assert "terminal" in world.cli("tools", "accept", "p", "--yes", status=1)
+
+
+def test_a_signed_one_that_is_changed_or_missing_denies_every_call(world, manage):
+    file = manage(rules=[{"tools": "*/mail", "verdict": "deny"}])
+    for command in (
+        "genpkey -algorithm ed25519 -out key.pem",
+        "pkey -in key.pem -pubout -out managed.pub",
+        "pkeyutl -sign -rawin -inkey key.pem -in managed.yaml -out managed.yaml.sig",
+    ):
+        subprocess.run(["openssl", *command.split()], cwd=file.parent, check=True)
+    wire = world.puppet().connect()
+    assert wire.call("echo").state == "succeeded"
+    manage(rules=[])
+    assert "not a signature" in wire.call("echo").reason
+    file.unlink()
+    assert "is missing" in wire.call("echo").reason and len(world.received()) == 1
+
+
+def test_the_systems_file_counts_whatever_the_environment_says(world, manage):
+    (system := world.folder / "system").mkdir()
+    save_yaml(system / "managed.yaml", {"rules": [{"tools": "*/echo", "verdict": "deny"}]})
+    manage()
+    world.puppet()
+    elsewhere = ["bwrap", "--dev-bind", "/", "/", "--tmpfs", "/etc", "--ro-bind", system, "/etc/holdgate"]
+    done = subprocess.run([*elsewhere, HOLDGATE, "explain", "p/echo", "--json"], env=world.env, capture_output=True)
+    assert json.loads(done.stdout)["file"] == "/etc/holdgate/managed.yaml"
