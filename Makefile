@@ -26,6 +26,7 @@ bench:
 	@scripts/setup tests
 	$(BIN)/python benchmarks/relay.py
 	$(BIN)/python benchmarks/serving.py
+	$(BIN)/python benchmarks/flow_cost.py
 	$(BIN)/python benchmarks/egress.py
 	$(BIN)/python benchmarks/console.py
 	$(BIN)/python benchmarks/ledger.py

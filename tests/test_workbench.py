@@ -120,7 +120,7 @@ def test_suggest_prints_narrow_rules_that_work_and_applies_none(world, save):
     for n in range(2):
         world.approve(wire.call("save", path=str(inner / f"{n}.md")).id)
         world.approve(wire.call("mail", to="bo@a.example", body=str(n)).id)
-        wire.shell("curl", "-s", f"http://unlisted.localhost/{n}")
+        wire.run(f"import socket; socket.getaddrinfo('unlisted.localhost', {n})")
     world.cli("reject", wire.call("mail", to="bo@a.example", body="no").id)
     found = {each["kind"]: YAML(typ="safe").load(each["yaml"]) for each in world.json("suggest", "--at-least", 2)}
     assert found.keys() == {"rule", "host"} and found["host"] == ["unlisted.localhost"]

@@ -16,7 +16,7 @@ from itertools import islice, repeat
 from holdgate.credentials.redaction import spellings
 
 PASSAGE_WORDS = 6
-MOST_WORDS = 2_000_000  # of one text
+_EACH_END = 2_500_000  # characters of one text; no model takes in more
 _UNSPACED = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]{12,}")  # Thai, Japanese and Chinese
 _UNSPACED_LETTERS = 12
 _UNSEEN = re.compile(r"[\xad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff\U000e0000-\U000e007f]")
@@ -37,14 +37,15 @@ class Fingerprints:
 
     def of_text(self, text: str, *, names: bool) -> "array[int]":
         """Its passages, and perhaps its names."""
-        words = _words(text := _plain(text))
+        text = _plain(text if len(text) <= 2 * _EACH_END else f"{text[:_EACH_END]} {text[-_EACH_END:]}")
+        words = _words(text)
         hashes = list(map(zlib.crc32, words, repeat(self._seed)))
         prints = _runs(hashes, PASSAGE_WORDS)
         for run in () if text.isascii() else _UNSPACED.findall(text):
             prints += _runs([ord(letter) + self._seed for letter in run], _UNSPACED_LETTERS)
         if names:
             prints.extend(zlib.crc32(_bare(word), self._seed) for word in filter(_NAME_SIGN.search, set(words)))
-        return prints[: 2 * MOST_WORDS]
+        return prints
 
     def of_name(self, value: str) -> list[int]:
         return [zlib.crc32(_bare(word), self._seed) for word in _words(_plain(value))[:1]]
@@ -89,8 +90,7 @@ def _plain(text: str) -> str:
 
 def _words(text: str) -> list[bytes]:
     spaced = f"{text} ".encode(errors="replace").translate(_FOLDED)
-    spaced = spaced.replace(b"..", b" ").replace(b". ", b" ").replace(b": ", b" ")
-    return spaced.split(None, MOST_WORDS)[:MOST_WORDS]
+    return spaced.replace(b"..", b" ").replace(b". ", b" ").replace(b": ", b" ").split()
 
 
 def _bare(word: bytes) -> bytes:

@@ -19,7 +19,7 @@ from holdgate.policy.destinations import Destination
 from holdgate.policy.roles import Role
 
 TEXT_SECONDS, VOUCHED_SECONDS, AUDIENCE_SECONDS = 24 * 3600, 7 * 24 * 3600, 3600
-MOST_PRINTS, MOST_SECRETS, MOST_KNOWN = 4_000_000, 10_000, 50_000  # for each person; the oldest give way
+MOST_PRINTS, MOST_SECRETS, MOST_KNOWN = 1_000_000, 10_000, 50_000  # for each person; the oldest give way
 _MOST_FIELDS = 10_000  # labelled ones, from one reply
 _TIDY_SECONDS = 60
 _UNSORTED = 50_000
@@ -185,7 +185,7 @@ class StoredMemory(Memory):
         return None
 
     def _index(self, person: str) -> _Index:
-        if person not in self._indexes or self._indexes[person].count > 3 * MOST_PRINTS:
+        if person not in self._indexes or self._indexes[person].count > 6 * MOST_PRINTS:
             self._indexes[person] = _Index()
         index, query = self._indexes[person], "SELECT at, prints FROM prints WHERE person = ? AND at > ? ORDER BY at"
         if rows := self._store.run(query, person, index.through):
