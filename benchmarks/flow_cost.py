@@ -1,0 +1,84 @@
+"""What the flow checks cost: their own code, on a real store, for a small call and for results of growing size."""
+
+import json
+import random
+import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from statistics import median
+
+from harness import print_table
+
+from holdgate.config.load import Config
+from holdgate.core.values import Call, Caller, Effect, Kind, Verdict
+from holdgate.flow.memory import StoredMemory
+from holdgate.flow.reading import read
+from holdgate.judging.flows import FlowCheck
+from holdgate.ledger.books import Books
+from holdgate.store.sqlite import SqliteStore
+
+PROFILE = {"tools": {"mail": {"effect": "send", "arguments": {"to": "email", "subject": "content", "body": "content"}}}}
+POLICY = {"servers": {"s": {"command": ["x"], "profile": "p.yaml"}}, "destinations": {"email": "*@corp.example"}}
+chance = random.Random(0)
+WORDS = ["".join(chance.choices("etaoinshrdlu", k=chance.randint(2, 8))) for _ in range(20_000)]
+
+
+def prose(size: int) -> str:
+    return " ".join(chance.choices(WORDS, k=size // 5))[:size]
+
+
+def timed(work: Callable[[], object]) -> float:
+    began = time.perf_counter()
+    work()
+    return (time.perf_counter() - began) * 1000
+
+
+class Bench:
+    def __init__(self, folder: Path) -> None:
+        (folder / "p.yaml").write_text(json.dumps(PROFILE))
+        (folder / "policy.yaml").write_text(json.dumps(POLICY))
+        self.config, self.books = Config(folder / "policy.yaml", ""), Books(SqliteStore(folder / "state"))
+        self.memory, self.caller = StoredMemory(self.books), Caller("bench", "bench", "", "")
+
+    def call(self, result_size: int, *, is_send: bool) -> float:
+        """A commit that also holds the call's outcome is timed less one that holds only that."""
+        arguments = {"to": "ann@corp.example", "subject": prose(30), "body": prose(200)} if is_send else {"id": "7"}
+        call, server, store = Call("s", Kind.TOOL, "mail", arguments), self.config.server("s"), self.books.store
+        reply = {"result": {"content": [{"type": "text", "text": prose(result_size)}]}}
+        with store.transaction(durable=False):
+            record = self.books.calls.propose(self.caller, call, Effect.SEND, "", Verdict.ALLOW, "")
+
+        def end(*, learns: bool) -> None:
+            lesson = self.memory.prepare(read(reply, {}, "s"), call, is_untrusted=True) if learns else None
+            with store.transaction(durable=False):
+                self.books.ledger.append("succeed", "bench", {}, record.id)
+                if lesson:
+                    self.memory.learn(record, lesson, by_client=True)
+
+        def check() -> None:
+            assert (profile := server.tool(Kind.TOOL, "mail"))
+            assert not FlowCheck(self.config, server, self.memory, self.caller).findings(call, profile, {}, bool)
+
+        return (timed(check) if is_send else 0) + timed(partial(end, learns=True)) - timed(partial(end, learns=False))
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        bench, rows = Bench(Path(folder)), []
+
+        def measure(what: str, size: int, runs: int, *, is_send: bool = False) -> None:
+            rows.append([what, f"{median(bench.call(size, is_send=is_send) for _ in range(runs)):,.2f} ms"])
+
+        measure("A read with a result of 200 bytes", 200, 1000)
+        measure("A send of 230 bytes, with a result of 40", 40, 1000, is_send=True)
+        for label, size in (("10 kB", 10**4), ("100 kB", 10**5), ("1 MB", 10**6), ("10 MB", 10**7)):
+            measure(f"A read with a result of {label}", size, 5)
+        rows.append(["A process's first send, with the memory full", f"{bench.call(40, is_send=True):,.0f} ms"])
+        measure("Its later sends", 40, 1000, is_send=True)
+        print_table(["Added by the flow checks", "Median"], rows)
+
+
+if __name__ == "__main__":
+    main()
