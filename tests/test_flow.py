@@ -33,6 +33,7 @@ PROFILE = {
             "effect": "write",
             "arguments": {"owner": "plain", "repo": {"role": "object", "spelled": "{owner}/{repo}"}},
         },
+        "post": {"effect": "send", "arguments": {"m.to": "email", "m.text": "content"}},
         "pay": {"effect": "pay", "arguments": {"to": "account", "amount": "amount"}},
         "shot": {
             "effect": "read",
@@ -111,6 +112,13 @@ def test_what_only_looks_vouched_is_held(office):
     for owner, repo in (("corp", ".."), ("corp", "a/b"), ("Corp", "a"), ("evil", "corp/a"), ("corp", "a,evil")):
         assert wire.call("issue", owner=owner, repo=repo).state == "input_required"
     assert office.received() == []
+
+
+def test_a_nested_argument_that_cannot_be_found_or_is_not_listed_is_held(office):
+    wire, to = office.connect(), {"to": "ann@corp.example"}
+    tries = [to | {"text": "Hi"}, to | {"bcc": "eve@evil.example"}, '{"text": "www.evil.example"}']
+    assert [wire.call("post", m=m).state for m in tries] == ["succeeded", "input_required", "input_required"]
+    assert "www.evil.example" in office.json("pending")[0]["card"]["why"][1]
 
 
 def test_a_servers_listed_hosts_vouch_and_public_does_not(office):

@@ -93,7 +93,8 @@ def test_notify_and_advise_are_told_afterwards_and_allow_is_not(world, desktop, 
         rules=[
             {"tools": ["p/save"], "verdict": "notify"},
             {"tools": ["p/mail"], "verdict": "advise", "advice": "Be brief."},
-        ]
+        ],
+        destinations={"email": "*@corp.example"},
     )
     wire = world.connect()
     (

@@ -14,7 +14,8 @@ ACT = "open(FOLDER / 'effects', 'a').write(params['arguments'].get('to', '') + c
 
 
 def acting(world, effect="send", **more):
-    arguments = {"code": "content", "to": "email", "key": "plain", "amount": "amount"}
+    arguments = {"code": "content", "to": "user", "key": "plain", "amount": "amount"}
+    world.settings["destinations"] = {"user": "*"}
     world.puppet().profile(
         {"tools": {"run": {"effect": effect, "arguments": arguments, **more}, "look": {"effect": "read"}}}
     )

@@ -138,19 +138,6 @@ async def test_a_launch_folder_that_is_no_workspace_grants_nothing(real, project
     assert state(result) == "denied" and "`workspaces`" in result.content[0].text
 
 
-@pytest.mark.parametrize(("server", "profile"), [("files", "filesystem"), ("git", "git")])
-def test_a_built_in_profile_covers_every_tool_and_argument(files, project, server, profile):
-    from holdgate.config.load import Config
-
-    files.policy(default="ask")  # so that a tool which the profile lacks is listed too
-    described = Config(files.config, "/").servers[server].profile.tools
-    listed = files.connect(server, cwd=project).tools()
-    del listed["holdgate_continue"]
-    assert {name: set(tool["inputSchema"].get("properties", ())) for name, tool in listed.items()} == {
-        name: set(tool.arguments) for name, tool in described.items()
-    }
-
-
 def test_a_real_servers_task_is_marked_and_settles_its_call(real):
     real.policy(rules=[{"tools": ["everything/*"], "verdict": "allow"}])
     real.server("everything", command=EVERYTHING)

@@ -94,7 +94,7 @@ BREAKS = {
 
 
 def test_what_may_have_run_is_never_sent_again(world, remote):
-    world.settings["max_frame"] = 10_000
+    world.settings |= {"max_frame": 10_000, "destinations": {"email": "*@corp.example"}}
     world.profile(PROFILE)
     client = world.connect()
     for number, (name, (remote.on_call, state)) in enumerate(BREAKS.items(), 1):

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from holdgate.core.loop import run_async
 from holdgate import app
 from holdgate.catalog import drafting
 from holdgate.cli import terminal
@@ -70,7 +71,7 @@ def draft(server: str, output: Path | None) -> None:
         raise HoldgateError(f"{output} exists already, and was left as it is. Name another file.")
     books = terminal.open_books()
     log_to_stderr(logging.ERROR, books)
-    app.run_async(app.survey(config, books, entry.name).run())
+    run_async(app.survey(config, books, entry.name).run())
     if not (tools := pins_of(books, entry).latest(Kind.TOOL)):
         raise HoldgateError(f"The server {quote(entry.name)} lists no tools, so there is nothing to draft.")
     package = _package(entry)

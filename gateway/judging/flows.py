@@ -17,8 +17,9 @@ from holdgate.ledger.calls import Record
 from holdgate.policy.arguments import Gap, items, lookup
 from holdgate.policy.decide import FLOW, Finding
 from holdgate.policy.destinations import Destination, host_and_port
-from holdgate.policy.profile import ToolProfile, fill_template
+from holdgate.policy.profile import ToolProfile
 from holdgate.policy.roles import Role
+from holdgate.policy.templates import fill_template
 
 _LISTED = 10
 _NOUNS = {Role.URL: "link", Role.EMAIL: "address"}
@@ -30,8 +31,22 @@ def destinations_of(call: Call, profile: ToolProfile, schema: Json) -> list[Dest
         for value in items(lookup(call.arguments, name, schema)) if argument.role.is_destination else ():
             if value is not Gap.ABSENT and value not in (None, ""):
                 whole = fill_template(argument.spelled, call.arguments) if argument.spelled else value
+                whole = [_holder(call, name)] if value is Gap.UNCLEAR else whole
                 found.append(Destination.of(argument.role, whole, call.server, argument.of))
     return list(dict.fromkeys(found))
+
+
+def _content_of(call: Call, profile: ToolProfile, schema: Json) -> list[str]:
+    values = [
+        (name, value) for name in profile.with_role(Role.CONTENT) for value in lookup(call.arguments, name, schema)
+    ]
+    return [*strings_in([_holder(call, name) if value is Gap.UNCLEAR else value for name, value in values], keys=True)]
+
+
+def _holder(call: Call, name: str) -> Json:
+    """Wherever a server might find a nested argument that the gateway cannot."""
+    start = name.partition(".")[0].casefold()
+    return {key: value for key, value in call.arguments.items() if key.partition(".")[0].casefold() == start}
 
 
 def mark_of(destination: Destination) -> str:
@@ -57,7 +72,7 @@ class FlowCheck:
         """
         named = destinations_of(call, profile, schema)
         urls = [each.value for each in named if each.kind is Role.URL]
-        texts = [*strings_in([lookup(call.arguments, n, schema) for n in profile.with_role(Role.CONTENT)], keys=True)]
+        texts = _content_of(call, profile, schema)
         if texts and not named and is_exempt():
             texts = []
         urls += (links := [link for text in texts for link in links_in(text)])

@@ -18,7 +18,7 @@ _EFFECTS = {
     Effect.SHARE: "It gives someone access.",
     Effect.DESTROY: "It deletes data.",
     Effect.EXECUTE: "It runs code.",
-    Effect.COMMIT: "It makes a booking or a promise.",
+    Effect.COMMIT: "It makes a commitment that is hard to take back.",
     Effect.PAY: "It spends money.",
     Effect.CREDENTIAL: "It reads or changes a credential.",
 }

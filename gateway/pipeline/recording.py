@@ -21,7 +21,7 @@ from holdgate.ledger.calls import Record
 from holdgate.ledger.states import TRANSITIONS, Event, State, advance
 from holdgate.pipeline.exchange import Herald
 from holdgate.policy import patterns
-from holdgate.policy.profile import fill_template
+from holdgate.policy.templates import fill_template
 
 log = logging.getLogger(__name__)
 

@@ -7,7 +7,7 @@ from functools import partial
 
 from holdgate.config.live import LiveConfig
 from holdgate.core.errors import HoldgateError, ReplyLost, ServerError
-from holdgate.core.values import Json, changes_nothing, member
+from holdgate.core.values import Effect, Json, changes_nothing, member
 from holdgate.evidence import readback
 from holdgate.evidence.memory import version_of
 from holdgate.ledger.books import Books
@@ -19,9 +19,10 @@ from holdgate.pipeline.exchange import Link, Request
 from holdgate.pipeline.incidents import Incidents
 from holdgate.pipeline.intake import Intent, forwarded
 from holdgate.pipeline.outcomes import Outcomes
-from holdgate.pipeline.recording import Sent, error_in
+from holdgate.pipeline.recording import Sent, error_in, text_of
 from holdgate.pipeline.underway import Underway
 from holdgate.pipeline.verifying import Verifying
+from holdgate.policy import patterns
 
 
 class Sending:
@@ -60,6 +61,7 @@ class Sending:
             frame, has_left = forwarded(request, intent, call, self._live.server, admitted.filled_in), True
             with self.incidents.during(record.id, request.notes), self._underway.stoppable(record.id, request):
                 reply = await self._link.send(frame, request)
+            self._flag_hidden_error(sent, reply)
             if plan and _is_plain_success(request, reply):
                 sent.seen = await self._verifying.observe(request, plan)
         except HoldgateError as error:  # if it is not the server's, it came before anything was sent
@@ -76,6 +78,13 @@ class Sending:
         if (request.answered or request.is_deserted) and _is_final(request, reply):
             self._outcomes.recording.keep_for_retry(self._books.calls.find(record.id), reply)
         return reply
+
+    def _flag_hidden_error(self, sent: Sent, reply: Json) -> None:
+        """Only where something may have changed. What a read returns can look like anything."""
+        profile, result = self._live.server.profile, member(reply, "result")
+        signs = profile.error_text if profile and sent.record.effect is not Effect.READ else ()
+        if any(patterns.regex(each).found_in(text_of(result)) for each in signs):
+            result["isError"] = True
 
     async def _baseline(self, request: Request, sent: Sent, proposal: Proposal) -> Json | None:
         """This waits on the server, so whatever could have revoked the call meanwhile is looked at again."""
@@ -100,6 +109,7 @@ class Sending:
         return answers.no_reply(request, record)
 
     def _late_reply(self, request: Request, sent: Sent, plan: Json | None, reply: Json) -> None:
+        self._flag_hidden_error(sent, reply)
         if plan and "tool" not in plan and _is_plain_success(request, reply):
             sent.seen = readback.observe(plan)
         if _is_final(request, reply):

@@ -13,7 +13,7 @@ from holdgate.evidence.effects import Observed
 from holdgate.evidence.settling import Settling
 from holdgate.ledger.books import Books
 from holdgate.pipeline.exchange import Request
-from holdgate.policy.profile import fill_template
+from holdgate.policy.templates import fill_template
 
 OwnRead = Callable[[Request, Call], Awaitable[str | None]]  # the text, or None if the read could not be made
 

@@ -3,10 +3,11 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import reduce
+from itertools import islice
 from typing import Any
 
 from holdgate.core.text import quote
-from holdgate.core.values import Call, Effect, Json, Kind, Verdict
+from holdgate.core.values import Call, Effect, Json, Kind, Verdict, objects
 from holdgate.policy import patterns
 from holdgate.policy.arguments import Gap, Location, Value, items, lookup
 from holdgate.policy.matchers import Condition
@@ -188,10 +189,16 @@ def _profile_findings(call: Call, facts: Facts) -> Iterator[Finding]:
                 reason = f'"{name}" may not be {quote(value)}: the profile refuses values that match {argument.never}'
                 yield Finding("profile", Verdict.DENY, reason)
     if facts.effect is not Effect.READ:
-        known = {*facts.profile.arguments, *(name.partition(".")[0] for name in facts.profile.arguments)}
-        if (unknown := next((name for name in call.arguments if name not in known), None)) is not None:
-            reason = f"The profile does not say what the argument {quote(unknown)} does."
-            yield Finding("profile", Verdict.ASK, reason)
+        for unknown in islice(_unlisted(call.arguments, "", facts.profile), 1):
+            yield Finding("profile", Verdict.ASK, f"The profile does not say what the argument {quote(unknown)} does.")
+
+
+def _unlisted(value: Any, start: str, profile: ToolProfile) -> Iterator[str]:
+    """An argument that is listed covers all that is in it. One that is listed only by its parts does not."""
+    for holder in objects(items([value])):
+        for name in (f"{start}{key}" for key in holder if f"{start}{key}" not in profile.arguments):
+            has_parts = any(each.startswith(f"{name}.") for each in profile.arguments)
+            yield from _unlisted(holder[name.removeprefix(start)], f"{name}.", profile) if has_parts else [name]
 
 
 def _rule_finding(rule: Rule, truth: Truth, facts: Facts) -> Finding:

@@ -13,7 +13,6 @@ from holdgate.policy.conditions import Guarded
 from holdgate.policy.labels import Labels
 from holdgate.policy.matchers import Regex
 from holdgate.policy.roles import Role
-from holdgate.policy.templates import fill_template as fill_template
 from holdgate.sandbox.settings import Network
 
 _GRAVITY = {effect: rank for rank, effect in enumerate(Effect)}
@@ -176,6 +175,7 @@ class Profile(Settings):
     git_identity: StrictBool = False  # hand the server the user's name and address for commits
     packages: Annotated[list[str], OneOrMany] = []  # the npm or PyPI names of the server that it describes
     hosts: Network = []  # those that the server needs; only the policy can allow them
+    error_text: Annotated[list[Regex], OneOrMany] = []  # for a server that reports its errors as successes
     contacts: Annotated[list[ToolCall], OneOrMany] = []  # reads whose results vouch for recipients
     tools: Annotated[dict[str, ToolProfile], OrEmpty] = {}
 

@@ -1,6 +1,7 @@
 # No result vouches for a channel: a guest, or another organisation, can be in any of them.
 packages: ["@modelcontextprotocol/server-slack"]
 hosts: [slack.com]
+error_text: '^\{"(ok":false|error":)'
 tools:
   slack_list_channels:
     effect: read

@@ -1,5 +1,6 @@
 # The server runs one statement at a time. One that starts with a comment is not recognised here, and so asks.
 packages: [mcp-server-sqlite]
+error_text: '^(Database error|Error): '
 tools:
   list_tables:
     effect: read

@@ -88,6 +88,10 @@ def _secret_warnings(config: Config, server: Server) -> Warnings:
 
 
 def profile_warnings(server: Server, listed: Mapping[str, Definition]) -> Warnings:
+    allowed = Hosts(server.network)
+    needed = Hosts(server.profile.hosts if server.profile and server.command else ()).rules
+    if needed and not allowed.rules:
+        yield ("servers", server.name), f'server "{server.name}" needs {needed[0].host} in `sandbox.network`.'
     if not (server.profile and listed):
         return
     place, described = ("servers", server.name, "profile"), server.profile.tools
