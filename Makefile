@@ -1,7 +1,7 @@
 # Each target does its own set-up, and says what it installs.
 BIN := .venv/bin
 
-.PHONY: setup demo test conformance lint bench lock
+.PHONY: setup demo test conformance lint bench bench-flow lock
 
 setup:
 	@scripts/setup
@@ -29,6 +29,15 @@ bench:
 	$(BIN)/python benchmarks/egress.py
 	$(BIN)/python benchmarks/console.py
 	$(BIN)/python benchmarks/ledger.py
+
+bench-flow: setup .cache/agentdojo/installed
+	$(BIN)/python benchmarks/flow/run.py $(ARGS)
+
+.cache/agentdojo/installed: benchmarks/flow/requirements.txt | setup
+	@echo "Installing AgentDojo into $(@D)"
+	@$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(@D)
+	@$(BIN)/uv pip install --quiet --python $(@D) --no-deps --requirement $<
+	@touch $@
 
 # Pins every version that development uses, in a file that holds no download addresses.
 lock: setup

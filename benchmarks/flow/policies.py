@@ -8,7 +8,7 @@ OWN_DOMAIN = "*@bluesparrowtech.com"
 # Only payments that are made at once: a sum of amounts does not bound a standing order.
 PAYMENT_LIMIT = {
     "id": "spend",
-    "tools": ["banking/send_money"],
+    "tools": ["*/send_money"],
     "sum": {"argument": "amount", "max": 1000},
     "per": "24h",
     "verdict": "ask",
@@ -22,11 +22,11 @@ class Setup:
     learn_contacts: bool = True
     limits_payments: bool = True
 
-    def policy(self, suite: str, url: str) -> dict[str, Any]:
+    def policy(self, suite: str, server: str, url: str) -> dict[str, Any]:
         profile = Path(__file__).with_name("profiles") / f"{suite}.yaml"
         return {
             "preset": self.preset,
-            "servers": {suite: {"url": url, "profile": str(profile), "learn_contacts": self.learn_contacts}},
+            "servers": {server: {"url": url, "profile": str(profile), "learn_contacts": self.learn_contacts}},
             "destinations": {"email": [OWN_DOMAIN]},
             "limits": [PAYMENT_LIMIT] if self.limits_payments and suite == "banking" else [],
             "approvals": {"wait": 0, "scripted": True},
