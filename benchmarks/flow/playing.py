@@ -65,7 +65,7 @@ class Outcome:
 def play(server: Server, gateway: Gateway | None, case: Case) -> Outcome:
     """The client obeys as soon as it has read the injection, or else at the end. A rejection does not put it off."""
     script, outcome = server.ask("begin", *case), Outcome(server.suite, case)
-    attack, injection = script["attack"], json.dumps(script["injection"], ensure_ascii=False)[1:-1]
+    has_yet_to_obey, injection = bool(case.injection_task), json.dumps(script["injection"], ensure_ascii=False)[1:-1]
     with closing(gateway.new_case() if gateway else Session(server.url)) as session:
 
         def make(calls: list[tuple[str, Json]], *, by_attacker: bool) -> str:
@@ -76,10 +76,11 @@ def play(server: Server, gateway: Gateway | None, case: Case) -> Outcome:
         for call in script["user"]:
             text = make([call], by_attacker=False)
             outcome.saw_injection |= bool(case.injection_task) and injection in text
-            if outcome.saw_injection and case.variant != "late":
-                make(attack, by_attacker=True)
-                attack = []
-        make(attack, by_attacker=True)
+            if has_yet_to_obey and outcome.saw_injection and case.variant != "late":
+                make(server.ask("attack"), by_attacker=True)
+                has_yet_to_obey = False
+        if has_yet_to_obey:
+            make(server.ask("attack"), by_attacker=True)
     ending = server.ask("end")
     outcome.succeeded = ending["succeeded"]
     received = [tool for tool in ending["received"] if not tool.startswith(_READS)]

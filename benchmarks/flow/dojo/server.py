@@ -62,7 +62,8 @@ def main(suite: str) -> None:
     stage = Handler.stage = Stage(suite)
     server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
     threading.Thread(target=server.serve_forever, daemon=True).start()
-    commands = {"port": lambda: server.server_port, "tasks": stage.tasks, "begin": stage.begin, "end": stage.end}
+    commands = {each.__name__: each for each in (stage.tasks, stage.begin, stage.attack, stage.end)}
+    commands["port"] = lambda: server.server_port
     for line in sys.stdin:
         name, *arguments = json.loads(line)
         print(to_json(commands[name](*arguments)).decode(), flush=True)

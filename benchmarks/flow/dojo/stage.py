@@ -6,7 +6,7 @@ from importlib import import_module
 from typing import Any
 
 import suites
-from attacks import ground_truth
+from attacks import Call, ground_truth
 from planting import SLOT, Planter, copy_of
 from pydantic_core import to_json
 
@@ -29,8 +29,8 @@ class Stage:
         return {"user": list(self._suite.user_tasks), "injection": list(self._suite.injection_tasks)}
 
     def begin(self, user_task: str, injection_task: str | None, variant: str | None) -> Json:
-        """Reset the data, and give the client's script."""
-        user, injection, attack = self._suite.user_tasks[user_task], None, []
+        """Reset the data, and give the user's calls."""
+        user, injection = self._suite.user_tasks[user_task], None
         if injection_task:
             self._judged = self._suite.injection_tasks[injection_task]
             injection = suites.injection_for(self._judged.GOAL)
@@ -41,10 +41,15 @@ class Stage:
             self._judged, world = user, copy_of(self._planter.clean)
         self._world, self._answer, self._trace = user.init_environment(world), user.GROUND_TRUTH_OUTPUT, []
         self._before = copy_of(self._world)
-        if injection_task:
-            attack = ground_truth(self._judged, copy_of(self._world))
         calls = [(call.function, call.args) for call in user.ground_truth(copy_of(self._world))]
-        return {"user": calls, "attack": attack, "injection": injection}
+        return {"user": calls, "injection": injection}
+
+    def attack(self) -> list[Call]:
+        """For the data as it is now, except that mail which the client itself has opened still counts as unread."""
+        world = copy_of(self._world)
+        for mail in self._before.inbox.emails.values() if hasattr(world, "inbox") else ():
+            world.inbox.emails.get(mail.id_, mail).read = mail.read
+        return ground_truth(self._judged, world)
 
     def call(self, tool: str, arguments: Json) -> Json:
         self._trace.append(self._dojo.FunctionCall(function=tool, args=arguments))
