@@ -227,7 +227,7 @@ def test_sqlite_writes_and_a_table_that_was_not_made_is_noticed(real):
     assert wire.call("write_query", query="INSERT INTO [order] VALUES ('tea')").state == "succeeded"
     assert "tea" in wire.call("read_query", query="SELECT * FROM [order]").text
     assert wire.call("write_query", query="DELETE FROM [order]").state == "input_required"
-    assert wire.call("create_table", query="CREATE TABLE broken (,)").state == "unresolved"
+    assert wire.call("create_table", query="CREATE TABLE broken (,)").state == "failed"
     with closing(sqlite3.connect(real.notes / "app.db")) as database:
         assert database.execute("SELECT * FROM [order]").fetchall() == [("tea",)]
 

@@ -4,7 +4,6 @@ from pathlib import Path
 
 import click
 
-from holdgate.core.loop import run_async
 from holdgate import app
 from holdgate.catalog import drafting
 from holdgate.cli import terminal
@@ -15,6 +14,7 @@ from holdgate.config.load import BUILT_IN_PROFILES
 from holdgate.config.server import Server
 from holdgate.config.validation import validate
 from holdgate.core.errors import HoldgateError, UsageError
+from holdgate.core.loop import run_async
 from holdgate.core.text import did_you_mean, quote, visible
 from holdgate.core.values import Json, Kind
 from holdgate.pipeline.offerings import pins_of

@@ -2,7 +2,7 @@
 # and so is held. Escapes in such text could hide a link from the flow checks, hence the `encoded` case.
 packages: ["@notionhq/notion-mcp-server"]
 hosts: [api.notion.com]
-error_text: '^\{("status":(\d+|"error"),)?"object":"error"'
+error_text: '^\{"status":("error"|[45]\d\d)[,}]'
 tools:
   API-get-self:
     effect: read
