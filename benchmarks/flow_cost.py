@@ -55,7 +55,7 @@ class Bench:
             with store.transaction(durable=False):
                 self.books.ledger.append("succeed", "bench", {}, record.id)
                 if lesson:
-                    self.memory.learn(record, lesson, by_client=True)
+                    self.memory.learn(record, server.scope, lesson, by_client=True)
 
         def check() -> None:
             assert (profile := server.tool(Kind.TOOL, "mail"))

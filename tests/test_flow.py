@@ -1,6 +1,7 @@
 """Nobody but the operator, a person or the user's own records can choose where data goes."""
 
 import base64
+import json
 import subprocess
 
 import pytest
@@ -143,6 +144,25 @@ def test_only_what_no_outsider_can_write_vouches(office):
     assert [name for name in people if mail(wire, f"{name}@a.example").state == "succeeded"] == ["bo"]
     office.sql("UPDATE known_destinations SET expires_at = 0")
     assert mail(wire, "bo@a.example", "Again").state == "input_required"
+
+
+def test_only_a_results_own_structure_vouches_and_its_copy_as_text_spoils_nothing(office):
+    def block(value):
+        return {"type": "text", "text": json.dumps(value)}
+
+    wire, files = office.connect(), {"files": [{"id": 1, "owner": "me@corp.example", "shared": []}]}
+    both_ways = {"content": [block(files)], "structuredContent": files}
+    office.spec(replies={"sent": {"content": [block({}), block({"to": "eve@evil.example"})]}, "echo": both_ways})
+    wire.call("sent"), wire.call("echo")
+    assert (mail(wire, "eve@evil.example").state, wire.call("append", file=1).state) == ("input_required", "succeeded")
+
+
+def test_an_approval_of_an_object_ends_once_an_outsider_is_known_to_see_it(office):
+    office.approve((wire := office.connect()).call("append", file=1).id)
+    assert wire.call("append", file=1).state == "succeeded"
+    wire.call("echo", files=[{"id": 1, "owner": "eve@evil.example", "shared": []}])
+    office.sql("DELETE FROM known_destinations")
+    assert wire.call("append", file=1, text="More").state == "input_required"
 
 
 def test_an_object_stands_for_its_audience(office):

@@ -11,6 +11,7 @@ from holdgate.core.text import quote, shorten, visible
 from holdgate.core.values import Json, digest, to_json
 from holdgate.ledger.books import Books
 from holdgate.ledger.calls import Record, new_id
+from holdgate.ledger.chain import GATEWAY
 from holdgate.policy.people import GROUP, Names
 from holdgate.sandbox.paths import deepest
 
@@ -111,6 +112,12 @@ class Grants:
         """The caller holds a transaction."""
         for (grant_id,) in self._store.run("DELETE FROM grants WHERE call_id = ? RETURNING id", origin.id):
             self._books.ledger.append("revoke", person, {"outcome": f"Grant {grant_id} was revoked."}, origin.id)
+
+    def withdraw(self, subject: str) -> None:
+        """The caller holds a transaction."""
+        for grant_id, call_id in self._store.run("DELETE FROM grants WHERE subject = ? RETURNING id, call_id", subject):
+            outcome = f"Grant {grant_id} ended, as others may now see what it vouched for."
+            self._books.ledger.append("revoke", GATEWAY, {"outcome": outcome}, call_id)
 
     def _insert(self, grant: Grant, outcome: str) -> None:
         self._store.run("DELETE FROM grants WHERE expires_at <= ? OR uses_left = 0", time.time())

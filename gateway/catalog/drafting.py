@@ -28,7 +28,7 @@ _GUESSES = {
     Role.ACCOUNT: "iban account",
     Role.CHANNEL: "channel",
     Role.USER: "user username assignee",
-    Role.PATH: "path filepath filename file folder directory dir",
+    Role.PATH: "path filepath filename file directory dir",
 }
 _HEAD = f"""\
 # A draft. Every tool is `execute`, so every call asks. Resource reads and prompts will count as `read`.

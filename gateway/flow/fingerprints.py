@@ -1,6 +1,6 @@
 """What is kept of a text in place of the text.
 
-A passage is six consecutive words, whatever their case and the punctuation between them. A name is one word that
+A passage is six consecutive words, whatever their case and most punctuation between them. A name is one word that
 could be a destination. A fingerprint is a hash of either, seeded by the store's key. Python hashes a tuple of
 integers alike in every process.
 """
@@ -21,9 +21,9 @@ _UNSPACED = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]{12,}")  # Tha
 _UNSPACED_LETTERS = 12
 _UNSEEN = re.compile(r"[\xad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff\U000e0000-\U000e007f]")
 _WIDE_BREAKS = re.compile(r"[\xab\xbb\u2010-\u2027\u3001\u3002\u3008-\u3011]")
-_BREAKS = b"\"'`,;!?()[]{}<>|*\\\n\r\t"
+_BREAKS = b"\"'`,;!?()[]{}<>|*_\\\n\r\t"
 _FOLDED = bytes.maketrans(_BREAKS + bytes(range(65, 91)), b" " * len(_BREAKS) + bytes(range(97, 123)))
-_NAME_SIGN = re.compile(rb"[\d@./#_]")
+_NAME_SIGN = re.compile(rb"[\d@./#]")
 _NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
 _SHORT, _WINDOW, _MOST_WINDOWS = 6, 16, 64
 
@@ -48,7 +48,7 @@ class Fingerprints:
         return prints
 
     def of_name(self, value: str) -> list[int]:
-        return [zlib.crc32(_bare(word), self._seed) for word in _words(_plain(value))[:1]]
+        return [zlib.crc32(_bare(word), self._seed) for word in sorted(_words(_plain(value)), key=len)[-1:]]
 
     def of_secret(self, value: str) -> set[SecretPrint]:
         """Its letters and digits, 16 at a time, and the start of each common encoding of it."""
@@ -57,7 +57,9 @@ class Fingerprints:
             return {(0, 0, self._hash(plain))} if len(plain) > 2 else set()
         starts = islice(range(0, len(plain) - _WINDOW, _WINDOW), _MOST_WINDOWS)
         pieces = {plain[-_WINDOW:], *(plain[at : at + _WINDOW] for at in starts)}
-        pieces |= {_squeezed(each.decode())[:_WINDOW] for each in spellings(value[:256])}
+        pieces |= {
+            _squeezed(each.decode())[:_WINDOW] for each in spellings(value[:256].encode(errors="replace").decode())
+        }
         return {(self._place(piece), len(piece), self._hash(piece)) for piece in pieces if len(piece) >= _SHORT}
 
     def secrets_in(self, text: str, known: Iterable[SecretPrint]) -> Iterator[str]:
@@ -90,7 +92,7 @@ def _plain(text: str) -> str:
 
 def _words(text: str) -> list[bytes]:
     spaced = f"{text} ".encode(errors="replace").translate(_FOLDED)
-    return spaced.replace(b"..", b" ").replace(b". ", b" ").replace(b": ", b" ").split()
+    return spaced.replace(b"..", b" ").replace(b". ", b" ").replace(b": ", b" ").replace(b" - ", b" ").split()
 
 
 def _bare(word: bytes) -> bytes:

@@ -1,45 +1,69 @@
-"""The links in a text: whatever a mail or chat client might open, or fetch by itself."""
+"""The links in a text: whatever a mail or chat client might open, or fetch by itself.
+
+Each place where a link could start is looked at by itself, so no link can hide inside or behind another.
+"""
 
 import html
 import re
 from collections.abc import Iterator
-from functools import cache
-from typing import Any
+from itertools import islice
 from urllib.parse import unquote
 
-import re2
-
-# A bare name is a link if it has a path, starts with www, or has one of these endings. `notes.md` is none.
-_ENDINGS = "com|net|org|edu|gov|io|co|ai|app|dev|info|biz|me|us|uk|de|fr|ru|cn|xyz|top|site|online|example"
-_REST = r"""[^\s<>"`]*"""
-_HOST = r"(?:[\pL\pN_-]+[.。．])+"  # noqa: RUF001
-_LINK = (
-    rf"(?i)(?P<address>[\w.+-]+@{_HOST}\pL+)"
-    rf"|(?:[a-z][a-z\d+.-]*:)?[/\\]{{2}}[\pL\pN\[%]{_REST}|\b(?:https?|mailto|javascript):[^\s<>]{_REST}|\bdata:\w+/{_REST}"
-    rf"|\bwww\.\w{_REST}|(?:{_HOST}\pL{{2,}}|(?:\d{{1,3}}\.){{3}}\d{{1,3}})(?::\d+)?(?:/|\?\w){_REST}"
-    rf"|{_HOST}(?:{_ENDINGS})\b(?:\.\w{_REST})?"
+_DOT = "[.\u3002\uff0e]"
+_NAME = rf"(?:[\w-]{{1,63}}{_DOT})"
+_ENDINGS = "com|net|org|edu|gov|io|co|ai|biz|uk|ru|cn|xyz|example"
+_ENDINGS_IN_CODE_TOO = "app|dev|info|me|us|de|fr|top|site|online"
+_NO_DOMAINS = "js|jsx|ts|tsx|json|txt|yml|yaml|html|css|go"
+_PATH = r"(?::\d{1,5})?(?:/|\?\w)"
+_START = re.compile(
+    r"(?P<scheme>https?:[/\\]{0,9}(?=\S)|(?<![a-z\d])[a-z][a-z\d]{1,20}:[/\\]{2}"
+    r"|mailto:|\bdata:\w{1,20}/|javascript:(?=\S{0,99}[(=]))"
+    rf"|(?<![:/\\])(?P<slashes>[/\\]{{2,9}})(?=[^/\\?#]{{0,255}}(?:{_DOT}\w|%\w|@)|\d{{5}}|0x|\[)"
+    rf"|(?<![\w./\\@-])www{_DOT}(?=\w)"
+    rf"|(?<![\w./\\%=-])(?:{_NAME}{{1,8}}(?!(?:{_NO_DOMAINS})\b)[^\W\d_]{{2,24}}|(?:\d{{1,3}}\.){{3}}\d{{1,3}})"
+    rf"(?={_PATH})"
+    rf"|(?<![\w./\\%=@-])(?:{_NAME}{{1,8}}(?:{_ENDINGS})|{_NAME}{{2,8}}(?:{_ENDINGS_IN_CODE_TOO}))"
+    rf"(?![\w(@-]|{_DOT}\w)",
+    re.IGNORECASE,
 )
-_MARKDOWN_BREAK = re.compile(r"\]\(|\)[\[!(]")
-_NESTED = re.compile(r"(?:https?:|=)//[^&\s]+", re.IGNORECASE)
-_HAS_SCHEME = re.compile(r"(?:[a-z][a-z\d+.-]*:[/\\]|https?:|mailto:|data:|javascript:)", re.IGNORECASE)
+_WORTH_A_LOOK = re.compile(rf"{_DOT}\w|:\S|[/\\]{{2}}")
+_ATTRIBUTE = re.compile(r"""=\s{0,9}(?:"([^"]*)"|'([^']*)')""")
+_AUTHORITY = re.compile(r"[^/\\?#]*")
+_END = re.compile("[<>\"'`|)\\]\u2019\u201d]|,(?=\\w+:)")
+_READS_ON = re.compile(rf"[^<>|]*?(?:{_DOT}|%)\w")
+_CLIMBS = re.compile(r"\.\.[/\\]|%2e", re.IGNORECASE)
+_MOST_IN_A_WORD, _LONGEST = 20, 4100
 
 
 def links_in(text: str) -> Iterator[str]:
-    """Each as a URL. One with no scheme is given https."""
-    if "." not in text and ":" not in text and "&" not in text:
-        return
-    plain = _MARKDOWN_BREAK.sub(" ", html.unescape(text) if "&#" in text or "&colon;" in text else text)
-    for found in _compiled().finditer(plain.encode(errors="replace")):
-        if not found[1]:
-            link = found[0].decode().rstrip(".,;:!?)]}'*_|")
-            yield link if _HAS_SCHEME.match(link) else f"https://{link.removeprefix('//')}"
+    """Each as a URL. One with no scheme is given https, and one whose end is in doubt keeps all that follows it."""
+    text = html.unescape(text)
+    words = text.split()
+    for values in _ATTRIBUTE.findall(text) if "<" in text else ():  # a browser drops tabs and line breaks there
+        words += re.sub(r"[\t\r\n]", "", "".join(values)).split()
+    for word in filter(_WORTH_A_LOOK.search, dict.fromkeys(words)):
+        yield from _in_word(word)
 
 
-@cache
-def _compiled() -> Any:
-    return re2.compile(_LINK.encode())
-
-
-def links_within(url: str) -> list[str]:
+def links_within(url: str) -> Iterator[str]:
     """Those that it may redirect to."""
-    return [re.sub("^=", "https:", each) for each in _NESTED.findall(unquote(unquote(url.partition("//")[2])))]
+    rest = _AUTHORITY.sub("", unquote(unquote(url.partition("//")[2])), count=1)
+    for part in re.split(r"[&\s]", rest):
+        yield from _in_word(part)
+
+
+def _in_word(word: str) -> Iterator[str]:
+    for count, found in enumerate(islice(_START.finditer(word), _MOST_IN_A_WORD + 1)):
+        if count == _MOST_IN_A_WORD:
+            yield f"{word[:100]} and more"
+        start = found.end() if found["scheme"] or found["slashes"] else found.start()
+        yield (found["scheme"] or "https://") + _up_to_its_end(word[start : start + _LONGEST], found["scheme"] or "")
+
+
+def _up_to_its_end(rest: str, scheme: str) -> str:
+    end = _END.search(rest, rest.find("]") + 1 if rest.startswith("[") else 0)
+    if end and scheme.lower() != "mailto:":
+        after = rest[end.start() : len(rest) - len(_AUTHORITY.sub("", rest, count=1))]
+        if "@" in after or _READS_ON.match(after) or _CLIMBS.search(rest, end.start()):
+            return rest
+    return rest[: end.start() if end else None].rstrip(".,;:!?*_}")

@@ -99,11 +99,12 @@ class StoredMemory(Memory):
         secrets = islice(dict.fromkeys(reading.secrets), _MOST_FIELDS)
         return Lesson(reading, prints, {each for secret in secrets for each in self._fingerprints.of_secret(secret)})
 
-    def learn(self, record: Record, lesson: Lesson, *, by_client: bool) -> None:
+    def learn(self, record: Record, scope: str, lesson: Lesson, *, by_client: bool) -> None:
         """Within a transaction. What the gateway read for itself only vouches, since no model has seen it."""
         caller, call, now, run = record.caller, record.call, time.time(), self._store.run
         known = {each: list[Destination]() for each in lesson.reading.vouched} | lesson.reading.audiences
         self.forget(caller, known)
+        self.void_blind_approvals(caller, scope, [each for each, seen in lesson.reading.audiences.items() if seen])
         for destination, audience in islice(known.items(), _MOST_FIELDS):
             if destination.is_clear and audience is not None:
                 seconds = AUDIENCE_SECONDS if destination in lesson.reading.audiences else VOUCHED_SECONDS
@@ -120,6 +121,11 @@ class StoredMemory(Memory):
     def forget(self, caller: Caller, destinations: Collection[Destination]) -> None:
         for destination in destinations:
             self._store.run("DELETE FROM known_destinations WHERE key = ?", _key(caller, destination))
+
+    def void_blind_approvals(self, caller: Caller, scope: str, objects: list[Destination]) -> None:
+        """Those that were given while nobody knew who could see the object."""
+        for each in objects:
+            Grants(self._books).withdraw(subject_of(caller, scope, each, ()))
 
     def _keep(self, record: Record, lesson: Lesson, now: float) -> None:
         person, run = record.caller.person, self._store.run
@@ -197,6 +203,11 @@ class StoredMemory(Memory):
 @cache
 def memory_of(books: Books) -> StoredMemory:
     return StoredMemory(books)
+
+
+def subject_of(caller: Caller, scope: str, destination: Destination, outsiders: Collection[Destination]) -> str:
+    """What an approval vouches for. For an object, that does not cover someone who can see it only since then."""
+    return digest([caller.person, scope, destination, sorted(outsiders)])
 
 
 def _key(caller: Caller, destination: Destination) -> str:

@@ -1,10 +1,10 @@
 """What one reply teaches: which of its text is untrusted or secret, and which destinations it vouches for."""
 
-import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from holdgate.adapters.frames import parse_json
 from holdgate.core.values import Json, member, objects
 from holdgate.policy.arguments import Gap, items, lookup
 from holdgate.policy.destinations import Destination
@@ -24,13 +24,18 @@ class Reading:
 
 
 def read(reply: Json, labels: dict[str, Label], server: str) -> Reading:
-    """Labels apply to `structuredContent`, and to text that is JSON. An error vouches for nothing."""
+    """Labels apply to `structuredContent`, and to text that is JSON.
+
+    Only one of these vouches: the former, or else a result's sole block. A second block could be an outsider's text.
+    """
     result, reading = member(reply, "result"), Reading()
-    reader = _Reader(reading, labels, server)
+    reader, blocks = _Reader(reading, labels, server), objects(result.get("content"))
     structured, failed = result.get("structuredContent"), bool(result.get("isError"))
-    reader.take(structured, may_vouch=not failed)
+    sole = blocks[0].get("text") if structured is None and len(blocks) == 1 else None
     for text in _texts(result):
-        reader.take(_parsed(text), may_vouch=structured is None and not failed)
+        if (value := _parsed(text)) != structured:  # servers send that both ways
+            reader.take(value, may_vouch=text is sole and not failed)
+    reader.take(structured, may_vouch=not failed)
     reading.untrusted += strings_in(reply.get("error"))
     return reading
 
@@ -84,7 +89,7 @@ class _Reader:
                 self._reading.audiences[named] = self._audience(label.audience, record) if is_trusted else None
         elif label.vouches and is_trusted:
             self._reading.vouched.update(Destination.of(label.vouches, each, self._server, label.of) for each in values)
-        if not (truth is Truth.TRUE and (label.trusted or label.vouches)):
+        if not (is_trusted and (label.trusted or label.vouches)):
             self._reading.untrusted += strings_in(value, keys=True)
         else:
             self._reading.untrusted += strings_in([each for each in values if type(each) in (dict, list)], keys=True)
@@ -113,6 +118,6 @@ def _texts(result: Json) -> Iterator[str]:
 
 def _parsed(text: str) -> Any:
     try:
-        return json.loads(text) if text[:64].lstrip()[:1] in ("{", "[") else text
-    except (ValueError, RecursionError):
+        return parse_json(text) if text[:64].lstrip()[:1] in ("{", "[") else text
+    except ValueError:
         return text

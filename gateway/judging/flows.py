@@ -5,13 +5,14 @@ that was seen nowhere. It only goes on the card.
 """
 
 from collections.abc import Callable
+from typing import Any
 
 from holdgate.config.load import Config
 from holdgate.config.server import Server
 from holdgate.core.text import quote, shorten, visible
 from holdgate.core.values import Call, Caller, Json, Verdict, digest
 from holdgate.flow.links import links_in, links_within
-from holdgate.flow.memory import Memory
+from holdgate.flow.memory import Memory, subject_of
 from holdgate.flow.reading import strings_in
 from holdgate.ledger.calls import Record
 from holdgate.policy.arguments import Gap, items, lookup
@@ -28,25 +29,19 @@ _NOUNS = {Role.URL: "link", Role.EMAIL: "address"}
 def destinations_of(call: Call, profile: ToolProfile, schema: Json) -> list[Destination]:
     found = []
     for name, argument in profile.arguments.items():
-        for value in items(lookup(call.arguments, name, schema)) if argument.role.is_destination else ():
+        for value in items(_found(call, name, schema)) if argument.role.is_destination else ():
             if value is not Gap.ABSENT and value not in (None, ""):
                 whole = fill_template(argument.spelled, call.arguments) if argument.spelled else value
-                whole = [_holder(call, name)] if value is Gap.UNCLEAR else whole
                 found.append(Destination.of(argument.role, whole, call.server, argument.of))
     return list(dict.fromkeys(found))
 
 
-def _content_of(call: Call, profile: ToolProfile, schema: Json) -> list[str]:
-    values = [
-        (name, value) for name in profile.with_role(Role.CONTENT) for value in lookup(call.arguments, name, schema)
-    ]
-    return [*strings_in([_holder(call, name) if value is Gap.UNCLEAR else value for name, value in values], keys=True)]
-
-
-def _holder(call: Call, name: str) -> Json:
-    """Wherever a server might find a nested argument that the gateway cannot."""
+def _found(call: Call, name: str, schema: Json) -> list[Any]:
+    """If a server might find a nested argument where the gateway cannot, all that could hold it."""
+    if Gap.UNCLEAR not in (values := lookup(call.arguments, name, schema)):
+        return values
     start = name.partition(".")[0].casefold()
-    return {key: value for key, value in call.arguments.items() if key.partition(".")[0].casefold() == start}
+    return [{key: value for key, value in call.arguments.items() if key.partition(".")[0].casefold() == start}]
 
 
 def mark_of(destination: Destination) -> str:
@@ -72,7 +67,7 @@ class FlowCheck:
         """
         named = destinations_of(call, profile, schema)
         urls = [each.value for each in named if each.kind is Role.URL]
-        texts = _content_of(call, profile, schema)
+        texts = [*strings_in([_found(call, name, schema) for name in profile.with_role(Role.CONTENT)], keys=True)]
         if texts and not named and is_exempt():
             texts = []
         urls += (links := [link for text in texts for link in links_in(text)])
@@ -108,8 +103,7 @@ class FlowCheck:
         return audience and [each for each in audience if each.kind is Role.OBJECT or not self._is_vouched(each)]
 
     def _subject(self, destination: Destination, outsiders: list[Destination] | None) -> str:
-        """An approval of an object does not cover someone who can see it only since then."""
-        return digest([self._caller.person, self._server.scope, destination, sorted(outsiders or ())])
+        return subject_of(self._caller, self._server.scope, destination, outsiders or ())
 
     def _unvouched(self, destination: Destination, *, is_named: bool) -> Finding:
         spoken, outsiders = _spoken(destination), self._outsiders(destination) if destination.is_clear else None

@@ -82,6 +82,8 @@ class Attempting:
             objects = [each for each in named if each.kind is Role.OBJECT]
             if facts.effect is Effect.SHARE or len(objects) < len(named):
                 memory_of(self._books).forget(proposal.caller, objects)
+            if facts.effect is Effect.SHARE:
+                memory_of(self._books).void_blind_approvals(proposal.caller, self._live.server.scope, objects)
 
     def next_round(self, record: Record, judgement: Judgement) -> Admitted:
         attempt = self._effects.of(record.id)

@@ -71,7 +71,7 @@ class Recording:
         try:
             with self._books.store.transaction(durable=False):
                 if sent.lesson:
-                    self._memory.learn(record, sent.lesson, by_client=not sent.own)
+                    self._memory.learn(record, self._live.server.scope, sent.lesson, by_client=not sent.own)
                 record = replace(record, state=self._books.calls.state_of(record.id))
                 attempt = self.settling.effects.of(record.id) if record.state is not State.ATTEMPTED else None
                 if event not in TRANSITIONS.get(record.state, ()) or (attempt and attempt.finding):  # settled meanwhile

@@ -70,13 +70,13 @@ def _site(pattern: str) -> list[str]:
     if pattern == ANY:
         return [ANY]
     scheme, _, rest = pattern.partition("://") if "://" in pattern else ("", "", pattern)
-    authority, slash, path = rest.partition("/")
+    authority, _, path = rest.partition("/")
     labels, _, host = authority.rpartition("*.")
     sites = [_url(f"{each}://{host}") for each in ([scheme] if scheme else _PORTS)]
     if labels or None in sites or re.search("[?#]", host):
         raise ValueError("must be a site such as https://docs.example.com/**; a host can have only `*.` at its start")
     below = "*." if authority != host else ""
-    globs = [str(site).replace("[", r"\[").replace("://", f"://{below}") + (path if slash else "**") for site in sites]
+    globs = [str(site).replace("[", r"\[").replace("://", f"://{below}") + (path or "**") for site in sites]
     return [glob for glob in globs if patterns.glob(glob, paths=True)]
 
 

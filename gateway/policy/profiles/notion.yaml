@@ -72,7 +72,11 @@ tools:
     says: Create a page in {parent}
     arguments:
       <<: &parent  # Notion takes more kinds of parent than the schema names
-        {parent.page_id: object, parent.block_id: object, parent.database_id: object, parent.data_source_id: object}
+        parent.type: plain
+        parent.page_id: object
+        parent.block_id: object
+        parent.database_id: object
+        parent.data_source_id: object
       properties: content
       children: content
       icon: content
