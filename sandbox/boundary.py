@@ -64,6 +64,6 @@ class Boundary:
 
     def _in_real_terms(self, spelled: str) -> str:
         grant = deepest(spelled, self.spellings)
-        return (
-            os.path.normpath(os.path.join(self.spellings[grant], os.path.relpath(spelled, grant))) if grant else spelled
-        )
+        if grant is None or self.spellings[grant] == grant:
+            return spelled
+        return os.path.normpath(os.path.join(self.spellings[grant], os.path.relpath(spelled, grant)))

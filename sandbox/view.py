@@ -34,7 +34,10 @@ class View:
 
     def is_current(self) -> bool:
         """False once a guarded path has appeared or been replaced, which leaves its mount missing or stale."""
-        return all(_inode(path) == inode for path, inode in self.guarded.items())
+        for path, inode in self.guarded.items():
+            if os.access(path, os.F_OK, follow_symlinks=False) if inode is None else _inode(path) != inode:
+                return False
+        return True
 
 
 def plan(boundary: Boundary, code: Iterable[str]) -> View:

@@ -56,6 +56,8 @@ class LivePolicy:
         return config
 
     def _has_changed(self, path: Path) -> bool:
+        if self._sources[path] is None:
+            return os.access(path, os.F_OK)
         try:
             status = os.stat(path)
             signature = (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
@@ -64,10 +66,8 @@ class LivePolicy:
             if time.time() - status.st_ctime > _CLOCK_GRAIN:
                 self._settled[path] = signature
             return read(path) != self._sources[path]
-        except FileNotFoundError:
-            return self._sources[path] is not None
         except (OSError, PolicyError):
-            return self._sources[path] is not None or self._error is None
+            return True
 
 
 class LiveConfig:

@@ -39,8 +39,9 @@ class Fingerprints:
         """Its passages, and perhaps its names."""
         text = _plain(text if len(text) <= 2 * _EACH_END else f"{text[:_EACH_END]} {text[-_EACH_END:]}")
         words = _words(text)
-        hashes = list(map(zlib.crc32, words, repeat(self._seed)))
-        prints = _runs(hashes, PASSAGE_WORDS)
+        prints = array("q")
+        if len(words) >= PASSAGE_WORDS:
+            prints = _runs(list(map(zlib.crc32, words, repeat(self._seed))), PASSAGE_WORDS)
         for run in () if text.isascii() else _UNSPACED.findall(text):
             prints += _runs([ord(letter) + self._seed for letter in run], _UNSPACED_LETTERS)
         if names:

@@ -12,6 +12,7 @@ from holdgate.policy.labels import WHOLE, Label
 from holdgate.policy.roles import Role
 from holdgate.policy.truth import Truth
 
+_TEXT_KEYS = {"text", "uri", "name", "title", "description"}
 Path = tuple[str, ...]
 
 
@@ -35,8 +36,10 @@ def read(reply: Json, labels: dict[str, Label], server: str) -> Reading:
     for text in _texts(result):
         if (value := _parsed(text)) != structured:  # servers send that both ways
             reader.take(value, may_vouch=text is sole and not failed)
-    reader.take(structured, may_vouch=not failed)
-    reading.untrusted += strings_in(reply.get("error"))
+    if structured is not None:
+        reader.take(structured, may_vouch=not failed)
+    if "error" in reply:
+        reading.untrusted += strings_in(reply["error"])
     return reading
 
 
@@ -113,7 +116,7 @@ def _texts(result: Json) -> Iterator[str]:
     for message in objects(result.get("messages")):
         blocks += objects(items([message.get("content")]))
     for block in (*blocks, *(member(each, "resource") for each in blocks)):
-        yield from strings_in([block.get(key) for key in ("text", "uri", "name", "title", "description")])
+        yield from (text for key in block.keys() & _TEXT_KEYS if isinstance(text := block[key], str))
 
 
 def _parsed(text: str) -> Any:

@@ -3,10 +3,10 @@
 import json
 import secrets
 import time
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import Any
+from itertools import accumulate
+from typing import Any, NamedTuple
 
 from holdgate.core.clock import iso
 from holdgate.core.errors import HoldgateError, StoreError
@@ -22,13 +22,17 @@ _COLUMNS = (
     "id, created_at, updated_at, person, client, policy, workspace, server, kind, name, arguments,"
     " effect, summary, verdict, reason, state, outcome, claimed_groups, would_be, original"
 )
+_INSERT = f"INSERT INTO calls ({_COLUMNS}, basis, run) VALUES ({', '.join('?' * 19)}, NULL, ?, ?)"
+_MOVE = (
+    "UPDATE calls SET state = ?, outcome = ?, updated_at = ?, verdict = ?, reason = coalesce(?, reason), run = ?"
+    " WHERE id = ? AND state = ? RETURNING 1"
+)
 _SHORTEST_PREFIX = 4
 
 UNSETTLED = "state IN ('attempted', 'unresolved')"  # spelled as in its index
 
 
-@dataclass(frozen=True, slots=True)
-class Record:
+class Record(NamedTuple):
     id: str
     created_at: float
     updated_at: float
@@ -85,19 +89,22 @@ class Calls:
         reason: str,
         would_be: Verdict | None = None,
         basis: Json | None = None,
+        onward: Sequence[Event] = (),
     ) -> Record:
+        """`onward` are the steps that it takes at once."""
+        states = list(accumulate(onward, advance, initial=State.PROPOSED))
         stored: list[Any] = [call.name, call.arguments, summary, reason]
         name, arguments, summary, reason = self._redactor.redact(stored)
         now, call, reason = time.time(), Call(call.server, call.kind, name, arguments), visible(reason)
         record = Record(
-            new_id(), now, now, caller, call, effect, summary, verdict, reason, State.PROPOSED, "", None, would_be
+            new_id(), now, now, caller, call, effect, summary, verdict, reason, states[-1], "", None, would_be
         )
         self._store.run(
-            f"INSERT INTO calls ({_COLUMNS}, basis) VALUES ({', '.join('?' * 19)}, NULL, ?)",
+            _INSERT,
             *(record.id, now, now, caller.person, caller.client, caller.policy, caller.workspace),
             *(call.server, call.kind, to_json(call.name), to_json(call.arguments)),
             *(effect, summary, verdict, reason, record.state, record.outcome, to_json(caller.claimed_groups)),
-            *(would_be, to_json(basis) if basis else None),
+            *(would_be, to_json(basis) if basis else None, self._run_for(record.state)),
         )
         detail = {
             "server": call.server,
@@ -111,7 +118,8 @@ class Calls:
             "reason": reason,
         }
         detail |= {"would_be": would_be} if would_be else {}
-        self._ledger.append("propose", caller.person, detail, record.id, record.state, redacted=True)
+        steps = ((event, state, GATEWAY, "{}") for event, state in zip(onward, states[1:], strict=True))
+        self._ledger.extend(record.id, [("propose", State.PROPOSED, caller.person, to_json(detail)), *steps])
         return record
 
     def move(self, record: Record, event: Event, outcome: str = "", actor: str = GATEWAY, **detail: Any) -> Record:
@@ -119,25 +127,17 @@ class Calls:
         outcome = outcome and visible(self._redactor.redact(outcome))
         # A verdict and its reason change only along with a word on why.
         reason = visible(self._redactor.redact(record.reason)) if outcome else None
-        moved = replace(record, state=advance(record.state, event), outcome=outcome, updated_at=time.time())
-        if not self._store.one(
-            "UPDATE calls SET state = ?, outcome = ?, updated_at = ?, verdict = ?, reason = coalesce(?, reason),"
-            " run = ? WHERE id = ? AND state = ? RETURNING 1",
-            *(
-                moved.state,
-                moved.outcome,
-                moved.updated_at,
-                moved.verdict,
-                reason,
-            ),
-            self.lease.name if moved.state is State.ATTEMPTED else None,
-            *(record.id, record.state),
-        ):
+        moved = record._replace(state=advance(record.state, event), outcome=outcome, updated_at=time.time())
+        values = (moved.state, outcome, moved.updated_at, moved.verdict, reason, self._run_for(moved.state))
+        if not self._store.run(_MOVE, *values, record.id, record.state):
             raise IllegalTransition(f"Call {record.id} is no longer {record.state}.")
         if outcome:
             detail["outcome"] = moved.outcome
         self._ledger.append(event, actor, detail, record.id, moved.state)
         return moved
+
+    def _run_for(self, state: State) -> str | None:
+        return self.lease.name if state is State.ATTEMPTED else None
 
     @cached_property
     def lease(self) -> Lease:
@@ -162,7 +162,7 @@ class Calls:
             *(to_json(call.arguments), summary, record.id),
         )
         original = record.call.arguments if record.original is None else record.original
-        return replace(record, call=call, summary=summary, verdict=verdict, original=original)
+        return record._replace(call=call, summary=summary, verdict=verdict, original=original)
 
     def get(self, call_id: str) -> Record | None:
         return next(iter(self._select("WHERE id = ?", visible(call_id))), None)

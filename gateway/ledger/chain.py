@@ -18,6 +18,8 @@ GATEWAY = "holdgate"  # the actor when no person, client or server is
 COLUMNS = ("seq", "at", "call_id", "event", "state", "actor", "detail_hash", "detail", "hash")
 
 _GENESIS = "0" * 64
+_NO_DETAIL = hashlib.sha256(b"{}").hexdigest()
+_INSERT, _ROW = f"INSERT INTO ledger ({', '.join(COLUMNS)}) VALUES ", f"({', '.join('?' * len(COLUMNS))})"
 _BATCH = 200
 
 
@@ -43,23 +45,19 @@ class Ledger:
         detail: Json,
         call_id: str | None = None,
         state: str | None = None,
-        *,
-        redacted: bool = False,
     ) -> None:
         """Add an entry. The caller holds a transaction, in which it makes the change that this records."""
-        last, previous = self._store.one("SELECT seq, hash FROM ledger ORDER BY seq DESC LIMIT 1") or (
-            0,
-            _GENESIS,
-        )
-        text = to_json(detail if redacted else self._redactor.redact(detail)) if detail else "{}"
-        fields = (last + 1, iso(time.time()), call_id, event, state, actor, _sha256(text))
-        self._store.run(
-            "INSERT INTO ledger (seq, at, call_id, event, state, actor, detail_hash, detail, hash)"
-            " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            *fields,
-            text,
-            _link(previous, fields),
-        )
+        text = to_json(self._redactor.redact(detail)) if detail else "{}"
+        self.extend(call_id, [(event, state, actor, text)])
+
+    def extend(self, call_id: str | None, entries: list[tuple[str, str | None, str, str]]) -> None:
+        """Each is an event, a state, an actor, and a detail that is already redacted JSON."""
+        seq, link = self._store.one("SELECT seq, hash FROM ledger ORDER BY seq DESC LIMIT 1") or (0, _GENESIS)
+        at, values = iso(time.time()), list[Any]()
+        for event, state, actor, text in entries:
+            fields = (seq := seq + 1, at, call_id, event, state, actor, _NO_DETAIL if text == "{}" else _sha256(text))
+            values += (*fields, text, link := _link(link, fields))
+        self._store.run(_INSERT + ", ".join([_ROW] * len(entries)), *values)
 
     def head(self) -> int:
         """Rises with every change to anything."""

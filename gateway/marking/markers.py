@@ -9,6 +9,7 @@ Half of the id is a keyed hash of the other half: that lets any gateway process 
 quoting out of a call's arguments, and leave alone a text that only talks about them.
 """
 
+import hashlib
 import hmac
 import re
 import secrets
@@ -87,4 +88,4 @@ class Markers:
         return hmac.compare_digest(found["id"][8:], self._tag(found["id"][:8]))
 
     def _tag(self, nonce: str) -> str:
-        return hmac.digest(self._key, nonce.encode(), "sha256").hex()[:8]
+        return hashlib.blake2s(nonce.encode(), key=self._key, digest_size=4).hexdigest()

@@ -1,6 +1,6 @@
 """From a judgement to a state, in one transaction that commits before anything is sent."""
 
-from dataclasses import replace
+from collections.abc import Sequence
 from functools import partial
 
 from holdgate.approvals.brakes import Brakes
@@ -9,7 +9,7 @@ from holdgate.approvals.holds import OPEN, Brief, Hold, Holds
 from holdgate.approvals.waiting import Waiter
 from holdgate.config.live import LiveConfig
 from holdgate.core.errors import HoldgateError, StoreError
-from holdgate.core.values import Effect, Verdict
+from holdgate.core.values import Effect, Verdict, changes_nothing
 from holdgate.desk import void
 from holdgate.evidence.effects import Effects
 from holdgate.evidence.files import first_changed
@@ -94,7 +94,7 @@ class Admission:
             if not (reason := self.revoked(record, judgement)):
                 return self._attempting.next_round(record, judgement)
             self._calls.move(record, Event.FAIL, f"Stopped between two rounds. {reason}")
-            return Admitted(replace(record, state=State.DENIED, verdict=Verdict.DENY, reason=reason))
+            return Admitted(record._replace(state=State.DENIED, verdict=Verdict.DENY, reason=reason))
 
     def revoked(self, record: Record, judgement: Judgement) -> str | None:
         """Why a call that is under way may not go on, if it may not."""
@@ -111,7 +111,7 @@ class Admission:
             self._live.last_valid.limits_for(caller.who), caller, call, facts.effect, facts.schema
         )
         findings = [*past.findings, *filter(None, (reading.finding() for reading in readings))]
-        return replace(proposal, judgement=proposal.judgement.tightened(findings), past=past, readings=readings)
+        return proposal._replace(judgement=proposal.judgement.tightened(findings), past=past, readings=readings)
 
     def _undelivered(self, proposal: Proposal) -> Admitted | None:
         """The same call has a result that its client never got. The retry gets that, and nothing is sent."""
@@ -131,6 +131,9 @@ class Admission:
             return self._deny(proposal, decision.reason)
         if pause := self._brakes.on(proposal.call.server):
             return self._deny(proposal, pause.reason)
+        if not decision.verdict.holds:
+            onward = [Event.ALLOW, *[Event.ATTEMPT] * changes_nothing(proposal.judgement.facts.effect)]
+            return self._attempting.attempt(self._propose(proposal, onward=onward), proposal)
         if (allowed := self._without_asking(proposal)) is not None:
             return self._attempting.attempt(self._calls.move(self._propose(proposal), Event.ALLOW, allowed), proposal)
         if (
@@ -157,12 +160,12 @@ class Admission:
                 return None
             self._holds.close(record.id)
             return Admitted(
-                self._calls.move(replace(record, verdict=Verdict.DENY, reason=refusal), Event.DENY, refusal)
+                self._calls.move(record._replace(verdict=Verdict.DENY, reason=refusal), Event.DENY, refusal)
             )
         if pause := self._brakes.on(record.call.server):
-            return Admitted(replace(record, outcome=pause.reason), "answer" if approved else "wait")
+            return Admitted(record._replace(outcome=pause.reason), "answer" if approved else "wait")
         if not approved:
-            current = replace(record, verdict=decision.verdict, reason=decision.reason)
+            current = record._replace(verdict=decision.verdict, reason=decision.reason)
             if (allowed := self._without_asking(proposal)) is None:
                 if _asks_more(hold, decision):
                     self._holds.rebrief(record.id, self._brief(proposal))
@@ -181,7 +184,7 @@ class Admission:
         grant = self._grants.use(reach, proposal.judgement.binding, names) if reach else None
         return grant and f"Covered by grant {grant}."
 
-    def _propose(self, proposal: Proposal, refusal: str | None = None) -> Record:
+    def _propose(self, proposal: Proposal, refusal: str | None = None, onward: Sequence[Event] = ()) -> Record:
         judgement = proposal.judgement
         verdict, reason = (
             (Verdict.DENY, refusal) if refusal else (judgement.decision.verdict, judgement.decision.reason)
@@ -189,11 +192,11 @@ class Admission:
         trial = judgement.decision.unenforced if verdict is judgement.decision.verdict else None
         about = (proposal.caller, proposal.call, judgement.facts.effect, judgement.summary)
         return self._calls.propose(
-            *about, verdict, reason, trial.verdict if trial else None, basis_of(judgement, verdict)
+            *about, verdict, reason, trial.verdict if trial else None, basis_of(judgement, verdict), onward
         )
 
     def _deny(self, proposal: Proposal, reason: str) -> Admitted:
-        return Admitted(self._calls.move(self._propose(proposal, reason), Event.DENY))
+        return Admitted(self._propose(proposal, reason, [Event.DENY]))
 
 
 def _no_longer_valid(hold: Hold, judgement: Judgement) -> str | None:

@@ -1,7 +1,8 @@
 """Everything that is written with an attempt, before the call is sent."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from holdgate.config.live import LiveConfig
 from holdgate.core.values import Call, Caller, Effect, Json, changes_nothing
@@ -14,21 +15,20 @@ from holdgate.judging.history import Past
 from holdgate.judging.judge import Judgement
 from holdgate.ledger.books import Books
 from holdgate.ledger.calls import Record
-from holdgate.ledger.states import Event
+from holdgate.ledger.states import Event, State
 from holdgate.limits import Limits, Reading
 from holdgate.policy.roles import Role
 
 
-@dataclass(frozen=True, slots=True)
-class Proposal:
+class Proposal(NamedTuple):
     caller: Caller
     call: Call
     judgement: Judgement
     process: str = ""  # the lease of the server's process
     behind_another: bool = False  # whether an earlier call of this client's waits for the same target
     may_hold: bool = True
-    past: Past = field(default_factory=Past)
-    readings: list[Reading] = field(default_factory=list)
+    past: Past = Past()
+    readings: Sequence[Reading] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +55,8 @@ class Attempting:
             self._limits.charge(reading)
         notes = list(filter(None, (reading.warning() for reading in proposal.readings)))
         if changes_nothing(record.effect):
-            return Admitted(self._books.calls.move(record, Event.ATTEMPT), "send", notes=notes)
+            record = record if record.state is State.ATTEMPTED else self._books.calls.move(record, Event.ATTEMPT)
+            return Admitted(record, "send", notes=notes)
         self._forget_audiences(proposal)
         plan = readback.make_plan(judgement.facts.profile, call.arguments, judgement.paths)
         self._effects.begin(record, call.identity, past.targets, proposal.process, past.key, plan)

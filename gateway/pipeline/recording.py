@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from holdgate.config.live import LiveConfig
 from holdgate.core.errors import HoldgateError
@@ -72,7 +72,7 @@ class Recording:
             with self._books.store.transaction(durable=False):
                 if sent.lesson:
                     self._memory.learn(record, self._live.server.scope, sent.lesson, by_client=not sent.own)
-                record = replace(record, state=self._books.calls.state_of(record.id))
+                record = record._replace(state=self._books.calls.state_of(record.id))
                 attempt = self.settling.effects.of(record.id) if record.state is not State.ATTEMPTED else None
                 if event not in TRANSITIONS.get(record.state, ()) or (attempt and attempt.finding):  # settled meanwhile
                     return self._after_settling(self._books.calls.find(record.id), event, attempt)
@@ -88,7 +88,7 @@ class Recording:
         except HoldgateError as error:
             log.error("The outcome of call %s is not recorded yet. %s", record.id, error)
             self._books.unwritten.append(lambda: self.end(sent, event, outcome, notes, result))
-            return replace(sent.record, state=advance(State.ATTEMPTED, event), outcome=outcome)
+            return sent.record._replace(state=advance(State.ATTEMPTED, event), outcome=outcome)
 
     def _after_settling(self, record: Record, event: Event, attempt: Attempt | None) -> Record:
         """The server can still act after someone has found that nothing happened."""

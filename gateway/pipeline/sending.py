@@ -2,7 +2,6 @@
 
 import asyncio
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 
 from holdgate.config.live import LiveConfig
@@ -105,7 +104,7 @@ class Sending:
             await self._verifying.reconcile(request, sent.call)
             with suppress(HoldgateError):
                 if (latest := self._books.calls.find(record.id)).outcome != record.outcome:
-                    record = replace(latest, outcome=f"{record.outcome} {latest.outcome}")
+                    record = latest._replace(outcome=f"{record.outcome} {latest.outcome}")
         return answers.no_reply(request, record)
 
     def _late_reply(self, request: Request, sent: Sent, plan: Json | None, reply: Json) -> None:

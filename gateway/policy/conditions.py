@@ -38,8 +38,12 @@ class Guard:
 
     def holds(self, test: Callable[[str, Condition], Truth]) -> Truth:
         """Every `when` must hold, and the whole is lifted if every `unless` does."""
-        when = min([test(*entry) for entry in self._when.items()], default=Truth.TRUE)
-        if when is Truth.FALSE or not self._unless:
+        when = Truth.TRUE
+        for name, condition in self._when.items():
+            if not (truth := test(name, condition)):
+                return truth
+            when = min(when, truth)
+        if not self._unless:
             return when
         return min(when, min(test(*entry) for entry in self._unless.items()).negated())
 

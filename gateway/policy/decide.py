@@ -132,7 +132,7 @@ def _layer_findings(layer: Policy, call: Call, facts: Facts, *, on_trial: bool) 
         facts = facts if facts.is_profile_managed else replace(facts, effect=None, profile=None)
     subject = _Subject(call, facts, guesses_roles=bool(layer.managed_file))
     about = (each for each in layer.rules_about(call.kind, call.label) if on_trial or each[0].settings.enforce)
-    matches = [(rule, truth) for rule, named in about if (truth := min(named, subject.fits(rule)))]
+    matches = [(rule, min(named, truth)) for rule, named in about if (truth := subject.fits(rule))]
     findings = [_rule_finding(rule, truth, facts) for rule, truth in matches]
 
     fallback = _fallback(layer, call, facts)
@@ -156,7 +156,7 @@ class _Subject:
     def fits(self, rule: Rule) -> Truth:
         if rule.settings.after and not rule.settings.after.first_among(self._facts.recent):
             return Truth.FALSE
-        return min(rule.covers(self._facts.effect), rule.holds(self._test))
+        return (truth := rule.holds(self._test)) and min(rule.covers(self._facts.effect), truth)
 
     def _test(self, name: str, condition: Condition) -> Truth:
         if self._guesses_roles and name.startswith("$"):  # any argument may have the role
@@ -165,7 +165,8 @@ class _Subject:
             return Truth.of(False, maybe=Truth.TRUE in tests)
         if name not in self._values:
             self._values[name] = self._with_role(name[1:]) if name.startswith("$") else self._named(name)
-        return Truth.agreed([condition.test(value) for value in self._values[name]])
+        values = self._values[name]
+        return condition.test(values[0]) if len(values) == 1 else Truth.agreed(list(map(condition.test, values)))
 
     def _with_role(self, role: str) -> list[Value]:
         names = self._facts.profile.with_role(role) if self._facts.profile else []

@@ -122,7 +122,9 @@ def _on_text(as_text: Callable[[str], Truth], as_path: Fits, as_folded_path: Fit
 
 def _where(location: Location, fits: Fits, fits_folded: Fits) -> Truth:
     """True by where a path really leads; doubtful if only its spelling, or a look-alike of it, fits."""
-    return Truth.TRUE if fits(location.real) else Truth.of(False, any(map(fits_folded, location.folded)))
+    if fits(location.real):
+        return Truth.TRUE
+    return Truth.DOUBTFUL if any(map(fits_folded, location.folded)) else Truth.FALSE
 
 
 def _under(folders: Iterable[str]) -> Fits:
