@@ -47,7 +47,11 @@ class LimitSettings(ForSome):
         return self
 
     def covers(self, call: Call, effect: Effect | None) -> bool:
-        named = call.kind is Kind.TOOL and any(patterns.name_matches(target, call.label) for target in self.tools)
+        named = (
+            bool(self.tools)
+            and call.kind is Kind.TOOL
+            and any(patterns.name_matches(target, call.label) for target in self.tools)
+        )
         return named or effect in self.effects
 
 

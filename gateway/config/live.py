@@ -13,7 +13,7 @@ from holdgate.core.values import Person
 from holdgate.identity.team import Role
 from holdgate.policy.rules import Policy
 
-_SAME_MOMENT = 0.001
+SAME_MOMENT = 0.001
 _CLOCK_GRAIN = 2.0  # two writes this close together can leave the same timestamps on some file systems
 
 
@@ -32,7 +32,7 @@ class LivePolicy:
 
     def current(self) -> Config:
         """Raises `PolicyError` for as long as the files are invalid."""
-        if time.monotonic() - self._looked_at > _SAME_MOMENT:
+        if time.monotonic() - self._looked_at > SAME_MOMENT:
             self.refresh()
         if self._error:
             raise PolicyError(f"The policy is invalid, so every call is denied until it is fixed. {self._error}")
@@ -94,7 +94,8 @@ class LiveConfig:
     @property
     def server(self) -> Server:
         """The server's entry in the last valid policy, for work that authorizes nothing. So are its `rules`."""
-        return self.last_valid.servers[self._server]
+        config = self._policy.last_valid
+        return (config if config is self._last_valid else self.last_valid).servers[self._server]
 
     @property
     def is_open(self) -> bool:

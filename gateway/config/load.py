@@ -23,6 +23,7 @@ from holdgate.identity.team import Team
 from holdgate.limits import LimitSettings, with_presets
 from holdgate.policy import profile as profile_module
 from holdgate.policy.patterns import name_matches
+from holdgate.policy.people import Names
 from holdgate.policy.profile import Profile
 from holdgate.policy.rules import Policy, Rule
 from holdgate.sandbox.paths import deepest, links_on_the_way
@@ -66,6 +67,7 @@ class Config:
         }
         for name in self._used_by_the_gateway() - self.secrets.keys():
             self.secrets[name] = SecretSettings()
+        self._limits: dict[Names, list[LimitSettings]] = {}
         self.team = Team(settings.groups, settings.roles)
         rules = [Rule(rule, index, self.places.real) for index, rule in enumerate(settings.rules)]
         above = tuple(layer.policy(self.places.real) for layer in managed)
@@ -89,9 +91,10 @@ class Config:
         return self.policy.only_for(self.team.names(person))
 
     def limits_for(self, person: Person) -> list[LimitSettings]:
-        names = self.team.names(person)
-        limits = (*self.settings.limits, *(limit for layer in self.managed for limit in layer.limits))
-        return with_presets([limit for limit in limits if limit.is_for(names)])
+        if (names := self.team.names(person)) not in self._limits:
+            limits = (*self.settings.limits, *(limit for layer in self.managed for limit in layer.limits))
+            self._limits[names] = with_presets([limit for limit in limits if limit.is_for(names)])
+        return self._limits[names]
 
     def document_of(self, managed_file: str) -> Document:
         return next((each.document for each in self.managed if str(each.document.path) == managed_file), self.document)

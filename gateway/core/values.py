@@ -124,8 +124,7 @@ def map_strings(value: Any, change: Callable[[str], str]) -> Any:
 
 def member(value: Any, key: str) -> Json:
     """The object under `key`, or an empty one if a peer sent something else."""
-    found = value.get(key) if isinstance(value, dict) else None
-    return found if isinstance(found, dict) else {}
+    return found if type(value) is dict and type(found := value.get(key)) is dict else {}
 
 
 def objects(value: Any) -> list[Json]:

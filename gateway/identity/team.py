@@ -1,6 +1,7 @@
 """Groups and roles. The operator, whose account runs the gateway and can open its store, has every role."""
 
 from enum import StrEnum
+from functools import lru_cache
 from typing import Annotated
 
 from pydantic import AfterValidator
@@ -40,12 +41,13 @@ class NotPermitted(HoldgateError):
 class Team:
     def __init__(self, groups: Groups, roles: RoleSettings) -> None:
         self._roles = roles
+        self.names = lru_cache(maxsize=4096)(self._names)
         self._groups_of: dict[str, list[str]] = {}
         for group, members in groups.items():
             for member in members:
                 self._groups_of.setdefault(member, []).append(group)
 
-    def names(self, person: Person) -> Names:
+    def _names(self, person: Person) -> Names:
         name = plain_name(person.name) if person.name == current_person() else person.name
         groups = (*self._groups_of.get(name, ()), *person.claimed_groups)
         return frozenset((EVERYONE, name, *(GROUP + group for group in groups)))

@@ -5,7 +5,7 @@ import re
 import uuid
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 
 from holdgate.adapters.frames import miscased
 from holdgate.catalog.definition import Definition
@@ -123,14 +123,18 @@ def judge(
     is_bounded = bool(profile and effect is Effect.PAY and _is_bounded(config, caller, call, profile))
     recent = memory.recent(caller) if any(rule.settings.after for rule in rules) else {}
     facts = Facts(effect, profile, schema, locations, tuple(findings), recent, is_bounded, server.is_profile_managed)
-    what = [server.scope, call.kind, call.name, definition.digest if definition else None]
-    tool = digest(what)
-    subject = digest([caller.person, caller.client, caller.workspace, tool])
+    tool = _digest_of(server.scope, call.kind, definition.digest if definition else digest(call.name))
+    subject = _digest_of(caller.person, caller.client, caller.workspace, tool)
     # An approval does not follow a link that was changed later.
     leads_to = sorted(found.real for (name, _), found in locations.items() if profile and name in profile.arguments)
-    summary = profile.sentence(redactor.redact(call.arguments)) if profile else ""
+    summary = profile.sentence(redactor.redact(call.arguments)) if profile and profile.says else ""
     binding = digest([subject, call.identity, leads_to])
     return Judgement(decide(policy, call, facts), facts, definition, summary, binding, subject, tool, tuple(flow.known))
+
+
+@lru_cache(maxsize=1024)
+def _digest_of(*words: str) -> str:
+    return digest(words)
 
 
 def _is_undoable_edit(

@@ -42,6 +42,7 @@ class Ticket:
     cancellation: Json | None = None  # the client's notice, once it has cancelled
     deserted: bool = False  # true once no answer can reach the client
     headers: Mapping[str, str] | None = None  # in stateless HTTP, where some must mirror the arguments
+    is_fresh: bool = False  # whether the policy's files were looked at after it arrived
     is_admitted: Callable[[], bool] = lambda: True  # whether the credential that it came with still holds
 
 

@@ -46,6 +46,8 @@ class Offerings:
     async def listing(self, kind: Kind, request: Request) -> Listing:
         """The server's whole list, fetched again if it may have changed. A client need not have listed first."""
         await self._link.ready()
+        if self.pins and kind not in self._stale and not self._fetching.locked():
+            return self._listings[kind]
         async with self._fetching:
             pins = self.pins
             if kind in self._stale:

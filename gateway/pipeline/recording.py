@@ -72,7 +72,8 @@ class Recording:
             with self._books.store.transaction(durable=False):
                 if sent.lesson:
                     self._memory.learn(record, self._live.server.scope, sent.lesson, by_client=not sent.own)
-                record = record._replace(state=self._books.calls.state_of(record.id))
+                if (state := self._books.calls.state_of(record.id)) is not record.state:
+                    record = record._replace(state=state)
                 attempt = self.settling.effects.of(record.id) if record.state is not State.ATTEMPTED else None
                 if event not in TRANSITIONS.get(record.state, ()) or (attempt and attempt.finding):  # settled meanwhile
                     return self._after_settling(self._books.calls.find(record.id), event, attempt)

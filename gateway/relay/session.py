@@ -44,7 +44,8 @@ class Session:
 
     async def answer(self, frame: Json, ticket: Ticket) -> Json:
         try:
-            self._live.refresh()
+            if not ticket.is_fresh:
+                self._live.refresh()
             reply = await self._methods.answer(self._request(frame, ticket))
             if kind := _LISTS.get(frame["method"]):
                 self._changes.listed(kind)

@@ -3,9 +3,9 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from holdgate.config.live import LivePolicy
+from holdgate.config.live import SAME_MOMENT, LivePolicy
 from holdgate.console.site import Site
 from holdgate.core.values import Person
 from holdgate.identity.team import Role, operator
@@ -28,6 +28,7 @@ class Credential:
     person: Person
     token: str = ""
     expires_at: float = float("inf")
+    checked_at: float = field(default_factory=time.monotonic, compare=False)
 
 
 @dataclass
@@ -63,6 +64,8 @@ class Admitting:
         return credential
 
     def still_holds(self, credential: Credential) -> bool:
+        if time.monotonic() - credential.checked_at < SAME_MOMENT:
+            return True
         if credential.token.startswith(PREFIX):
             is_valid = self._tokens.find(credential.token, "mcp") is not None
         else:

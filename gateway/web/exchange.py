@@ -1,7 +1,6 @@
 """One HTTP request to an MCP endpoint, and its response."""
 
 import asyncio
-from contextlib import suppress
 from dataclasses import dataclass, field
 
 from starlette.datastructures import Headers
@@ -94,9 +93,11 @@ def too_large(most: int) -> Refusal:
 async def _change(outlet: Outlet, seconds: float | None) -> None:
     if not (outlet.events or outlet.has_ended):
         outlet.changed.clear()
-        with suppress(TimeoutError):
-            async with asyncio.timeout(seconds):
-                await outlet.changed.wait()
+        timer = asyncio.get_running_loop().call_later(seconds or 1e9, outlet.changed.set)
+        try:
+            await outlet.changed.wait()
+        finally:
+            timer.cancel()
 
 
 def _event(line: bytes) -> bytes:

@@ -116,7 +116,7 @@ class Streamable:
     async def _ask(self, exchange: Exchange, session: WebSession, frame: Json, ticket: Ticket) -> Json | None:
         accepted = exchange.headers.get("accept", "*/*")
         outlet = Outlet(exchange.credential, frame, streams="text/event-stream" in accepted or "*/*" in accepted)
-        ticket.is_admitted = partial(self._admitting.still_holds, exchange.credential)
+        ticket.is_admitted, ticket.is_fresh = partial(self._admitting.still_holds, exchange.credential), True
         with session.asking(outlet, ticket):
             await exchange.respond(outlet)
         return outlet.reply
