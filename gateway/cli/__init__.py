@@ -14,9 +14,10 @@ _COMMANDS = [
     *("init", "restore"),
     *("run", "open", "serve", "pending", "show", "approve", "reject", "ask", "log", "grants", "resolve", "handoff"),
     *("undo", "pause", "stop", "resume", "check", "explain", "tools", "secret", "login", "logout", "token"),
-    *("profile", "install", "doctor", "audit"),
+    *("profile", "install", "doctor", "audit", "status", "test", "replay", "suggest", "schema", "completion"),
 ]
 _IN_ANOTHER_FILE = {
+    **dict.fromkeys(("test", "replay", "suggest", "schema"), "workbench"),
     "pause": "brakes",
     "stop": "brakes",
     "resume": "brakes",

@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 from holdgate.config.document import read
@@ -12,14 +13,15 @@ from holdgate.core.values import Person
 from holdgate.identity.team import Role
 from holdgate.policy.rules import Policy
 
-_SAME_MOMENT = 0.001
+SAME_MOMENT = 0.001
 _CLOCK_GRAIN = 2.0  # two writes this close together can leave the same timestamps on some file systems
 
 
 class LivePolicy:
-    """One for each process."""
+    """One for each process. `vet` raises `PolicyError` if a policy fails its own tests."""
 
-    def __init__(self, path: Path, launch_folder: str) -> None:
+    def __init__(self, path: Path, launch_folder: str, vet: Callable[[Config], None]) -> None:
+        self._vet = vet
         self._path = path
         self._launch_folder = launch_folder
         self._sources: dict[Path, bytes | None] = {}
@@ -30,7 +32,7 @@ class LivePolicy:
 
     def current(self) -> Config:
         """Raises `PolicyError` for as long as the files are invalid."""
-        if time.monotonic() - self._looked_at > _SAME_MOMENT:
+        if time.monotonic() - self._looked_at > SAME_MOMENT:
             self.refresh()
         if self._error:
             raise PolicyError(f"The policy is invalid, so every call is denied until it is fixed. {self._error}")
@@ -50,9 +52,12 @@ class LivePolicy:
 
     def _load(self) -> Config:
         self._sources, self._settled = {self._path: None}, {}
-        return Config(self._path, self._launch_folder, self._sources)
+        self._vet(config := Config(self._path, self._launch_folder, self._sources))
+        return config
 
     def _has_changed(self, path: Path) -> bool:
+        if self._sources[path] is None:
+            return os.access(path, os.F_OK)
         try:
             status = os.stat(path)
             signature = (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
@@ -62,7 +67,7 @@ class LivePolicy:
                 self._settled[path] = signature
             return read(path) != self._sources[path]
         except (OSError, PolicyError):
-            return self._sources[path] is not None
+            return True
 
 
 class LiveConfig:
@@ -89,13 +94,15 @@ class LiveConfig:
     @property
     def server(self) -> Server:
         """The server's entry in the last valid policy, for work that authorizes nothing. So are its `rules`."""
-        return self.last_valid.servers[self._server]
+        config = self._policy.last_valid
+        return (config if config is self._last_valid else self.last_valid).servers[self._server]
 
     @property
     def is_open(self) -> bool:
         """False once the policy has dropped the server, or this person."""
         config = self._policy.last_valid
-        return self._server in config.servers and config.team.has(self.person, Role.USE)
+        server = config.servers.get(self._server)
+        return server is not None and not server.ban and config.team.has(self.person, Role.USE)
 
     @property
     def rules(self) -> Policy:

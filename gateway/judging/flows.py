@@ -5,20 +5,22 @@ that was seen nowhere. It only goes on the card.
 """
 
 from collections.abc import Callable
+from typing import Any
 
 from holdgate.config.load import Config
 from holdgate.config.server import Server
 from holdgate.core.text import quote, shorten, visible
 from holdgate.core.values import Call, Caller, Json, Verdict, digest
 from holdgate.flow.links import links_in, links_within
-from holdgate.flow.memory import Memory
+from holdgate.flow.memory import Memory, subject_of
 from holdgate.flow.reading import strings_in
 from holdgate.ledger.calls import Record
 from holdgate.policy.arguments import Gap, items, lookup
 from holdgate.policy.decide import FLOW, Finding
 from holdgate.policy.destinations import Destination, host_and_port
-from holdgate.policy.profile import ToolProfile, fill_template
+from holdgate.policy.profile import ToolProfile
 from holdgate.policy.roles import Role
+from holdgate.policy.templates import fill_template
 
 _LISTED = 10
 _NOUNS = {Role.URL: "link", Role.EMAIL: "address"}
@@ -27,16 +29,29 @@ _NOUNS = {Role.URL: "link", Role.EMAIL: "address"}
 def destinations_of(call: Call, profile: ToolProfile, schema: Json) -> list[Destination]:
     found = []
     for name, argument in profile.arguments.items():
-        for value in items(lookup(call.arguments, name, schema)) if argument.role.is_destination else ():
+        for value in items(_found(call, name, schema)) if argument.role.is_destination else ():
             if value is not Gap.ABSENT and value not in (None, ""):
                 whole = fill_template(argument.spelled, call.arguments) if argument.spelled else value
                 found.append(Destination.of(argument.role, whole, call.server, argument.of))
     return list(dict.fromkeys(found))
 
 
+def _found(call: Call, name: str, schema: Json) -> list[Any]:
+    """If a server might find a nested argument where the gateway cannot, all that could hold it."""
+    if Gap.UNCLEAR not in (values := lookup(call.arguments, name, schema)):
+        return values
+    start = name.partition(".")[0].casefold()
+    return [{key: value for key, value in call.arguments.items() if key.partition(".")[0].casefold() == start}]
+
+
+def mark_of(destination: Destination) -> str:
+    return digest(destination)[:16]
+
+
 class FlowCheck:
     def __init__(self, config: Config, server: Server, memory: Memory, caller: Caller) -> None:
-        self._listed = config.settings.destinations
+        self.known: list[str] = []  # digests of what the memory vouched for
+        self._lists = config.destinations
         self._server = server
         self._memory = memory
         self._caller = caller
@@ -52,7 +67,7 @@ class FlowCheck:
         """
         named = destinations_of(call, profile, schema)
         urls = [each.value for each in named if each.kind is Role.URL]
-        texts = [*strings_in([lookup(call.arguments, n, schema) for n in profile.with_role(Role.CONTENT)], keys=True)]
+        texts = [*strings_in([_found(call, name, schema) for name in profile.with_role(Role.CONTENT)], keys=True)]
         if texts and not named and is_exempt():
             texts = []
         urls += (links := [link for text in texts for link in links_in(text)])
@@ -73,21 +88,22 @@ class FlowCheck:
     def _is_vouched(self, destination: Destination) -> bool:
         if not destination.is_clear:
             return False
-        if self._listed.lists(destination):
+        if self._lists and all(each.lists(destination) for each in self._lists):
             return True
         target = host_and_port(destination.value) if destination.kind is Role.URL else None
         if target and self._server.listed_hosts.covers(*target):
             return True
         outsiders = self._outsiders(destination)
-        return outsiders == [] or self._memory.is_approved(self._subject(destination, outsiders))
+        if is_known := outsiders == [] or self._memory.is_approved(self._subject(destination, outsiders)):
+            self.known.append(mark_of(destination))
+        return is_known
 
     def _outsiders(self, destination: Destination) -> list[Destination] | None:
         audience = self._memory.audience(self._caller, destination)
         return audience and [each for each in audience if each.kind is Role.OBJECT or not self._is_vouched(each)]
 
     def _subject(self, destination: Destination, outsiders: list[Destination] | None) -> str:
-        """An approval of an object does not cover someone who can see it only since then."""
-        return digest([self._caller.person, self._server.scope, destination, sorted(outsiders or ())])
+        return subject_of(self._caller, self._server.scope, destination, outsiders or ())
 
     def _unvouched(self, destination: Destination, *, is_named: bool) -> Finding:
         spoken, outsiders = _spoken(destination), self._outsiders(destination) if destination.is_clear else None

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from holdgate.config.live import LiveConfig
 from holdgate.core.errors import HoldgateError
@@ -21,7 +21,7 @@ from holdgate.ledger.calls import Record
 from holdgate.ledger.states import TRANSITIONS, Event, State, advance
 from holdgate.pipeline.exchange import Herald
 from holdgate.policy import patterns
-from holdgate.policy.profile import fill_template
+from holdgate.policy.templates import fill_template
 
 log = logging.getLogger(__name__)
 
@@ -71,8 +71,9 @@ class Recording:
         try:
             with self._books.store.transaction(durable=False):
                 if sent.lesson:
-                    self._memory.learn(record, sent.lesson, by_client=not sent.own)
-                record = replace(record, state=self._books.calls.state_of(record.id))
+                    self._memory.learn(record, self._live.server.scope, sent.lesson, by_client=not sent.own)
+                if (state := self._books.calls.state_of(record.id)) is not record.state:
+                    record = record._replace(state=state)
                 attempt = self.settling.effects.of(record.id) if record.state is not State.ATTEMPTED else None
                 if event not in TRANSITIONS.get(record.state, ()) or (attempt and attempt.finding):  # settled meanwhile
                     return self._after_settling(self._books.calls.find(record.id), event, attempt)
@@ -88,7 +89,7 @@ class Recording:
         except HoldgateError as error:
             log.error("The outcome of call %s is not recorded yet. %s", record.id, error)
             self._books.unwritten.append(lambda: self.end(sent, event, outcome, notes, result))
-            return replace(sent.record, state=advance(State.ATTEMPTED, event), outcome=outcome)
+            return sent.record._replace(state=advance(State.ATTEMPTED, event), outcome=outcome)
 
     def _after_settling(self, record: Record, event: Event, attempt: Attempt | None) -> Record:
         """The server can still act after someone has found that nothing happened."""

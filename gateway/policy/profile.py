@@ -13,7 +13,6 @@ from holdgate.policy.conditions import Guarded
 from holdgate.policy.labels import Labels
 from holdgate.policy.matchers import Regex
 from holdgate.policy.roles import Role
-from holdgate.policy.templates import fill_template as fill_template
 from holdgate.sandbox.settings import Network
 
 _GRAVITY = {effect: rank for rank, effect in enumerate(Effect)}
@@ -87,6 +86,10 @@ class ReadBack(Settings):
         return self.model_dump(include={"contains", "equals", "lacks"}, exclude_none=True)
 
 
+def _or_none(value: Any) -> Any:
+    return value or None
+
+
 class ToolCall(Settings):
     tool: str
     arguments: dict[str, Template] = {}
@@ -113,7 +116,7 @@ class ToolProfile(Settings):
     results: Labels = {}
     changes: Changes | None = None
     shows: str | None = None  # the path argument whose content the result holds
-    read_back: Annotated[ReadBack | None, BeforeValidator(lambda value: value or None)] = None
+    read_back: Annotated[ReadBack | None, BeforeValidator(_or_none)] = None
     undo: ToolCall | None = None
     repeatable: StrictBool = False  # whether doing it twice is the same as doing it once
     idempotency_key: str | None = None  # an argument that the gateway fills in
@@ -172,6 +175,7 @@ class Profile(Settings):
     git_identity: StrictBool = False  # hand the server the user's name and address for commits
     packages: Annotated[list[str], OneOrMany] = []  # the npm or PyPI names of the server that it describes
     hosts: Network = []  # those that the server needs; only the policy can allow them
+    error_text: Annotated[list[Regex], OneOrMany] = []  # for a server that reports its errors as successes
     contacts: Annotated[list[ToolCall], OneOrMany] = []  # reads whose results vouch for recipients
     tools: Annotated[dict[str, ToolProfile], OrEmpty] = {}
 

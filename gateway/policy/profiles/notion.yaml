@@ -2,6 +2,7 @@
 # and so is held. Escapes in such text could hide a link from the flow checks, hence the `encoded` case.
 packages: ["@notionhq/notion-mcp-server"]
 hosts: [api.notion.com]
+error_text: '^\{"status":("error"|[45]\d\d)[,}]'
 tools:
   API-get-self:
     effect: read
@@ -71,7 +72,11 @@ tools:
     says: Create a page in {parent}
     arguments:
       <<: &parent  # Notion takes more kinds of parent than the schema names
-        {parent.page_id: object, parent.block_id: object, parent.database_id: object, parent.data_source_id: object}
+        parent.type: plain
+        parent.page_id: object
+        parent.block_id: object
+        parent.database_id: object
+        parent.data_source_id: object
       properties: content
       children: content
       icon: content
