@@ -245,8 +245,11 @@ def test_an_existing_policy_is_added_to_and_no_other_server_is_loosened(world, t
 
 def test_a_server_that_the_policy_would_refuse_is_left_with_the_reason(world, vault):
     unsafe = {"url": "http://wiki.invalid/mcp", "headers": {"Authorization": f"Bearer {TOKEN}"}}
-    path = client_file(world, "cursor", wiki=unsafe, b=entry("decoy-b"))
-    assert "would travel unencrypted" in world.cli(*SET_UP, status=1)
+    path = client_file(world, "cursor", wiki=unsafe, b=entry("decoy-b"), boxed=entry("docker", "run", "decoy"))
+    world.env["HOLDGATE_MANAGED"] = str(write(world.folder / "managed.yaml", {"require": {"sandbox": True}}))
+    said = world.cli(*SET_UP, status=1)
+    assert "would travel unencrypted" in said and 'does not allow the server "boxed"' in said
+    assert entries(path)["boxed"]["command"] == "docker"
     assert entries(path)["wiki"] == unsafe and list(policy(world)["servers"]) == ["b"]
     assert files_with(world, TOKEN) == [path] and world.json("secret", "list") == []
 

@@ -10,7 +10,7 @@ from holdgate.adapters.clients.entries import Entry
 from holdgate.config.document import read
 from holdgate.config.load import Config
 from holdgate.config.places import WORKSPACE, launch_folder
-from holdgate.core.errors import PolicyError, UsageError
+from holdgate.core.errors import HoldgateError, PolicyError, UsageError
 from holdgate.core.values import member, to_json
 from holdgate.credentials.references import REFERENCE
 from holdgate.credentials.settings import NAME
@@ -59,10 +59,21 @@ class Draft:
         return proposal
 
     def with_server(self, proposal: Proposal) -> tuple[str, Config]:
-        """Raises `PolicyError`."""
+        """Raises if the policy would not load, or if a managed one forbids the server."""
+        config = self._load(text := self._text_with(proposal))
+        if ban := config.server(proposal.name).ban:
+            raise HoldgateError(str(ban))
+        return text, config
+
+    def accept(self, proposal: Proposal, text: str, config: Config) -> None:
+        self.text, self.config, self._data = text, config, config.document.data
+        self._in_use.add(proposal.name)
+        self._values[proposal.name] = proposal.values
+
+    def _text_with(self, proposal: Proposal) -> str:
         path, text, name, entry = self.path, self.text, proposal.name, proposal.entry
         if name in member(self._data, "servers"):
-            return text, self._load(text)
+            return text
         if WORKSPACE.search(to_json(proposal.settings)) and not self._data.get("workspaces"):
             meaning = "$workspace is the folder that a client was started in, if it is one of these."
             text = policy_text.add(path, text, ("workspaces",), self._workspaces or _usual_workspaces(), meaning)
@@ -77,12 +88,7 @@ class Draft:
             everything = {kind: [f"{name}/*"] for kind in ("tools", "resources", "prompts")}
             rule = {"id": f"{name}-asks", **everything, "verdict": "ask"}
             text = policy_text.add(path, text, ("rules",), [rule], f"{name} has no profile, so each call asks.")
-        return text, self._load(text)
-
-    def accept(self, proposal: Proposal, text: str, config: Config) -> None:
-        self.text, self.config, self._data = text, config, config.document.data
-        self._in_use.add(proposal.name)
-        self._values[proposal.name] = proposal.values
+        return text
 
     def _is_already(self, proposal: Proposal) -> bool:
         """Two clients can share a server, but not two projects, and not two tokens."""

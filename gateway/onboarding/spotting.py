@@ -29,7 +29,7 @@ _ASSIGNMENT = re.compile(
 )
 _BEARER = re.compile(r"\bBearer +([\w.~+/=%\0-]{8,})")
 _KNOWN = re2.compile("|".join(FORMATS.values()))
-_WORTH_A_LOOK = re2.compile(f"(?i:pass|pwd|token|secret|cred|auth|cookie|key|pat|session|sig|bearer|@)|{_KNOWN.pattern}")
+_HINT = re2.compile(f"(?i:pass|pwd|token|secret|cred|auth|cookie|key|pat|session|sig|bearer|@)|{_KNOWN.pattern}")
 _RANDOM = r"(?=[\w-]*[a-z])(?=[\w-]*[A-Z])(?=(?:[A-Za-z_-]*\d){3})[\w-]{32,}={0,2}"
 _IN_URL_PATH = re.compile(rf"/({_RANDOM})(?=[/?]|$)")
 
@@ -55,7 +55,7 @@ def names_a_secret(name: str) -> bool:
 
 def lines_with_secrets(text: str) -> list[int]:
     lines = enumerate(text.split("\n"), 1)
-    return [number for number, line in lines if _WORTH_A_LOOK.search(line) and any(_inside(line, ""))]
+    return [number for number, line in lines if _HINT.search(line) and any(_inside(line, ""))]
 
 
 def _candidates(text: str, name: str) -> Iterator[Spot]:

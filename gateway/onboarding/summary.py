@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from holdgate.config.load import Config
 from holdgate.config.server import Server
 from holdgate.core.urls import host_and_port
-from holdgate.core.values import Kind, Verdict
+from holdgate.core.values import Effect, Kind, Verdict
 from holdgate.onboarding.drafting import HOME_PROJECTS
 from holdgate.onboarding.proposal import Proposal
 from holdgate.sandbox.egress.hosts import PUBLIC
@@ -51,7 +51,10 @@ def _reach(config: Config, server: Server) -> Iterator[Line]:
 def _verdicts(config: Config, server: Server) -> Iterator[Line]:
     tools = server.profile.tools if server.profile else {}
     groups: dict[str, list[str]] = {heading: [] for heading in (*_HEADINGS.values(), "Asks first")}
-    verdict = config.policy.fallback
+
+    def verdict(effect: Effect | None) -> Verdict:
+        return max((layer.fallback(effect) for layer in config.policy.layers), key=lambda each: each.rank)
+
     for name, tool in tools.items():
         groups[_HEADINGS.get(verdict(tool.effect), "Asks first")].append(name)
     groups["Asks first"] += (
@@ -66,9 +69,12 @@ def _verdicts(config: Config, server: Server) -> Iterator[Line]:
     if not server.profile:
         yield "Asks first", "every call, as Holdgate has no profile of its tools"
     labels = [f"{server.name}/{name}" for name in tools or ["*"]]
-    rules = {rule.id: None for label in labels for rule, _ in config.policy.rules_about(Kind.TOOL, label)}
+    about = (layer.rules_about(Kind.TOOL, label) for layer in config.policy.layers for label in labels)
+    rules = dict.fromkeys(rule.id for found in about for rule, _ in found)
     if own := [name for name in rules if name != f"{server.name}-asks"]:
-        yield "Your rules", f"{', '.join(own)} can change that"
+        yield "Rules", f"{', '.join(own)} can change that"
+    if not config.policy.enforces:
+        yield UNPROTECTED, "The policy has `enforce: false`, so its verdicts are only recorded."
 
 
 def _secrets(config: Config, server: Server, proposal: Proposal, place: str) -> Iterator[Line]:

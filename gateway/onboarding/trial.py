@@ -48,6 +48,8 @@ async def attempt(config: Config, books: Books, proposal: Proposal, report: Call
         return Outcome("failed", shorten(books.redactor.redact(" ".join(said.split())), 400))
     except TimeoutError:
         return Outcome("failed", f"It did not answer in {_ANSWER_SECONDS} s.")
+    if server.settings.pins == "review":
+        return Outcome("needs you", f"It starts. Accept its tools with `holdgate tools accept {server.name}`.")
     return Outcome("works")
 
 
