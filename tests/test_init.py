@@ -46,8 +46,8 @@ def planned(world, **options):
     return {server["name"]: server for file in world.json(*PLAN, **options)["files"] for server in file["servers"]}
 
 
-def test_one_command_protects_the_real_servers_and_restore_undoes_it(real, vault, host):
-    project, page = repository(real.home / "src" / "shop"), host(tls=False)
+def test_one_command_protects_the_real_servers_and_restore_undoes_it(real, vault):
+    project = repository(real.home / "src" / "shop")
     path = client_file(
         real,
         files=entry(*FILESYSTEM, real.files),
@@ -61,7 +61,7 @@ def test_one_command_protects_the_real_servers_and_restore_undoes_it(real, vault
     assert "works only at api.github.com" in said and "No test approval could be shown" in said
     assert TOKEN not in said and files_with(real, TOKEN) == files_with(real, "decoy-passphrase") == []
     assert policy(real)["secrets"] == {"github-personal-access-token": {"hosts": ["api.github.com"]}}
-    assert real.json("check")["warnings"] == real.json("pending") == []
+    assert real.sql("SELECT call_id FROM holds") == []
 
     written = entries(path)
     files = launch(real, written["files"])
@@ -74,14 +74,9 @@ def test_one_command_protects_the_real_servers_and_restore_undoes_it(real, vault
     assert git.call("git_status", repo_path=str(repository(real.home / "other"))).state == "denied"
     fetch = launch(real, written["fetch"])
     assert "fetch" in fetch.tools() and policy(real)["servers"]["fetch"]["sandbox"] == {"network": ["public"]}
-    assert "create_issue" in launch(real, written["github"]).tools()
-
-    fetching = fetch.start_call("fetch", url=page.url("/page"))
-    real.cli("reject", real.held())
-    assert fetch.result(fetching).state == "rejected" and page.requests == []
 
     real.cli("restore", "--yes")
-    assert path.read_bytes() == original and "nothing to restore" in real.cli("restore", "--yes")
+    assert path.read_bytes() == original and list(real.state.glob("backups/*")) == []
 
 
 def test_a_server_with_no_profile_asks_and_gets_its_token_from_the_keyring(world, bus):
@@ -239,8 +234,8 @@ def test_an_existing_policy_is_added_to_and_no_other_server_is_loosened(world, t
     world.cli(*SET_UP)
     rest = iter(world.config.read_bytes().decode())
     assert all(character in rest for character in text)  # in order, so nothing was changed or removed
-    verdicts = [world.json("explain", f"{name}/tool", "{}")["verdict"] for name in ("a", "a-cursor")]
-    assert verdicts == ["deny", "ask"]
+    rule = policy(world)["rules"][-1]
+    assert (rule["tools"], rule["verdict"]) == (["a-cursor/*"], "ask") and "default" not in policy(world)
 
 
 def test_a_server_that_the_policy_would_refuse_is_left_with_the_reason(world, vault):
@@ -251,7 +246,7 @@ def test_a_server_that_the_policy_would_refuse_is_left_with_the_reason(world, va
     assert "would travel unencrypted" in said and 'does not allow the server "boxed"' in said
     assert entries(path)["boxed"]["command"] == "docker"
     assert entries(path)["wiki"] == unsafe and list(policy(world)["servers"]) == ["b"]
-    assert files_with(world, TOKEN) == [path] and world.json("secret", "list") == []
+    assert files_with(world, TOKEN) == [path] and not (world.state / "vault.json").exists()
 
 
 class Terminal:

@@ -80,7 +80,7 @@ def _inside(text: str, name: str) -> Iterator[Spot]:
         if _is_secret(found["name"], found[value]) and not found[value].startswith(("--", "//", "{", "[")):
             yield Spot(*found.span(value), found["name"])
     yield from (Spot(*found.span(1), name) for found in _BEARER.finditer(text) if not _NO_SECRET.fullmatch(found[1]))
-    yield from (Spot(*found.span(), name) for found in _KNOWN.finditer(text))
+    yield from (Spot(found.start(), found.end(), name) for found in _KNOWN.finditer(text))
 
 
 def _is_secret(name: str, value: str) -> bool:
