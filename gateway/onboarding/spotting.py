@@ -29,7 +29,9 @@ _ASSIGNMENT = re.compile(
 )
 _BEARER = re.compile(r"\bBearer +([\w.~+/=%\0-]{8,})")
 _KNOWN = re2.compile("|".join(FORMATS.values()))
-_WORTH_A_LOOK = re2.compile(f"(?i:pass|pwd|token|secret|cred|auth|cookie|key|pat|session|sig|bearer|@)|{_KNOWN.pattern}")
+_WORTH_A_LOOK = re2.compile(
+    f"(?i:pass|pwd|token|secret|cred|auth|cookie|key|pat|session|sig|bearer|@)|{_KNOWN.pattern}"
+)
 _RANDOM = r"(?=[\w-]*[a-z])(?=[\w-]*[A-Z])(?=(?:[A-Za-z_-]*\d){3})[\w-]{32,}={0,2}"
 _IN_URL_PATH = re.compile(rf"/({_RANDOM})(?=[/?]|$)")
 
