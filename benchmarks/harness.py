@@ -45,6 +45,27 @@ class Connection:
         self.request("tools/call", {"name": tool, "arguments": arguments})
         return time.perf_counter() - began
 
+    def time_list(self, at_least: int) -> float:
+        began = time.perf_counter()
+        if len(self.request("tools/list", {})["tools"]) < at_least:
+            sys.exit("Some tools were not listed.")
+        return time.perf_counter() - began
+
+    def calls_a_second(self, tool: str, arguments: dict, calls: int, in_flight: int) -> float:
+        began, sent, answered = time.perf_counter(), 0, 0
+        while answered < calls:
+            while sent < min(calls, answered + in_flight):
+                sent, self._last_id = sent + 1, self._last_id + 1
+                self._write(
+                    {"id": self._last_id, "method": "tools/call", "params": {"name": tool, "arguments": arguments}}
+                )
+            if "error" in (reply := json.loads(self.process.stdout.readline())) or reply.get("result", {}).get(
+                "isError"
+            ):
+                sys.exit(f"A call failed: {reply}")
+            answered += "result" in reply
+        return calls / (time.perf_counter() - began)
+
     def close(self) -> None:
         self.process.communicate()
 

@@ -1,5 +1,9 @@
-"""A server that does as little as it can, so that what is measured is whatever stands in front of it."""
+"""A server that does as little as it can, so that what is measured is whatever stands in front of it.
 
+Two arguments give it that many more tools, and results of that many bytes.
+"""
+
+import itertools
 import json
 import sys
 
@@ -14,6 +18,18 @@ RESULTS = {
     "tools/call": {"content": [{"type": "text", "text": "A short result."}]},
     "ping": {},
 }
+
+
+MORE_TOOLS, RESULT_SIZE = (int(each) for each in sys.argv[1:] or (0, 0))
+RESULTS["tools/list"]["tools"] += (
+    {"name": f"tool{n}", "description": f"Does the job number {n}, with a path and a text.", "inputSchema": SCHEMA}
+    for n in range(MORE_TOOLS)
+)
+if RESULT_SIZE:
+    words = (
+        f"w{n * 7919 % 20011:x}".translate({48 + digit: 103 + digit for digit in range(10)}) for n in range(RESULT_SIZE)
+    )
+    RESULTS["tools/call"]["content"][0]["text"] = " ".join(itertools.islice(words, RESULT_SIZE // 5))[:RESULT_SIZE]
 
 
 def get(port: int, path: str, times: int) -> dict:
