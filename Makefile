@@ -1,7 +1,7 @@
 # Each target does its own set-up, and says what it installs.
 BIN := .venv/bin
 
-.PHONY: setup demo test conformance lint bench bench-flow lock
+.PHONY: setup demo test conformance fuzz limits lint bench bench-flow lock
 
 setup:
 	@scripts/setup
@@ -15,6 +15,17 @@ test:
 
 conformance: setup
 	$(BIN)/python scripts/conformance.py
+
+fuzz: setup .cache/atheris/installed
+	PYTHONPATH=.cache/atheris $(BIN)/python fuzz/run.py $(ARGS)
+
+.cache/atheris/installed: fuzz/requirements.txt | setup
+	@echo "Installing atheris into $(@D)"
+	@$(BIN)/uv pip install --quiet --python $(BIN)/python --target $(@D) --requirement $<
+	@touch $@
+
+limits: setup
+	$(BIN)/python benchmarks/limits.py $(ARGS)
 
 lint: setup
 	$(BIN)/ruff check .

@@ -48,6 +48,8 @@ def diff(old: str, new: str) -> tuple[list[str], int, int]:
                 continue
             lines += _shown("-", gone, MAX_LINES // 2 if come else MAX_LINES) + _shown("+", come, MAX_LINES)
             added, removed = added + len(come), removed + len(gone)
+    if old and new and old.endswith("\n") != new.endswith("\n"):
+        lines.append("@ the line break at the end is " + ("removed" if old.endswith("\n") else "added"))
     cut = ["@ the rest is not shown; see the full arguments"] if len(lines) > MAX_LINES else []
     return lines[:MAX_LINES] + cut, added, removed
 

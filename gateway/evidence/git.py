@@ -37,7 +37,7 @@ def observe(plan: Json) -> Observed:
     changed = now != plan["before"]
     if kind == "commit" and changed:
         return _check_commit(git, now, plan["before"], subject)
-    if kind == "add" and all(re.search(_entry_pattern(*entry), _read(f"{git}/index"), re.DOTALL) for entry in subject):
+    if kind == "add" and _are_staged(subject, _read(f"{git}/index")):
         return Observed.MATCHES
     if (kind == "branch" and now and changed) or (kind == "checkout" and now == f"ref: refs/heads/{subject}"):
         return Observed.MATCHES
@@ -89,8 +89,14 @@ def _index_entry(repository: str, name: str) -> tuple[str, str] | None:
     return hashlib.sha1(b"blob %d\0%b" % (len(content), content)).hexdigest(), os.path.relpath(path, repository)
 
 
-def _entry_pattern(blob: str, name: str) -> bytes:
-    return re.escape(bytes.fromhex(blob)) + b".{2,4}" + re.escape(os.fsencode(name)) + b"\0"
+def _are_staged(entries: list[tuple[str, str]], index: bytes) -> bool:
+    return all(re.search(_entry_pattern(blob, os.fsencode(name)), index, re.DOTALL) for blob, name in entries)
+
+
+def _entry_pattern(blob: str, name: bytes) -> bytes:
+    """The flags end in the name's length. More flags may follow, and in version 4 the count of bytes not shared."""
+    length = re.escape(min(len(name), 0xFFF).to_bytes(2)[1:])
+    return b"%b.%b.{0,3}%b\0" % (re.escape(bytes.fromhex(blob)), length, re.escape(name))
 
 
 def _read(path: str) -> bytes:

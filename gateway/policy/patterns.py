@@ -10,7 +10,8 @@ import re2
 
 Anchor = Callable[[str], list[str]]  # from a path as written in the policy to the real paths it stands for
 
-_TOKEN = re.compile(r"\\.|(?:^|(?<=/))\*\*/|/\*\*$|\*\*|\[!?[^\]/]+\]|\{[^{}]*,[^{}]*\}|.", re.DOTALL)
+_TOKEN = re.compile(r"\\.|(?:^|(?<=/))\*\*/|/\*\*\Z|\*\*|\[[!^]?+[^\]/]+\]|\{[^{}]*,[^{}]*\}|.", re.DOTALL)
+_MEMBER = re.compile(r"(.)(?:-(.))?", re.DOTALL)
 _MAGIC = re.compile(r"[*?\[{\\]")
 
 
@@ -66,13 +67,29 @@ def _translate(pattern: str, paths: bool) -> str:
         if token in wildcards:
             parts.append(wildcards[token])
         elif len(token) == 1 or token[0] == "\\":
-            parts.append(re2.escape(token[-1]))
+            parts.append(_escape(token[-1]))
         elif token[0] == "[":
-            members = token[1:-1].replace("\\", r"\\").replace("[", r"\[")
-            parts.append(f"[^/{members[1:]}]" if members[0] == "!" else f"[{members}]")
+            parts.append(_one_of(token[1:-1], paths))
         else:
             parts.append(f"(?:{'|'.join(_translate(choice, paths) for choice in token[1:-1].split(','))})")
     return "".join(parts)
+
+
+def _one_of(members: str, paths: bool) -> str:
+    """In a path, no set holds `/`, not even through a range."""
+    is_negated = members[0] in "!^"
+    ranges = [(low, high or low) for low, high in _MEMBER.findall(members[is_negated:])]
+    if paths and is_negated:
+        ranges.append(("/", "/"))
+    elif paths:
+        around = ([(low, "."), ("0", high)] if low < "/" < high else [(low, high)] for low, high in ranges)
+        ranges = [each for parts in around for each in parts]
+    return f"[{'^' * is_negated}{''.join(f'{_escape(low)}-{_escape(high)}' for low, high in ranges)}]"
+
+
+def _escape(character: str) -> str:
+    escaped: str = re2.escape(_encode(character).decode())
+    return escaped
 
 
 def _encode(text: str) -> bytes:

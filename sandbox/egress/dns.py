@@ -31,6 +31,8 @@ class Query:
             at += 1 + size
         if flags & 0xF800 or questions != 1 or len(packet) < at + 5 or packet[at] or at > _HEADER.size + 255:
             raise ValueError("not one plain question")
+        if any("." in label for label in labels):
+            raise ValueError("a label would be taken for two")
         return Query(query_id, ".".join(labels), int.from_bytes(packet[at + 1 : at + 3]), packet[_HEADER.size : at + 5])
 
     def reply(self, address: str | None) -> bytes:

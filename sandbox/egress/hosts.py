@@ -12,7 +12,7 @@ WEB_PORTS = (80, 443)
 MAX_PORTS = 4096
 
 _NAME = re.compile(r"(?:[a-z0-9_][a-z0-9_-]{0,62}\.)*[a-z_][a-z0-9_-]{0,62}")
-_ENTRY = re.compile(r"(?P<any>\*\.)?(?P<host>\[[^\]]*\]|[^:]*)(?::(?P<low>\d{1,5})(?:-(?P<high>\d{1,5}))?)?")
+_ENTRY = re.compile(r"(?P<any>\*\.)?(?P<host>\[[^\]]*\]|[^:]*)(?::(?P<low>[0-9]{1,5})(?:-(?P<high>[0-9]{1,5}))?)?")
 
 
 def normalise(host: str) -> str | None:

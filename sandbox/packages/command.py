@@ -47,12 +47,13 @@ def parse(command: list[str]) -> Package | None:
                 f'Holdgate cannot follow "{option}" in a {runner} command. It knows {known}, each with a value.'
             )
         options[_WITH_VALUE[manager][option]].append(value if equals else words.pop(0))
-    if not words:
+    requirements = tuple(each.strip() for each in (*(options["from"] or words[:1]), *options["with"]))
+    if not (words and all(requirements)):
         raise SandboxError(f"The {runner} command names no package.")
-    requirements = (*(options["from"] or words[:1]), *options["with"])
     if local := next((each for each in requirements if each.startswith(("/", ".", "-", "file:"))), None):
         raise SandboxError(
             f'"{local}" is not a package in a registry. Run it directly, and list its folder in `sandbox.code`.'
         )
-    python = next(iter(options["python"]), None)
+    if (python := next(iter(options["python"]), None)) and python.startswith("-"):
+        raise SandboxError(f'"{python}" is not a version of Python.')
     return Package(manager, requirements, words[0] if options["from"] else None, python, tuple(words[1:]))

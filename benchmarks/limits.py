@@ -1,0 +1,446 @@
+"""Each input limit in the docs, through the installed command: `limits.py [MIB] [WORD...]`.
+
+Just under a limit the input has to work. Just past it there has to be a refusal that says why, and the next call
+has to work. Each awkward shape is sent at a quarter of MIB and at MIB, to see that its cost grows no faster than
+its size. A word chooses the rows that have it in their name.
+"""
+
+import json
+import resource
+import socket
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import psutil
+from harness import HERE, print_table
+
+sys.path.append(str(HERE.parent / "tests"))
+from support.hosts import Host
+from support.served import POST
+from support.wire import PATIENCE, eventually
+from support.world import ALLOW_ALL, World, tool
+
+MIB = 1 << 20
+MOST_MEMORY = 4096 * MIB
+REFUSAL_SECONDS = 10
+MOST_GROWTH, NOISE_SECONDS = 7, 0.1  # four times the input: 4 is linear, and 16 is quadratic
+
+
+class Cost:
+    """Processor time and peak memory of the `holdgate` processes that this one starts. Past a cap they are killed."""
+
+    def __init__(self) -> None:
+        self.peak, self.problem = 0, ""
+        self._ticks: dict[int, float] = {}
+        self._began, self._is_over = time.monotonic(), threading.Event()
+        threading.Thread(target=self._watch, daemon=True).start()
+
+    def seconds(self) -> float:
+        for process in psutil.Process().children():
+            with suppress(psutil.Error, OSError, IndexError):
+                self._ticks[process.pid] = sum(process.cpu_times()[:2])
+                peak = int(Path(f"/proc/{process.pid}/status").read_text().split("VmHWM:")[1].split()[0]) << 10
+                self.peak = max(self.peak, peak)
+                if peak > MOST_MEMORY or self._ticks[process.pid] > 2 * PATIENCE:
+                    self.problem = "over the cap on memory or time"
+                    process.kill()
+        return sum(self._ticks.values())
+
+    def stop(self) -> None:
+        self._is_over.set()
+
+    def _watch(self) -> None:
+        while not self._is_over.wait(0.05):
+            self.seconds()
+
+
+@contextmanager
+def stage() -> Iterator[tuple[World, Cost]]:
+    with tempfile.TemporaryDirectory() as folder:
+        world, cost = World(Path(folder)).profiled_puppet([ALLOW_ALL]), Cost()
+        try:
+            yield world, cost
+            assert not (world.stderr.exists() and "Traceback" in world.stderr.read_text()), "it logged a traceback"
+        except Exception as error:
+            for wire in world.wires:
+                wire.process.kill()
+            raise AssertionError(cost.problem or repr(error)[:200]) from None
+        finally:
+            cost.stop()
+            world.close()
+
+
+# Limits. Each function tries an input of some size, and gives what was said about it.
+
+
+class Limit(NamedTuple):
+    name: str
+    under: int
+    past: int
+    says: str
+    attempt: Callable[[World, int], str]
+
+
+LIMITS: list[Limit] = []
+WORKED = "worked"
+
+
+def limit(name: str, most: int, says: str, margin: int = 0) -> Callable:
+    """`margin` is for what has to surround the input."""
+    return lambda attempt: LIMITS.append(Limit(name, most - margin, most + 1, says, attempt)) or attempt
+
+
+def said(wire, reply: dict) -> str:
+    """Also checks that the gateway goes on."""
+    assert "result" in wire.request("ping")
+    outcome = reply.get("result", reply)
+    return json.dumps(outcome) if "error" in reply or outcome.get("isError") else WORKED
+
+
+def raw_call(wire, arguments: bytes) -> str:
+    wire.write(b'{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"echo","arguments":%b}}\n' % arguments)
+    return said(wire, wire.reply(1))
+
+
+def quiet(world: World) -> World:
+    world.spec(replies={"echo": {"content": []}})
+    return world
+
+
+@limit("A client's frame, bytes", 64 * MIB, "67,108,864 bytes", margin=200)
+def client_frame(world, size):
+    return raw_call(quiet(world).connect(), b'{"a":"%b"}' % (b"a" * size))
+
+
+@limit("A server's frame, bytes", 64 * MIB, "67,108,864 bytes", margin=200)
+def server_frame(world, size):
+    return said(wire := world.connect(), {"result": wire.run(f"result = text('a' * {size})")})
+
+
+@limit("Nesting in a frame", 128, "128 levels")
+def nesting(world, levels):
+    return raw_call(world.connect(), b'{"a":%b}' % (b"[" * (levels - 3) + b"]" * (levels - 3)))
+
+
+@limit("Digits of an integer", 4300, "4300 digits")
+def digits(world, count):
+    return raw_call(world.connect(), b'{"a":%b}' % (b"9" * count))
+
+
+@limit("A path, characters", 4096, "4,096")
+def path(world, length):
+    named = f"{world.files}{'/a' * length}"[: length - 1] + "b"
+    return said(wire := world.connect(), {"result": wire.call("look", path=named)})
+
+
+@limit("A client's requests in flight", 1024, "1024 requests")
+def in_flight(world, count):
+    world.spec(replies={"resources/list": None})
+    wire = world.connect()
+    waiting = [wire.start("resources/list") for _ in range(count - 1)]
+    reply = wire.request("ping")
+    for each in waiting:
+        wire.cancel(each)
+    eventually(lambda: "result" in wire.request("ping"))
+    return said(wire, reply)
+
+
+@limit("A server's requests in flight", 256, "256 requests")
+def questions(world, count):
+    wire = world.connect(capabilities={"roots": {}})
+    wire.run(f"for n in range({count}): send(id=n, method='roots/list')")
+    assert "result" in wire.request("ping") and len(wire.inbox) == 256
+    return said(wire, next(iter(world.received(None)), {}))
+
+
+@limit("Tools in a list", 20_000, "20,000 tools")
+def tools(world, count, page_size=10**6):
+    world.spec(tools=[tool(f"t{n}") for n in range(count)], page_size=page_size)
+    return said(wire := world.connect(), wire.request("tools/list"))
+
+
+@limit("Pages of a list", 2000, "2,000 pages")
+def pages(world, count):
+    world.spec(on_start="spec = lambda kept=spec() | {'tools': [{'name': f't{n}'} for n in range(%d)]}: kept" % count)  # noqa: UP031
+    return tools(world, 0, page_size=1)
+
+
+@limit("Holds", 100, "100 calls")
+def holds(world, count):
+    world.policy(rules=[])
+    wire = world.connect()
+    last = [wire.call("save", path=str(world.notes / str(n)), body="") for n in range(count)][-1]
+    return said(wire, {} if last.state == "input_required" else {"result": last})
+
+
+def checked(world: World, more: str, *, is_past: bool) -> str:
+    with open(world.config, "a") as policy:
+        policy.write(more)
+    return world.cli("check", status=int(is_past)) if is_past else world.cli("check") and WORKED
+
+
+def with_value(world: World, value: str, *, is_past: bool) -> str:
+    del world.settings["rules"]
+    world.policy()
+    return checked(world, f"rules: [{{tools: p/echo, verdict: deny, when: {{a: {{in: {value}}}}}}}]\n", is_past=is_past)
+
+
+@limit("A policy, bytes", MIB, "1,048,576 bytes", margin=2000)
+def policy_size(world, size):
+    return with_value(world, "[" + "abcdefghijklmn, " * (size // 16) + "]", is_past=size > MIB)
+
+
+@limit("Nesting in a policy", 32, "32 levels")
+def policy_nesting(world, levels):
+    return with_value(world, "[" * (levels - 5) + "a" + "]" * (levels - 5), is_past=levels > 32)
+
+
+@limit("Values in a policy", 200_000, "200,000 values", margin=1000)
+def policy_values(world, count):
+    return with_value(world, f"[&a [{'a,' * 99}], {'*a,' * (count // 100)}]", is_past=count > 200_000)
+
+
+@limit("Listed ports", 4096, "4,096 ports")
+def ports(world, count):
+    world.grant(network=[f"localhost:20001-{20000 + count}"])
+    return checked(world, "", is_past=count > 4096)
+
+
+@limit("A secret, bytes", 64 << 10, "65,536")
+def secret(world, size):
+    (world.folder / "secret").write_text("".join(f"{n:07}-" for n in range(size))[:size])
+    world.policy(secrets={"s": {"file": world.folder / "secret", "expose": True}})
+    world.server(env={"S": "${secret:s}"})
+    greeting = (wire := world.spawn()).open()
+    return json.dumps(greeting) if "error" in greeting else said(wire, {"result": wire.call("echo")})
+
+
+def in_sandbox(world: World, code: str) -> str:
+    """`code` can use `at`, the address of a loopback host that the server may reach."""
+    with Host() as host:
+        world.grant(network=[host.entry(), "*.localhost"])
+        result = (wire := world.connect()).run(f"import socket; at = ('localhost', {host.port})\n{code}")
+        return said(wire, {"result": result | {"isError": result.get("isError") or "blocked" in result.text}})
+
+
+@limit("A server's connections", 256, "256 connections")
+def connections(world, count):
+    ask = "held[-1].sendall(b'GET / HTTP/1.1\\r\\nHost: localhost\\r\\n\\r\\n'); held[-1].recv(1)"
+    return in_sandbox(world, f"held = [socket.create_connection(at) for _ in range({count})]; {ask}")
+
+
+@limit("Names that a server looks up", 4096, "4,096 names")
+def names(world, count):
+    return in_sandbox(world, f"for n in range({count}): socket.gethostbyname(f'n{{n}}.localhost')")
+
+
+@limit("A server's HTTP head, bytes", 64 << 10, "65,536", margin=100)
+def egress_head(world, size):
+    head = f"b'GET / HTTP/1.1\\r\\nHost: localhost\\r\\nX: ' + b'a' * {size} + b'\\r\\n\\r\\n'"
+    ask = f"s = socket.create_connection(at); s.sendall({head})"
+    return in_sandbox(
+        world, f"{ask}; reply = s.recv(999).decode(); result = text(reply) | {{'isError': ' 200 ' not in reply}}"
+    )
+
+
+def served(world: World, **settings):
+    quiet(world).policy(serve={"auth": "none", "drain": "1s"} | settings)
+    return world.serve()
+
+
+@limit("HTTP: a body, bytes", 16 * MIB, "16,777,216", margin=200)
+def body(world, size):
+    return raw_call(served(world).connect(), b'{"a":"%b"}' % (b"a" * size))
+
+
+@limit("HTTP: values in a body", 200_000, "200,000 JSON values", margin=10)
+def body_values(world, count):
+    return raw_call(served(world).connect(), b"{%b}" % b",".join(b'"%d":0' % n for n in range(count)))
+
+
+def status_line(opened: socket.socket) -> str:
+    line = opened.recv(12).decode()
+    return WORKED if line.endswith("200") else line
+
+
+@limit("HTTP: a head, bytes", 64 << 10, "HTTP/1.1 4", margin=100)
+def head(world, size):
+    with socket.create_connection(("127.0.0.1", (gateway := served(world)).port), PATIENCE) as opened:
+        opened.sendall(b"GET /healthz HTTP/1.1\r\nHost: 127.0.0.1:%d\r\nX: %b\r\n\r\n" % (gateway.port, b"a" * size))
+        assert gateway.get("/healthz").is_success
+        return status_line(opened)
+
+
+@limit("HTTP: connections", 8192, "503", margin=1)
+def http_connections(world, count):
+    gateway = served(world)
+    with ExitStack() as held:
+        for _ in range(count):
+            last = held.enter_context(socket.create_connection(("127.0.0.1", gateway.port), PATIENCE))
+        last.sendall(b"GET /healthz HTTP/1.1\r\nHost: 127.0.0.1:%d\r\n\r\n" % gateway.port)
+        answer = status_line(last)
+    eventually(lambda: gateway.get("/healthz").is_success)
+    return answer
+
+
+@limit("HTTP: one person's open requests", 2048, "2,048 requests")
+def open_requests(world, count):
+    """Each has sent its head, and has been told to go on."""
+    gateway = served(world)
+    fields = POST | {"host": f"127.0.0.1:{gateway.port}", "content-length": 9, "expect": "100-continue"}
+    start = "POST /mcp/p HTTP/1.1\r\n" + "".join(f"{name}: {value}\r\n" for name, value in fields.items()) + "\r\n"
+    with ExitStack() as held:
+        waiting = [held.enter_context(socket.create_connection(("127.0.0.1", gateway.port))) for _ in range(count)]
+        for each in waiting:
+            each.sendall(start.encode())
+        refused = [each for each in waiting if each.recv(12) != b"HTTP/1.1 100"]
+        answer = next(
+            (line.decode() for each in refused for line in iter(lambda e=each: e.recv(999), b"") if b"{" in line),
+            WORKED,
+        )
+    eventually(lambda: gateway.post("/mcp/p", b"{}").status_code == 400)
+    return answer
+
+
+@limit("HTTP: requests at once, with `max_rate: 5`", 5, "5 requests a second")
+def rate(world, count):
+    gateway = served(world, max_rate=5)
+    request = b"GET /mcp/p HTTP/1.1\r\nHost: 127.0.0.1:%d\r\n" % gateway.port
+    with socket.create_connection(("127.0.0.1", gateway.port), PATIENCE) as opened:
+        opened.sendall((request + b"\r\n") * (count - 1) + request + b"Connection: close\r\n\r\n")
+        answers = b"".join(iter(lambda: opened.recv(9999), b"")).decode()
+    eventually(lambda: gateway.get("/mcp/p").status_code != 429)
+    return answers if " 429 " in answers else WORKED
+
+
+@limit("HTTP: sessions in use, with `max_sessions: 8`", 8, "8 sessions")
+def sessions(world, count):
+    gateway = served(world, max_sessions=8)
+    for _ in range(count - 1):
+        first = gateway.connect()
+        first.request("ping")
+    hello = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": first.info}
+    answer = gateway.post("/mcp/p", {"id": 1, "method": "initialize", "params": hello})
+    return said(first, {} if answer.is_success else answer.json())
+
+
+def try_limit(each: Limit) -> list[str]:
+    cells = []
+    for size, expected in ((each.under, WORKED), (each.past, each.says)):
+        with stage() as (world, cost):
+            answer = each.attempt(world, size)
+            seconds = cost.seconds()
+            assert expected in answer, f"at {size:,}: {answer[:150]}"
+            assert size == each.under or seconds < REFUSAL_SECONDS, f"the refusal took {seconds:.0f} s"
+            cells.append(f"{size:,}: {seconds:.1f} s, {cost.peak / 1e6:,.0f} MB")
+    return cells
+
+
+# Shapes. Each function makes a value of about that many bytes.
+
+
+def repeated(piece: str) -> Callable[[int], str]:
+    return lambda size: piece * (size // len(json.dumps(piece)[1:-1]))
+
+
+def numbered(piece: str) -> Callable[[int], str]:
+    return lambda size: "".join(
+        piece.replace("#", f"{n:06x}") for n in range(size // len(piece.replace("#", "000000")))
+    )
+
+
+TEXTS = {
+    "one long word": repeated("a"),
+    "many words": numbered("w# "),
+    "many lines": numbered("#\n"),
+    "dots and slashes": repeated("a.b-/"),
+    "many links": numbered("https://h#.example/a "),
+    "links inside links": numbered("https://h#.example/?u=" * 150 + " "),
+    "marker look-alikes": repeated("[holdgate:0123456789abcdef "),
+    "tokens": repeated("AKIA0123456789ABCDEF "),
+    "tokens in an unfinished token": repeated("eyJaaaaaaaaaa-AKIA0123456789ABCDEF-"),
+    "open quotes and entities": repeated("<a='&#1;=\"&am"),
+    "combining marks": repeated("\u0301\u0316"),
+}
+VALUES = {
+    "tiny keys": lambda size: {f"{n:06x}": 0 for n in range(size // 13)},
+    "empty lists": lambda size: [[]] * (size // 4),
+    "deep lists": lambda size: [json.loads("[" * 100 + "]" * 100)] * (size // 202),
+    "long integers": lambda size: [10**4000] * (size // 4003),
+}
+
+
+def as_result(result: Callable[[int], dict]) -> Callable:
+    def prepare(world, wire, size):
+        (world.stage / "result").write_text(json.dumps(result(size)))
+        return lambda: wire.run("result = json.loads((FOLDER / 'result').read_text())")
+
+    return prepare
+
+
+def as_call(name: str, arguments: Callable[[World, int], dict]) -> Callable:
+    return lambda world, wire, size: partial(wire.call, name, **arguments(world, size))
+
+
+def shapes() -> Iterator[tuple[str, Callable]]:
+    for name, make in TEXTS.items():
+        yield f"A result: {name}", as_result(lambda n, make=make: {"content": [{"type": "text", "text": make(n)}]})
+        yield f"A mail: {name}", as_call("mail", lambda _, n, make=make: {"to": "a@b.example", "body": make(n)})
+    for name, make in VALUES.items():
+        yield f"A result: {name}", as_result(lambda n, make=make: {"content": [], "structuredContent": {"a": make(n)}})
+        yield f"Arguments: {name}", as_call("echo", lambda _, n, make=make: {"a": make(n)})
+    yield "A result: many blocks", as_result(lambda n: {"content": [{"type": "text", "text": "a b"}] * (n // 33)})
+    yield "A file: many lines", as_call("save", lambda w, n: {"path": str(w.notes / "a"), "body": numbered("#\n")(n)})
+    recipients = numbered("#@b.example ")
+    yield "A mail: many recipients", as_call("mail", lambda _, n: {"to": "a@b.example", "cc": recipients(n).split()})
+
+
+def try_shape(prepare: Callable, most: int) -> list[str]:
+    cells, times = [], []
+    for size in (most // 4, most):
+        with stage() as (world, cost):
+            world.spec(replies={name: {"content": []} for name in ("echo", "save")})
+            (wire := world.connect()).run("result = text('Some words for later calls to be compared with.')")
+            send = prepare(world, wire, size)
+            before = cost.seconds()
+            result = send()
+            assert result.state in ("succeeded", "input_required") or "limit" in result.text, result.reason
+            assert wire.call("echo").state == "succeeded"
+            times.append(cost.seconds() - before)
+            cells.append(f"{times[-1]:.2f} s, {cost.peak / 1e6:,.0f} MB" + ", denied" * (result.state == "denied"))
+    assert times[1] <= MOST_GROWTH * max(times[0], NOISE_SECONDS), " grew to ".join(cells)
+    return cells
+
+
+def main(words: list[str]) -> int:
+    most = int(words.pop(0)) * MIB if words and words[0].isdecimal() else 8 * MIB
+    resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
+    tables = {
+        ("Limit", "Works at", "Refused at"): [(each.name, try_limit, each) for each in LIMITS],
+        ("Shape", f"{most / 4 / MIB:g} MiB", f"{most / MIB:g} MiB"): [(n, try_shape, s, most) for n, s in shapes()],
+    }
+    status = 0
+    for headings, trials in tables.items():
+        rows = []
+        for name, attempt, *arguments in trials:
+            if not words or any(word in name for word in words):
+                try:
+                    rows.append([name, *attempt(*arguments)])
+                except AssertionError as error:
+                    rows.append([name, "FAILED", str(error)])
+                    status = 1
+                print(*rows[-1], sep=" | ", file=sys.stderr)
+        if rows:
+            print_table(list(headings), rows)
+    return status
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))
