@@ -38,6 +38,20 @@ def pytest_generate_tests(metafunc):
         metafunc.parametrize("transport", ["stdio", "http"])
 
 
+def pytest_collection_modifyitems(config, items):
+    """A test with several cases repeats only the first over HTTP, in each era and on each store."""
+
+    def is_repeat(item):
+        spec = getattr(item, "callspec", None)
+        if not (spec and spec.params.get("transport") == "http" and not config.getoption("all_over_http")):
+            return False
+        key = (item.originalname, spec.params.get("era"), spec.params.get("database"))
+        return first.setdefault(key, item) is not item
+
+    first = {}
+    items[:] = [item for item in items if not is_repeat(item)]
+
+
 @pytest.fixture
 def transport():
     return "stdio"

@@ -14,6 +14,7 @@ import psycopg
 from mcp import Client, StdioServerParameters
 from ruamel.yaml import YAML
 
+from support import warm
 from support.served import HttpWire, Served
 from support.wire import PATIENCE, StdioWire, eventually
 
@@ -188,8 +189,7 @@ class World:
         )
 
     def cli(self, *args, status=0, cwd=None, input=""):
-        argv = [HOLDGATE, *map(str, args)]
-        done = subprocess.run(argv, env=self.env, cwd=cwd or self.folder, input=input, capture_output=True, text=True)
+        done = warm.run([HOLDGATE, *map(str, args)], self.env, cwd or self.folder, input)
         assert done.returncode == status, done.stdout + done.stderr
         assert "Traceback" not in done.stderr
         return done.stdout if "--json" in args else done.stdout + done.stderr
