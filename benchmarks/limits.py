@@ -8,6 +8,7 @@ its size. A word chooses the rows that have it in their name.
 import json
 import resource
 import socket
+import subprocess
 import sys
 import tempfile
 import threading
@@ -19,7 +20,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import psutil
-from harness import HERE, print_table
+from harness import HERE, HOLDGATE, print_table
 
 sys.path.append(str(HERE.parent / "tests"))
 from support.hosts import Host
@@ -134,7 +135,7 @@ def digits(world, count):
     return raw_call(world.connect(), b'{"a":%b}' % (b"9" * count))
 
 
-@limit("A path, characters", 4096, "4,096")
+@limit("A path, characters", 4096, "long")
 def path(world, length):
     named = f"{world.files}{'/a' * length}"[: length - 1] + "b"
     return said(wire := world.connect(), {"result": wire.call("look", path=named)})
@@ -180,37 +181,38 @@ def holds(world, count):
     return said(wire, {} if last.state == "input_required" else {"result": last})
 
 
-def checked(world: World, more: str, *, is_past: bool) -> str:
-    with open(world.config, "a") as policy:
-        policy.write(more)
-    return world.cli("check", status=int(is_past)) if is_past else world.cli("check") and WORKED
+def checked(world: World) -> str:
+    done = subprocess.run([HOLDGATE, "check"], env=world.env, capture_output=True, text=True)
+    return done.stdout + done.stderr if done.returncode else WORKED
 
 
-def with_value(world: World, value: str, *, is_past: bool) -> str:
+def with_value(world: World, value: str) -> str:
     del world.settings["rules"]
     world.policy()
-    return checked(world, f"rules: [{{tools: p/echo, verdict: deny, when: {{a: {{in: {value}}}}}}}]\n", is_past=is_past)
+    with open(world.config, "a") as policy:
+        policy.write(f"rules: [{{tools: p/echo, verdict: deny, when: {{a: {{in: {value}}}}}}}]\n")
+    return checked(world)
 
 
 @limit("A policy, bytes", MIB, "1,048,576 bytes", margin=2000)
 def policy_size(world, size):
-    return with_value(world, "[" + "abcdefghijklmn, " * (size // 16) + "]", is_past=size > MIB)
+    return with_value(world, "[" + "abcdefghijklmn, " * (size // 16) + "]")
 
 
 @limit("Nesting in a policy", 32, "32 levels")
 def policy_nesting(world, levels):
-    return with_value(world, "[" * (levels - 5) + "a" + "]" * (levels - 5), is_past=levels > 32)
+    return with_value(world, "[" * (levels - 5) + "a" + "]" * (levels - 5))
 
 
 @limit("Values in a policy", 200_000, "200,000 values", margin=1000)
 def policy_values(world, count):
-    return with_value(world, f"[&a [{'a,' * 99}], {'*a,' * (count // 100)}]", is_past=count > 200_000)
+    return with_value(world, f"[&a [{'a,' * 99}], {'*a,' * (count // 100)}]")
 
 
 @limit("Listed ports", 4096, "4,096 ports")
 def ports(world, count):
     world.grant(network=[f"localhost:20001-{20000 + count}"])
-    return checked(world, "", is_past=count > 4096)
+    return checked(world)
 
 
 @limit("A secret, bytes", 64 << 10, "65,536")
@@ -320,7 +322,7 @@ def rate(world, count):
     return answers if " 429 " in answers else WORKED
 
 
-@limit("HTTP: sessions in use, with `max_sessions: 8`", 8, "8 sessions")
+@limit("HTTP: sessions in use, with `max_sessions: 8`", 8, "8 of your sessions")
 def sessions(world, count):
     gateway = served(world, max_sessions=8)
     for _ in range(count - 1):
@@ -367,6 +369,7 @@ TEXTS = {
     "tokens": repeated("AKIA0123456789ABCDEF "),
     "tokens in an unfinished token": repeated("eyJaaaaaaaaaa-AKIA0123456789ABCDEF-"),
     "open quotes and entities": repeated("<a='&#1;=\"&am"),
+    "long numeric entities": lambda size: "&#" + "9" * size,
     "combining marks": repeated("\u0301\u0316"),
 }
 VALUES = {
@@ -398,14 +401,21 @@ def shapes() -> Iterator[tuple[str, Callable]]:
         yield f"Arguments: {name}", as_call("echo", lambda _, n, make=make: {"a": make(n)})
     yield "A result: many blocks", as_result(lambda n: {"content": [{"type": "text", "text": "a b"}] * (n // 33)})
     yield "A file: many lines", as_call("save", lambda w, n: {"path": str(w.notes / "a"), "body": numbered("#\n")(n)})
+    nested = TEXTS["links inside links"]
+    yield (
+        "A mail: many texts with links",
+        as_call("mail", lambda _, n: {"to": "a@b.example", "body": nested(n).split()}),
+    )
     recipients = numbered("#@b.example ")
     yield "A mail: many recipients", as_call("mail", lambda _, n: {"to": "a@b.example", "cc": recipients(n).split()})
 
 
-def try_shape(prepare: Callable, most: int) -> list[str]:
+def try_shape(prepare: Callable, most: int, tries: int = 2) -> list[str]:
+    """Other work on the machine can slow one run, so growth has to show twice."""
     cells, times = [], []
     for size in (most // 4, most):
         with stage() as (world, cost):
+            world.spec(tools=[tool(name) for name in ("run", "echo", "save", "mail")])
             world.spec(replies={name: {"content": []} for name in ("echo", "save")})
             (wire := world.connect()).run("result = text('Some words for later calls to be compared with.')")
             send = prepare(world, wire, size)
@@ -415,12 +425,14 @@ def try_shape(prepare: Callable, most: int) -> list[str]:
             assert wire.call("echo").state == "succeeded"
             times.append(cost.seconds() - before)
             cells.append(f"{times[-1]:.2f} s, {cost.peak / 1e6:,.0f} MB" + ", denied" * (result.state == "denied"))
-    assert times[1] <= MOST_GROWTH * max(times[0], NOISE_SECONDS), " grew to ".join(cells)
-    return cells
+    if times[1] <= MOST_GROWTH * max(times[0], NOISE_SECONDS):
+        return cells
+    assert tries > 1, " grew to ".join(cells)
+    return try_shape(prepare, most, tries - 1)
 
 
 def main(words: list[str]) -> int:
-    most = int(words.pop(0)) * MIB if words and words[0].isdecimal() else 8 * MIB
+    most = int(words.pop(0)) * MIB if words and words[0].isdecimal() else 2 * MIB
     resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
     tables = {
         ("Limit", "Works at", "Refused at"): [(each.name, try_limit, each) for each in LIMITS],

@@ -139,3 +139,10 @@ def test_a_host_is_matched_however_it_is_spelled_and_an_empty_list_matches_none(
     assert [status(name) for name in ("user@api.localhost", "api.localhost@other.localhost")] == ["400"] * 2
     world.grant(network=[], proxy=True)
     assert status("api.localhost") == "403"
+
+
+def test_an_oversized_http_head_is_refused_though_it_arrives_in_one_piece(world, host):
+    target = host(tls=False)
+    world.puppet().grant(network=[target.entry()])
+    said = world.connect().shell("curl", "-s", "-H", f"A: {'a' * 40_000}", "-H", f"B: {'b' * 40_000}", target.url())
+    assert "limit of 65,536 bytes" in said.text and target.requests == []

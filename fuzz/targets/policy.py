@@ -123,8 +123,9 @@ class _Page(html.parser.HTMLParser):
         "See https://wiki.corp.example/a, (https://docs.corp.example/team/b).",
         "<img alt='a' src=\"https://wiki.corp.example/a\">",
         "![a](https://wiki.corp.example)",
+        "https://wiki.corp.example&sol;@evil.test",
     ],
-    [*URL_WORDS, *"<>()|`=", "&sol;", "&num;", "&#47;", "&#", "&Tab;", "&nbsp", "&lt;", "@evil.test", "9" * 4400],
+    [*URL_WORDS, *"<>()|`=", "&sol;", "&num;", "&#47;", "&#", "&Tab;", "&nbsp", "&lt;", "@evil.test"],
 )
 def links(text: str) -> None:
     """If all the links that are found are listed, neither a plain-text reader nor an HTML one is led elsewhere."""

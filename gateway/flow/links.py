@@ -32,24 +32,41 @@ _AUTHORITY = re.compile(r"[^/\\?#]*")
 _END = re.compile("[<>\"'`|)\\]\u2019\u201d]|,(?=\\w+:)")
 _READS_ON = re.compile(rf"[^<>|]*?(?:{_DOT}|%)\w")
 _CLIMBS = re.compile(r"\.\.[/\\]|%2e", re.IGNORECASE)
-_MOST_IN_A_WORD, _LONGEST = 20, 4100
+_ENTITY_IN_AUTHORITY = re.compile(rf"//[^/\\?#&\s<>]*+&[^/\\?#\s<>]*?(?:@|{_DOT}\w)[^/\\?#\s<>]*")
+_LONG_NUMBER = re.compile("&#[0-9]{9,}")
+_MOST_IN_A_WORD, _MOST, _LONGEST = 20, 1000, 4100
 
 
 def links_in(text: str) -> Iterator[str]:
     """Each as a URL. One with no scheme is given https, and one whose end is in doubt keeps all that follows it."""
-    text = html.unescape(text)
-    words = text.split()
+    words = _ENTITY_IN_AUTHORITY.findall(text) if "&" in text else []  # plain text is not unescaped
+    text = html.unescape(_LONG_NUMBER.sub(_shortened, text))
+    words += text.split()
     for values in _ATTRIBUTE.findall(text) if "<" in text else ():  # a browser drops tabs and line breaks there
         words += re.sub(r"[\t\r\n]", "", "".join(values)).split()
-    for word in filter(_WORTH_A_LOOK.search, dict.fromkeys(words)):
-        yield from _in_word(word)
+    return at_most(_in_words(words))
 
 
 def links_within(url: str) -> Iterator[str]:
     """Those that it may redirect to."""
     rest = _AUTHORITY.sub("", unquote(unquote(url.partition("//")[2])), count=1)
-    for part in re.split(r"[&\s]", rest):
-        yield from _in_word(part)
+    return at_most(_in_words(re.split(r"[&\s]", rest)), _MOST_IN_A_WORD)
+
+
+def at_most(links: Iterator[str], most: int = _MOST) -> Iterator[str]:
+    """One that nobody can vouch for stands for the rest."""
+    yield from islice(links, most)
+    if following := next(links, None):
+        yield f"{following[:100]} and more"
+
+
+def _shortened(reference: re.Match[str]) -> str:
+    """`int` refuses thousands of digits, and eight are past the last character already."""
+    return f"&#{reference[0][2:].lstrip('0')[:8] or 0}"
+
+
+def _in_words(words: list[str]) -> Iterator[str]:
+    return (link for word in filter(_WORTH_A_LOOK.search, dict.fromkeys(words)) for link in _in_word(word))
 
 
 def _in_word(word: str) -> Iterator[str]:

@@ -20,7 +20,7 @@ from holdgate.sandbox.egress import hello
 from holdgate.sandbox.egress.broker import Brokered, Scrubber
 from holdgate.sandbox.egress.dial import dial
 from holdgate.sandbox.egress.hosts import LOCALHOST, WEB_PORTS, Blocked, Hosts, normalise, split_authority
-from holdgate.sandbox.egress.http import Relay, Side
+from holdgate.sandbox.egress.http import HeadTooLarge, Relay, Side
 from holdgate.sandbox.egress.streams import race, receive, splice
 
 if TYPE_CHECKING:
@@ -88,6 +88,9 @@ class _Connection:
             self._shared.on_blocked(blocked)
             if self._http:
                 await self._http.refuse(502 if blocked.fate == "failed" else 403, str(blocked))
+        except HeadTooLarge as error:
+            if self._http:
+                await self._http.refuse(error.status, str(error))
 
     def _admit(self, host: str, port: int) -> None:
         self._host, self._port = host, port

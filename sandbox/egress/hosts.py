@@ -20,10 +20,12 @@ def normalise(host: str) -> str | None:
     if not host.isascii() or len(host) > 254:
         return None
     host = host.lower().removesuffix(".")
+    if _NAME.fullmatch(host):
+        return host
     with suppress(ValueError):
         address = ipaddress.IPv6Address(host[1:-1]) if host[:1] + host[-1:] == "[]" else ipaddress.ip_address(host)
         return None if "%" in host else LOCALHOST if str(address) in ("127.0.0.1", "::1") else str(address)
-    return host if _NAME.fullmatch(host) else None
+    return None
 
 
 def is_address(host: str) -> bool:

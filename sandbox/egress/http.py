@@ -20,6 +20,12 @@ _FOR_THE_PROXY = (b"proxy-authorization", b"proxy-connection")
 _HIDES_AN_ECHO = (b"accept-encoding", b"range", b"if-range", b"sec-websocket-extensions")
 
 
+class HeadTooLarge(ValueError):
+    def __init__(self, *, is_request: bool) -> None:
+        super().__init__(f"an HTTP head is larger than the limit of {_MAX_HEAD:,} bytes")
+        self.status = 431 if is_request else 502
+
+
 class Side:
     """One end of the relay. Writes are gathered, and go out when there is nothing more to read."""
 
@@ -33,11 +39,26 @@ class Side:
             self.http.receive_data(already_read)
 
     async def next(self, flush_first: "Side | None" = None) -> Any:
-        while (event := self.http.next_event()) is h11.NEED_DATA:
+        while (event := self._parsed()) is h11.NEED_DATA:
             if flush_first:
                 await flush_first.flush()
             self.http.receive_data(await receive(self.stream))
         return event
+
+    def _parsed(self) -> Any:
+        """h11's own limit is only on a head that is still incomplete."""
+        try:
+            event = self.http.next_event()
+        except h11.RemoteProtocolError as error:
+            if error.error_status_hint != 431:
+                raise
+        else:
+            if not isinstance(event, h11.Request | h11.Response | h11.InformationalResponse):
+                return event
+            first_line = event.target if isinstance(event, h11.Request) else event.reason
+            if len(first_line) + sum(len(name) + len(value) for name, value in event.headers) <= _MAX_HEAD:
+                return event
+        raise HeadTooLarge(is_request=self.http.our_role is h11.SERVER)
 
     def write(self, event: Any) -> None:
         self._unsent.append(self.http.send(event) or b"")
