@@ -16,6 +16,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
+from http.client import HTTPResponse
 from pathlib import Path
 from typing import NamedTuple
 
@@ -110,6 +111,10 @@ def raw_call(wire, arguments: bytes) -> str:
     return said(wire, wire.reply(1))
 
 
+def holdgate(world: World, *words: str) -> subprocess.CompletedProcess:
+    return subprocess.run([HOLDGATE, *words], env=world.env, capture_output=True, text=True)
+
+
 def quiet(world: World) -> World:
     world.spec(replies={"echo": {"content": []}})
     return world
@@ -161,6 +166,38 @@ def questions(world, count):
     return said(wire, next(iter(world.received(None)), {}))
 
 
+@limit("Output that a server leaves unread, MiB", 256, "unresolved", margin=1)
+def unread(world, count):
+    world.spec(one_at_a_time=True)
+    wire = world.connect()
+    busy = wire.start_call("run", code="while not (FOLDER / 'go').exists(): time.sleep(0.02)")
+    eventually(world.received)
+    for padding in (*["a" * MIB] * count, ""):
+        wire.send(method="notifications/roots/list_changed", params={"padding": padding})
+    wire.write(b"{}\n")
+    wire.reply(None)  # so all of that has been read
+    if count < 256:
+        (world.stage / "go").touch()
+    return said(wire, wire.reply(busy))
+
+
+@limit("Input rounds for a handshake-era client", 20, "kept asking")
+def rounds(world, count):
+    world.spec(only_era="stateless")
+    again = "{'resultType': 'input_required', 'requestState': str(n)}"
+    code = f"if (n := int(params.get('requestState', 0)) + 1) < {count}: result = {again}"
+    return said(wire := world.connect(), wire.request("tools/call", {"name": "run", "arguments": {"code": code}}))
+
+
+@limit("A file that a card compares, bytes", 8 * MIB, "cannot be shown")
+def compared(world, size):
+    world.policy(rules=[])
+    (world.notes / "a").write_text(old := numbered("#\n")(size + 7)[:size])
+    held = (wire := world.connect()).call("save", path=str(world.notes / "a"), body=old[::-1])
+    impact = holdgate(world, "show", held.id).stdout
+    return said(wire, {} if "It adds" in impact else {"error": impact})
+
+
 @limit("Tools in a list", 20_000, "20,000 tools")
 def tools(world, count, page_size=10**6):
     world.spec(tools=[tool(f"t{n}") for n in range(count)], page_size=page_size)
@@ -182,7 +219,7 @@ def holds(world, count):
 
 
 def checked(world: World) -> str:
-    done = subprocess.run([HOLDGATE, "check"], env=world.env, capture_output=True, text=True)
+    done = holdgate(world, "check")
     return done.stdout + done.stderr if done.returncode else WORKED
 
 
@@ -252,6 +289,21 @@ def egress_head(world, size):
     )
 
 
+@limit("A server's TLS hello, bytes", 64 << 10, "closed", margin=100)
+def egress_hello(world, size):
+    """With no name, and padded. The host answers whatever reaches it with an HTTP error."""
+    code = f"""
+body = bytes(38) + ({size} - 64).to_bytes(2) + b'\\0\\x15' + ({size} - 68).to_bytes(2) + b'\\n' * ({size} - 68)
+message = b'\\1' + len(body).to_bytes(3) + body
+pieces = [message[start : start + 16384] for start in range(0, len(message), 16384)]
+(s := socket.create_connection(at)).sendall(b''.join(b'\\x16\\3\\1' + len(p).to_bytes(2) + p for p in pieces))
+try: reply = s.recv(99)
+except ConnectionError: reply = b''
+result = text('answered') if reply else text('closed') | {{'isError': True}}
+"""
+    return in_sandbox(world, code)
+
+
 def served(world: World, **settings):
     quiet(world).policy(serve={"auth": "none", "drain": "1s"} | settings)
     return world.serve()
@@ -293,22 +345,27 @@ def http_connections(world, count):
 
 
 @limit("HTTP: one person's open requests", 2048, "2,048 requests")
-def open_requests(world, count):
-    """Each has sent its head, and has been told to go on."""
+def open_requests(world, count, length=9):
+    """Each has sent its head, and waits to be told to go on."""
     gateway = served(world)
-    fields = POST | {"host": f"127.0.0.1:{gateway.port}", "content-length": 9, "expect": "100-continue"}
+    fields = POST | {"host": f"127.0.0.1:{gateway.port}", "content-length": length, "expect": "100-continue"}
     start = "POST /mcp/p HTTP/1.1\r\n" + "".join(f"{name}: {value}\r\n" for name, value in fields.items()) + "\r\n"
     with ExitStack() as held:
         waiting = [held.enter_context(socket.create_connection(("127.0.0.1", gateway.port))) for _ in range(count)]
         for each in waiting:
             each.sendall(start.encode())
-        refused = [each for each in waiting if each.recv(12) != b"HTTP/1.1 100"]
-        answer = next(
-            (line.decode() for each in refused for line in iter(lambda e=each: e.recv(999), b"") if b"{" in line),
-            WORKED,
-        )
+        refused = [each for each in waiting if each.recv(12, socket.MSG_PEEK) != b"HTTP/1.1 100"]
+        answer = WORKED
+        for each in refused[:1]:
+            (response := HTTPResponse(each)).begin()
+            answer = response.read().decode()
     eventually(lambda: gateway.post("/mcp/p", b"{}").status_code == 400)
     return answer
+
+
+@limit("HTTP: one person's open bodies of 16 MiB", 16, "268,435,456 bytes")
+def open_bodies(world, count):
+    return open_requests(world, count, 16 * MIB)
 
 
 @limit("HTTP: requests at once, with `max_rate: 5`", 5, "5 requests a second")
