@@ -22,7 +22,7 @@ from holdgate.ledger.chain import verify_chain
 from holdgate.ledger.outbox import Outbox
 from holdgate.notices.notifier import Notifier
 from holdgate.overview.protection import not_enforced
-from holdgate.sandbox import backend, containers, selftest
+from holdgate.sandbox import backend, bubblewrap, containers, selftest
 from holdgate.sandbox.errors import SandboxError
 from holdgate.sandbox.settings import BackendName
 
@@ -86,7 +86,8 @@ async def _sandbox(name: BackendName | None, needed: bool) -> list[Check]:
     except SandboxError as error:
         return [Check(chosen.name, "failed" if needed else "warning", f"{error} {error.output}".strip())]
     fix = "Do not rely on this sandbox. Upgrade it, or run Holdgate on a system where this passes."
-    return [
+    caution = bubblewrap.caution() if isinstance(chosen, bubblewrap.Bubblewrap) else None
+    return [Check(chosen.name, "warning", caution or "")] * bool(caution) + [
         Check(chosen.name, "ok", f"Proved: {claim}.")
         if held
         else Check(chosen.name, "failed", f"Not so: {claim}. {fix}")

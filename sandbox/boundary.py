@@ -16,12 +16,13 @@ class Boundary:
         self.spellings = {path: os.path.realpath(path) for path in (*read, *write)}
         self.write = sorted({self.spellings[path] for path in write})
         self.read = sorted(set(self.spellings.values()))  # a write grant can be read too
-        both_ways = (
+        both_ways = dict.fromkeys(
             replace(each, path=path) for each in protected for path in (each.path, os.path.realpath(each.path))
         )
+        self.hidden = [each for each in both_ways if each.hidden]  # a server's code can lie around these too
         self.protected = [
             each
-            for each in dict.fromkeys(both_ways)
+            for each in both_ways
             if any(is_under(each.path, grant) or is_under(grant, each.path) for grant in (*self.read, *self.spellings))
         ]
 

@@ -3,6 +3,8 @@
 import asyncio
 import json
 import os
+import re
+import subprocess
 from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
@@ -64,9 +66,21 @@ class Bubblewrap:
     def diagnose(self, stderr: str) -> str | None:
         if not stderr.startswith("bwrap:") or stderr.startswith("bwrap: execvp"):
             return None
+        if "symlink" in stderr:
+            return "The sandbox did not start, because a link has appeared where a protected file was."
         restricted = _APPARMOR_SWITCH.exists() and _APPARMOR_SWITCH.read_text().strip() == "1"
         fix = f"AppArmor restricts user namespaces here. {_APPARMOR_FIX}" if restricted else _GENERAL_FIX
         return f"The sandbox could not start. {fix} {_WAY_OUT}"
+
+
+def caution() -> str | None:
+    said = subprocess.run([programs.find("bwrap"), "--version"], capture_output=True, text=True).stdout
+    if [int(number) for number in re.findall(r"\d+", said)[:2]] >= [0, 12]:
+        return None
+    return (
+        f"{said.strip()} follows a link that appears while it sets up (CVE-2026-87766), unless your distribution has"
+        " patched it. A server could use that on another that shares a write grant with it. Upgrade to 0.12 or later."
+    )
 
 
 def _sockets(report: BinaryIO, ports: list[int]) -> Sockets:

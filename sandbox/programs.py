@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from holdgate.sandbox.errors import SandboxError
-from holdgate.sandbox.paths import links_on_the_way, parents
+from holdgate.sandbox.paths import is_under, links_on_the_way, parents
 
 _USUAL_FOLDERS = (
     *("/usr/local/bin", "/usr/bin", "/bin", "/opt/homebrew/bin", "~/.local/bin", "~/.cargo/bin"),
@@ -97,18 +97,21 @@ def needs(file: str) -> Iterator[str]:
     real = os.path.realpath(file)
     for step in dict.fromkeys((file, *links_on_the_way(file), real)):
         prefix = os.path.dirname(os.path.dirname(step))
-        if os.path.isfile(settings := os.path.join(prefix, "pyvenv.cfg")):
-            yield from (settings, *_runtime(prefix))
+        if os.path.dirname(step) == f"{prefix}/bin" and os.path.isfile(f"{prefix}/pyvenv.cfg"):
+            yield from _parts_of(prefix, "pyvenv.cfg")
             if (python := os.path.join(prefix, "bin", "python")) != file and step == real:
-                yield from needs(python) if os.path.islink(python) else ()
+                is_interpreter = _INTERPRETER.fullmatch(os.path.basename(os.path.realpath(python)))
+                yield from needs(python) if os.path.islink(python) and is_interpreter else ()
     if modules := [folder for folder in parents(real) if os.path.basename(folder) == "node_modules"]:
         yield modules[-1]
     if _INTERPRETER.fullmatch(os.path.basename(real)) and os.path.basename(os.path.dirname(real)) == "bin":
-        yield from _runtime(os.path.dirname(os.path.dirname(real)))
+        yield from _parts_of(os.path.dirname(os.path.dirname(real)))
 
 
-def _runtime(prefix: str) -> list[str]:
-    return [os.path.join(prefix, name) for name in ("bin", "lib", "lib64")]
+def _parts_of(prefix: str, *more: str) -> list[str]:
+    """Not one that is a link to somewhere else: a server that may write the folder could have made that."""
+    parts = (os.path.join(prefix, name) for name in (*more, "bin", "lib", "lib64"))
+    return [part for part in parts if is_under(os.path.realpath(part), os.path.realpath(prefix))]
 
 
 def _interpreter_of(program: str) -> list[str]:

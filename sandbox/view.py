@@ -40,21 +40,23 @@ class View:
         return True
 
 
-def plan(boundary: Boundary, code: Iterable[str]) -> View:
+def plan(boundary: Boundary, program: Iterable[str], listed_code: Iterable[str] = ()) -> View:
     """Mount the grants and the server's code, then cover whatever is protected inside them."""
     for folder in boundary.write:
         _ensure_exists(folder)
-    code = [path for path in code if os.path.exists(path)]
+    code = [path for path in (*program, *listed_code) if os.path.exists(path)]
     own = {os.path.realpath(path) for path in code} - set(boundary.write)
-    candidates = {*boundary.read, *(each.path for each in boundary.protected), *_protected_names(boundary)}
+    named = set(_protected_names(boundary, map(os.path.realpath, listed_code)))
+    candidates = {*boundary.read, *(each.path for each in boundary.protected), *named}
     wanted = {path: _access(boundary, path) for path in {os.path.realpath(each) for each in candidates}}
     wanted |= {path: Access.READ for path in own if not deepest(path, SYSTEM) or deepest(path, boundary.write)}
+    wanted |= dict.fromkeys(covered := _hidden_in_code(boundary, own, named), Access.HIDDEN)
 
     mounts: dict[str, Access] = {}
     guarded: dict[str, int | None] = {}
     for path, access in sorted(wanted.items()):
         outer = deepest(path, mounts)
-        if access == (mounts[outer] if outer else Access.HIDDEN):
+        if access == (mounts[outer] if outer else Access.READ if path in covered else Access.HIDDEN):
             continue
         inode = _inode(path)
         if path not in own or (outer and access < mounts[outer]):
@@ -70,6 +72,14 @@ def plan(boundary: Boundary, code: Iterable[str]) -> View:
     return View(mounts, links, guarded)
 
 
+def _hidden_in_code(boundary: Boundary, own: set[str], named: set[str]) -> set[str]:
+    """The server's code and the system are mounted with no grant. What is hidden elsewhere is hidden there too."""
+    hidden = {each.path for each in boundary.hidden if not (each.yields and each.path in own)}
+    hidden |= {path for path in named if os.path.basename(path) in HIDDEN_NAMES}
+    inside = (path for path in hidden if deepest(os.path.dirname(path), (*own, *SYSTEM)))
+    return {path for path in inside if path == os.path.realpath(path) and _access(boundary, path) is Access.HIDDEN}
+
+
 def _access(boundary: Boundary, path: str) -> Access:
     if deepest(path, boundary.write) and not boundary.protection(path, write=True):
         return Access.WRITE
@@ -78,9 +88,9 @@ def _access(boundary: Boundary, path: str) -> Access:
     return Access.HIDDEN
 
 
-def _protected_names(boundary: Boundary) -> Iterator[str]:
-    """Search the grants, breadth first, for git's controls, clients' settings and credentials."""
-    queue = deque((grant, 0) for grant in (*boundary.write, *boundary.read))
+def _protected_names(boundary: Boundary, code: Iterable[str]) -> Iterator[str]:
+    """Search the grants and the code, breadth first, for git's controls, clients' settings and credentials."""
+    queue = deque((folder, 0) for folder in (*boundary.write, *boundary.read, *code))
     seen: set[str] = set()
     while queue and len(seen) < SEARCH_FOLDERS:
         folder, depth = queue.popleft()

@@ -224,3 +224,29 @@ def test_a_link_left_in_a_kept_home_does_not_redirect_a_later_mount(world):
     assert can(wire, f"os.symlink('/oldroot{world.secrets}', {str(world.files)!r})")
     world.grant(write=[world.notes], home="keep")
     assert can_write(wire, world.notes / "a") and os.listdir(world.secrets) == ["key.txt"]
+
+
+@pytest.mark.parametrize("how", ["repointed venv", "planted venv", "planted python"])
+def test_a_server_cannot_choose_what_its_next_run_mounts(world, how):
+    project, key = world.puppet().notes, world.secrets / "key.txt"
+    if how == "repointed venv":
+        subprocess.run([PYTHON, "-m", "venv", "--without-pip", project / ".venv"], check=True)
+        world.server(command=[project / ".venv/bin/python", SUPPORT / "puppet.py", world.stage])
+        plant = f"os.unlink('{project}/.venv/lib64'); os.symlink('{world.secrets}', '{project}/.venv/lib64')"
+    else:
+        shutil.copy(SUPPORT / "puppet.py", script := decoy(project / "bin" / "server.py"))
+        world.server(command=[PYTHON, script, world.stage])
+        world.grant(write=[project, script.parent])
+        link = (world.secrets, project / "lib") if how == "planted venv" else (key, project / "bin" / "python")
+        plant = f"open('{project}/pyvenv.cfg', 'w').close(); os.symlink('{link[0]}', '{link[1]}')"
+    assert can(world.connect(), plant)
+    assert not can_read(world.connect(), key)
+
+
+def test_what_is_hidden_is_hidden_among_a_servers_code_too(world):
+    checkout = world.puppet().home / "checkout"
+    module, *hidden = (decoy(checkout / name) for name in ("module.py", "token", "private", ".aws/credentials"))
+    world.policy(secrets={"token": {"file": hidden[0]}})
+    world.grant(code=[checkout], hide=[hidden[1]])
+    wire = world.connect()
+    assert can_read(wire, module) and not any(can_read(wire, path) for path in hidden)

@@ -103,7 +103,8 @@ class Server:
     def launch_settings(self) -> object:
         if self.settings.url:
             return self.settings.url, self.settings.headers, self.oauth, self.network
-        return self.command, self.env, self.cwd, self.settings.sandbox, self.places.workspace, self.boundary.protected
+        protections = (self.boundary.protected, self.boundary.hidden)
+        return self.command, self.env, self.cwd, self.settings.sandbox, self.places.workspace, protections
 
     def scope_under(self, policy: str) -> str:
         """Pins and holds belong to one server under one policy file."""

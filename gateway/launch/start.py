@@ -53,7 +53,7 @@ async def start(
     proxy = is_fetch if settings.proxy is None else settings.proxy
     launch = Launch(
         program,
-        plan(server.boundary, (*program.code, *server.code)),
+        plan(server.boundary, program.code, server.code),
         Egress(Hosts(settings.network), on_blocked, handout.brokered, proxy),
         cwd=server.cwd,
         env=({"PATH": program.path[0]} if is_fetch else {}) | env,
