@@ -5,6 +5,7 @@ import json
 import re
 import threading
 from contextlib import suppress
+from functools import cache
 from typing import Any, TypeVar
 from urllib.parse import quote, quote_plus
 
@@ -112,23 +113,38 @@ class Redactor:
             or not (pattern := self._known if key in _OPAQUE_KEYS else pattern)
         ):
             return value
-        redacted = pattern.sub(self._mark, value.encode(errors="surrogatepass")).decode(errors="surrogatepass")
+        redacted = self._marked(value.encode(errors="surrogatepass"), pattern).decode(errors="surrogatepass")
         if redacted != value and key in _BINARY_KEYS:
             with suppress(ValueError):  # it has to stay base64
                 decoded = base64.b64decode(value, validate=True)
-                if (inside := pattern.sub(self._mark, decoded)) != decoded:
+                if (inside := self._marked(decoded, pattern)) != decoded:
                     return base64.b64encode(inside).decode()
         return redacted
 
-    def _mark(self, found: Any) -> bytes:
-        lead = _LEAD.match(found.group())
-        known = self._known and self._known.fullmatch(found.group())
-        kept = lead[0] if lead and not known else b""
-        return kept + f"{self.mark_start}{self._name_of(found.group()[len(kept) :])}]".encode()
+    def _marked(self, text: bytes, pattern: Any) -> bytes:
+        """Each format has its own search. A joint one would read an unfinished token again for each inside it."""
+        if not pattern.search(text):
+            return text
+        known = self._known.finditer(text) if self._known else ()
+        finds = [(found.start(), found.end(), self._name_of(found.group())) for found in known]
+        for name, form in _each_format() if pattern is not self._known else ():
+            for found in form.finditer(text):
+                lead = _LEAD.match(text, found.start())
+                finds.append((lead.end() if lead else found.start(), found.end(), name))
+        pieces, done = list[bytes](), 0
+        for start, end, name in sorted(finds, key=lambda find: (find[0], -find[1])):
+            if end > done:
+                pieces += (text[done:start], f"{self.mark_start}{name}]".encode())
+                done = end
+        return b"".join((*pieces, text[done:]))
 
     def _name_of(self, text: bytes) -> str:
-        formats = (name for name, form in FORMATS.items() if re2.fullmatch(form.encode(), text))
-        return self._names.get(text) or self._names.get(re.sub(_BREAK, b"", text)) or next(formats, "token")
+        return self._names.get(text) or self._names.get(re.sub(_BREAK, b"", text)) or "token"
+
+
+@cache
+def _each_format() -> list[tuple[str, Any]]:
+    return [(name, _compile([form])) for name, form in zip(FORMATS, _TOKENS, strict=True)]
 
 
 def _pattern(spelling: bytes) -> bytes:

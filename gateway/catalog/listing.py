@@ -29,7 +29,7 @@ class Listing:
     ambiguous: set[str] = field(default_factory=set)  # names with two different definitions
 
 
-async def fetch_listing(kind: Kind, fetch_page: FetchPage) -> Listing:
+async def fetch_listing(kind: Kind, fetch_page: FetchPage, before: Listing) -> Listing:
     """Follow the cursors to the end, or until one comes round again."""
     listing, cursor = Listing(), None
     while len(listing.pages) < MAX_PAGES and len(listing.definitions) <= MAX_DEFINITIONS:
@@ -37,7 +37,7 @@ async def fetch_listing(kind: Kind, fetch_page: FetchPage) -> Listing:
         if "error" in reply:
             raise ListRefused(kind, reply)
         result = reply["result"]
-        listing.pages[cursor] = (reply, _new_definitions(listing, kind, result))
+        listing.pages[cursor] = (reply, _new_definitions(listing, kind, result, before))
         cursor = result.get("nextCursor")
         if not isinstance(cursor, str) or cursor in listing.pages:
             result.pop("nextCursor", None)
@@ -46,14 +46,16 @@ async def fetch_listing(kind: Kind, fetch_page: FetchPage) -> Listing:
     raise ServerError(f"The server lists more than {MAX_DEFINITIONS:,} {kind.plural} or {MAX_PAGES:,} pages.")
 
 
-def _new_definitions(listing: Listing, kind: Kind, result: Json) -> list[Definition]:
+def _new_definitions(listing: Listing, kind: Kind, result: Json, before: Listing) -> list[Definition]:
+    """One that has not changed is kept, with its digest and its compiled schema."""
     new = []
     for body in objects(result.get(kind.plural)):
         if isinstance(name := body.get("name"), str):
-            definition = Definition(kind, name, body)
-            first = listing.definitions.setdefault(name, definition)
-            if first is definition:
+            known = before.definitions.get(name)
+            definition = known if known and known.body == body else Definition(kind, name, body)
+            if name not in listing.definitions:
+                listing.definitions[name] = definition
                 new.append(definition)
-            elif first.digest != definition.digest:
+            elif listing.definitions[name].digest != definition.digest:
                 listing.ambiguous.add(name)
     return new

@@ -1,12 +1,12 @@
 """What is kept of a text in place of the text.
 
 A passage is six consecutive words, whatever their case and most punctuation between them. A name is one word that
-could be a destination. A fingerprint is a hash of either, seeded by the store's key. Python hashes a tuple of
-integers alike in every process.
+could be a destination. A fingerprint is a hash of either, seeded by the store's key.
 """
 
 import hashlib
 import re
+import sys
 import unicodedata
 import zlib
 from array import array
@@ -20,11 +20,13 @@ _EACH_END = 2_500_000  # characters of one text; no model takes in more
 _UNSPACED = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]{12,}")  # Thai, Japanese and Chinese
 _UNSPACED_LETTERS = 12
 _UNSEEN = re.compile(r"[\xad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff\U000e0000-\U000e007f]")
+_MARKS = re.compile(r"(?:[^\w\x00-\x7f]|[\uff9e\uff9f]){32}")  # normalising a run of accents takes quadratic time
 _WIDE_BREAKS = re.compile(r"[\xab\xbb\u2010-\u2027\u3001\u3002\u3008-\u3011]")
 _BREAKS = b"\"'`,;!?()[]{}<>|*_\\\n\r\t"
 _FOLDED = bytes.maketrans(_BREAKS + bytes(range(65, 91)), b" " * len(_BREAKS) + bytes(range(97, 123)))
 _NAME_SIGN = re.compile(rb"[\d@./#]")
 _NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
+_WEIGHTS = array("Q", (pow(48271, n + 2, 2**27 - 39) for n in range(_UNSPACED_LETTERS)))  # no sum reaches 2**63
 _SHORT, _WINDOW, _MOST_WINDOWS = 6, 16, 64
 
 SecretPrint = tuple[int, int, str]  # 16 bits that say where to look, a length, and a hash
@@ -35,18 +37,15 @@ class Fingerprints:
         self._key = key
         self._seed = int.from_bytes(key[:4])
 
-    def of_text(self, text: str, *, names: bool) -> "array[int]":
+    def of_text(self, text: str, *, names: bool) -> "tuple[array[int], set[int]]":
         """Its passages, and perhaps its names."""
         text = _plain(text if len(text) <= 2 * _EACH_END else f"{text[:_EACH_END]} {text[-_EACH_END:]}")
         words = _words(text)
-        prints = array("q")
-        if len(words) >= PASSAGE_WORDS:
-            prints = _runs(list(map(zlib.crc32, words, repeat(self._seed))), PASSAGE_WORDS)
+        passages = _runs(map(zlib.crc32, words, repeat(self._seed)), PASSAGE_WORDS)
         for run in () if text.isascii() else _UNSPACED.findall(text):
-            prints += _runs([ord(letter) + self._seed for letter in run], _UNSPACED_LETTERS)
-        if names:
-            prints.extend(zlib.crc32(_bare(word), self._seed) for word in filter(_NAME_SIGN.search, set(words)))
-        return prints
+            passages += _runs((zlib.crc32(letter.encode(), self._seed) for letter in run), _UNSPACED_LETTERS)
+        named = filter(_NAME_SIGN.search, set(words)) if names else ()
+        return passages, {zlib.crc32(_bare(word), self._seed) for word in named}
 
     def of_name(self, value: str) -> list[int]:
         return [zlib.crc32(_bare(word), self._seed) for word in sorted(_words(_plain(value)), key=len)[-1:]]
@@ -88,7 +87,7 @@ class Fingerprints:
 def _plain(text: str) -> str:
     if text.isascii():
         return text
-    return _WIDE_BREAKS.sub(" ", unicodedata.normalize("NFKC", _UNSEEN.sub("", text)).casefold())
+    return _WIDE_BREAKS.sub(" ", unicodedata.normalize("NFKC", _MARKS.sub(r"\g<0> ", _UNSEEN.sub("", text))).casefold())
 
 
 def _words(text: str) -> list[bytes]:
@@ -100,8 +99,15 @@ def _bare(word: bytes) -> bytes:
     return word.rpartition(b"://")[2].removeprefix(b"mailto:").removeprefix(b"www.").strip(b"/@#")
 
 
-def _runs(hashes: list[int], length: int) -> "array[int]":
-    return array("q", map(hash, zip(*(islice(hashes, start, None) for start in range(length)), strict=False)))
+def _runs(hashes: Iterable[int], length: int) -> "array[int]":
+    """A weighted sum of each `length` 32-bit hashes in a row.
+
+    They lie 64 bits apart in one huge integer, and the weights in another. The product has every such sum in turn.
+    """
+    if len(lanes := array("Q", hashes)) < length:
+        return array("q")
+    product = int.from_bytes(lanes, sys.byteorder) * int.from_bytes(_WEIGHTS[:length], sys.byteorder)
+    return array("q", product.to_bytes(8 * (len(lanes) + length - 1), sys.byteorder))[length - 1 : len(lanes)]
 
 
 def _squeezed(text: str) -> bytes:

@@ -7,7 +7,7 @@ from bisect import bisect_left
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cache
-from itertools import chain, islice
+from itertools import chain, filterfalse, islice
 
 from holdgate.approvals.grants import Grants
 from holdgate.core.values import Call, Caller, Kind, digest, to_json
@@ -93,9 +93,12 @@ class StoredMemory(Memory):
         """What a result only repeats of its call's arguments did not come from the server."""
         prints = array("q")
         if is_untrusted and reading.untrusted:
-            prints = self._fingerprints.of_text("\n".join(dict.fromkeys(reading.untrusted)), names=True)
-        if prints and (own := set(self._fingerprints.of_text("\n".join(strings_in(call.arguments)), names=True))):
-            prints = prints if own.isdisjoint(prints) else array("q", [each for each in prints if each not in own])
+            prints, names = self._fingerprints.of_text("\n".join(dict.fromkeys(reading.untrusted)), names=True)
+            if prints or names:
+                passages, own_names = self._fingerprints.of_text("\n".join(strings_in(call.arguments)), names=True)
+                if own := set(passages):
+                    prints = array("q", filterfalse(own.__contains__, prints))
+                prints.extend(names - own_names)
         secrets = islice(dict.fromkeys(reading.secrets), _MOST_FIELDS)
         return Lesson(reading, prints, {each for secret in secrets for each in self._fingerprints.of_secret(secret)})
 
@@ -169,7 +172,7 @@ class StoredMemory(Memory):
         return self._first_with(caller.person, self._fingerprints.of_name(value))
 
     def source_of_passage(self, caller: Caller, texts: list[str]) -> Record | None:
-        prints = {each for text in texts for each in self._fingerprints.of_text(text, names=False)}
+        prints = {each for text in texts for each in self._fingerprints.of_text(text, names=False)[0]}
         return self._first_with(caller.person, prints) if prints else None
 
     def source_of_secret(self, caller: Caller, text: str) -> Record | None:

@@ -13,13 +13,14 @@ import hashlib
 import hmac
 import re
 import secrets
+from functools import partial
 from typing import Any
 from urllib.parse import quote
 
 BEGIN_KEY, END_KEY, NOTE_KEY = KEYS = ("holdgate/begin", "holdgate/end", "holdgate/note")
 
 _ID = r"(?P<id>[0-9a-f]{16})"
-_MARKER = rf"\[holdgate:{_ID} (?P<says>[^\]\n]{{0,2000}})\]"
+_MARKER = rf"\[holdgate:{_ID} (?P<says>[^\[\]\n]{{0,2000}}+)\]"
 _IMITATION = re.compile(r"\[(?=\s{0,8}holdgate\s{0,8}:)", re.IGNORECASE)
 _QUOTED = re.compile(rf"\[quoted:{_ID} ")
 _AS_FIRST_MEMBER = re.compile(rf'"{BEGIN_KEY}"\s*:\s*"{_MARKER}"(?:\s*,\s*)?')
@@ -73,16 +74,18 @@ class Markers:
         if "[holdgate:" in text:
             for pattern in (_AS_FIRST_MEMBER, _AS_LATER_MEMBER):
                 text = pattern.sub(lambda found: "" if self._is_real(found) else found[0], text)
-            text = _AS_LINE.sub(self._without_line, text)
+            text = _AS_LINE.sub(partial(self._without_line, "instructions]\n" in text), text)
         if "[quoted:" in text:
             text = _QUOTED.sub(lambda found: "[" if self._is_real(found) else found[0], text)
         return text
 
-    def _without_line(self, found: re.Match[str]) -> str:
-        """Remove a marker with the one line break that came with it."""
+    def _without_line(self, breaks_are_bare: bool, found: re.Match[str]) -> str:
+        """Remove a marker with the one line break that came with it, which a model may have turned into CRLF."""
         if not self._is_real(found):
             return found[0]
-        return found["before" if found["says"].startswith("untrusted") else "after"] or ""
+        if found["says"].startswith("untrusted"):
+            return found["before"] or ""
+        return "\r" * (breaks_are_bare and found["before"] == "\r\n") + (found["after"] or "")
 
     def _is_real(self, found: re.Match[str]) -> bool:
         return hmac.compare_digest(found["id"][8:], self._tag(found["id"][:8]))

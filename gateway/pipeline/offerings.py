@@ -1,10 +1,11 @@
 """What one server offers one client: the gateway's own view of its lists, and the part that the client sees."""
 
 import asyncio
+from functools import lru_cache
 
 from holdgate.catalog.definition import Definition
 from holdgate.catalog.hints import vet_hints
-from holdgate.catalog.listing import Listing, fetch_listing
+from holdgate.catalog.listing import MAX_DEFINITIONS, Listing, fetch_listing
 from holdgate.catalog.pins import Pins
 from holdgate.config.live import LiveConfig
 from holdgate.config.load import Config
@@ -31,12 +32,14 @@ class Offerings:
         self._stale = {Kind.TOOL, Kind.PROMPT}
         self._fetching = asyncio.Lock()
         self._pinned: tuple[Config, Pins] | None = None
+        self._can_run_listed = lru_cache(MAX_DEFINITIONS)(self.can_run)
 
     @property
     def pins(self) -> Pins:
         config = self._live.last_valid
         if self._pinned is None or self._pinned[0] is not config:
             self._pinned = (config, pins_of(self._books, self._live.server))
+            self._can_run_listed.cache_clear()
             self.invalidate()
         return self._pinned[1]
 
@@ -52,8 +55,9 @@ class Offerings:
             pins = self.pins
             if kind in self._stale:
                 self._stale.remove(kind)  # first, so that a change notice during the fetch counts
+                before = self._listings.get(kind, Listing())
                 try:
-                    listing = await fetch_listing(kind, lambda cursor: self._page(kind, cursor, request))
+                    listing = await fetch_listing(kind, lambda cursor: self._page(kind, cursor, request), before)
                     pins.observe(kind, listing.definitions.values())
                 except BaseException:
                     self._stale.add(kind)
@@ -81,7 +85,7 @@ class Offerings:
         return {name: each for name, each in listing.definitions.items() if self.shows(listing, each)}
 
     def shows(self, listing: Listing, definition: Definition) -> bool:
-        return self.can_run(definition.kind, definition.name) and not self._withheld(listing, definition)
+        return not self._withheld(listing, definition) and self._can_run_listed(definition.kind, definition.name)
 
     def can_run(self, kind: Kind, name: str) -> bool:
         server, policy = self._live.server, self._live.rules
@@ -109,14 +113,16 @@ class Offerings:
             del result["instructions"]
 
     def _withheld(self, listing: Listing, definition: Definition) -> str | None:
-        what = f"The {definition.kind} {quote(definition.name)}"
+        pins = self.pins
         if definition.kind is Kind.TOOL and definition.name == CONTINUE:
-            return f"{what} has a name that belongs to the gateway."
-        if definition.name in listing.ambiguous:
-            return f"{what} is listed twice, with different definitions."
-        if not self.pins.accepts(definition):
-            return f"{what} is new or has changed, and is withheld until the user has reviewed it."
-        return None
+            why = "has a name that belongs to the gateway"
+        elif definition.name in listing.ambiguous:
+            why = "is listed twice, with different definitions"
+        elif not pins.accepts(definition):
+            why = "is new or has changed, and is withheld until the user has reviewed it"
+        else:
+            return None
+        return f"The {definition.kind} {quote(definition.name)} {why}."
 
     async def _page(self, kind: Kind, cursor: str | None, request: Request) -> Json:
         method = f"{kind.plural}/list"
