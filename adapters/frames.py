@@ -24,7 +24,11 @@ INTERNAL_ERROR = -32603
 EDGE = 4096  # how much of each end of an unreadable frame is searched for its id
 
 _ENVELOPE = ("jsonrpc", "id", "method", "params", "result", "error")
-_PARAMS = ("name", "arguments", "uri", "ref", "_meta", "requestState", "inputResponses", "capabilities")
+_PARAMS = (
+    *("name", "arguments", "uri", "ref", "_meta", "requestState", "inputResponses", "capabilities"),
+    *("task", "taskId", "cursor", "notifications"),
+)
+_WITHIN_PARAMS = {"ref": ("type", "name", "uri"), "notifications": ("resourceSubscriptions", "taskIds")}
 _TOO_DEEP = f"it is nested more than {MAX_DEPTH} levels deep"
 
 _OUTCOME = re.compile(rb'"(?:result|error)"\s*:')
@@ -139,6 +143,9 @@ def _request_problem(frame: Frame) -> str | None:
         return "it is both a request and a reply"
     if not isinstance(params, dict) or not isinstance(params.get("_meta", {}), dict):
         return '"params" and its "_meta" must be objects'
+    for key, known in _WITHIN_PARAMS.items():
+        if isinstance(inner := params.get(key), dict) and (problem := miscased(inner, known)):
+            return problem
     return miscased(params, _PARAMS)
 
 

@@ -63,7 +63,7 @@ class Approval:
     grant_uses: int = USUAL_USES
     previewed: Mapping[str, str] = field(default_factory=dict)  # the targets of an edit, as they were shown
     grant_group: str | None = None  # one of the caller's groups, if the grant is for all of it
-    shown: str | None = None  # the binding of the card that the person read, which another approver may have edited
+    shown: str | None = None  # the mark of the brief that the person read
     once: bool = False  # true if it should not vouch for the call's destinations
 
 
@@ -102,7 +102,7 @@ class Desk:
         edited = self.check_edit(config, hold, approval.edit)
         with self._store.transaction():
             now, terms = self.holds.undecided(call_id), edited[2] if edited else hold.brief
-            if now.brief != hold.brief or approval.shown not in (None, hold.brief.binding):
+            if now.brief != hold.brief or approval.shown not in (None, hold.brief.mark):
                 raise HoldgateError("The call was changed while you were looking at it. Review it again.")
             record, endorsers = now.record, {} if edited else _still_approvers(config, now)
             check_approver(config, record, terms.quorum, by)

@@ -12,7 +12,7 @@ from holdgate.core.diffs import diff
 from holdgate.core.errors import HoldgateError
 from holdgate.core.text import quote, shorten, visible
 from holdgate.core.values import Call, Effect, Json, Kind, Verdict, member, to_json
-from holdgate.desk import Approval, Decider, Desk
+from holdgate.desk import Approval, Decider, Desk, check_approver
 from holdgate.evidence import readback
 from holdgate.evidence.effects import Effects, Observed
 from holdgate.evidence.files import snapshot
@@ -131,6 +131,10 @@ class Undo:
         """File servers have no tool that removes a file, so the gateway does, if the policy would allow the write."""
         calls, caller = self._books.calls, replace(original.caller, client=CLIENT)
         decision = judge(config, self._books.redactor, Memory(), caller, original.call, None).decision
+        if decision.verdict.holds:
+            check_approver(config, original, decision.quorum, by)
+            if decision.quorum.people > 1:
+                raise HoldgateError(f"Not undone. {decision.quorum.in_words()}")
         if decision.verdict is Verdict.CONFIRM and not confirm(original):
             raise HoldgateError("Nothing was changed.")
         with self._books.store.transaction():

@@ -49,8 +49,10 @@ async def test_servers_that_share_names_stay_usable_and_a_broken_one_is_named(wo
         assert 'The tool server \\"q\\" asks' in (await client.call_tool("q__run", {"code": asks})).content[0].text
         uris = [str(each.uri) for each in (await client.list_resources()).resources]
         assert [(await client.read_resource(uri)).contents[0].text for uri in uris] == ["of p", "of q", "of q"]
-        assert '"broken" is not available' in client.instructions and "it is broken" in client.instructions
+        assert '"broken" is not available' in client.instructions and "it is broken" not in client.instructions
     assert [frame["params"]["name"] for frame in world.received()] == [ODD]
+    wire = world.connect("p broken" if transport == "stdio" else "")
+    assert "it is broken" in wire.request("tools/call", {"name": "broken__x"})["error"]["message"]
 
 
 def test_a_merged_call_takes_the_same_pipeline(world, save):

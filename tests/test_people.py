@@ -211,3 +211,14 @@ def test_a_server_restarts_only_for_its_own_persons_secret_and_ends_with_its_ent
     assert alice.call("echo").state == "succeeded" and world.starts() == 2
     world.policy(servers={"q": {"command": ["true"]}})
     assert eventually(lambda: not psutil.Process(served.process.pid).children())
+
+
+def test_the_desktop_does_not_approve_an_edit_that_it_never_showed(world, desktop, save):
+    world.policy(rules=[{"tools": ["p/save"], "verdict": "ask", "approvals": 2}], roles={"approve": "*"})
+    served = world.serve()
+    held = served.connect(token=world.token("alice")).call("save", **save).id
+    eventually(lambda: "+text" in desktop.printed())
+    Signed(world, served, "bob").approve(held, **{"text-1": "edited"})
+    desktop.press("Approve")
+    eventually(lambda: "Review it again" in desktop.printed())
+    assert world.state_of(held) == "input_required"

@@ -181,7 +181,7 @@ def test_a_later_round_obeys_a_policy_that_changed_in_between(world):
     state = wire.run(ASKS_ONCE)["requestState"]
     world.policy(rules=[])
     second = wire.request("tools/call", {"name": "run", "arguments": {"code": ASKS_ONCE}, "requestState": state})
-    assert Result(second["result"]).state == "denied" and len(world.received()) == 1
+    assert Result(second["result"]).state == "unresolved" and len(world.received()) == 1
 
 
 def test_an_input_round_cannot_ask_for_what_is_not_listed(world):

@@ -154,6 +154,8 @@ def test_one_persons_task_on_a_shared_server_is_not_anothers(world, remote):
     alice.request("tools/call", {"name": "echo", "task": {}})
     assert "result" in alice.request("tasks/get", {"taskId": "t"})
     assert "no such task" in bob.request("tasks/get", {"taskId": "t"})["error"]["message"]
+    bob.request("subscriptions/listen", {"notifications": {"taskIds": ["t"]}})
+    assert [each["body"] for each in remote.requests if b'"taskIds":[]' in each["body"]]
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from dataclasses import asdict, dataclass, field
 from holdgate.approvals.card import Card
 from holdgate.approvals.grants import Reach
 from holdgate.core.errors import HoldgateError
-from holdgate.core.values import Json, to_json
+from holdgate.core.values import Json, digest, to_json
 from holdgate.ledger.books import Books
 from holdgate.ledger.calls import Record
 from holdgate.ledger.states import Event, State
@@ -34,6 +34,11 @@ class Brief:
     asks: list[str]  # the limits, earlier calls and flows that the card names
     quorum: Quorum = ANYONE
     vouches: dict[str, str] = field(default_factory=dict)  # the destinations that approving it vouches for, by subject
+
+    @property
+    def mark(self) -> str:
+        """It changes if an approver edits the call, or the policy has more to say of it."""
+        return digest([self.binding, asdict(self.card)])
 
     @property
     def other_asks(self) -> list[str]:

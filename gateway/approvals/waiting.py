@@ -4,6 +4,7 @@ import secrets
 import time
 
 from holdgate.approvals.holds import OPEN, Holds
+from holdgate.core.errors import StoreError
 from holdgate.ledger.books import Books
 from holdgate.ledger.states import State
 
@@ -38,14 +39,21 @@ class Waiter:
         return state != State.INPUT_REQUIRED, question is not None
 
     def leave(self, *, cancelled: bool) -> None:
-        """Give up the lease. A cancellation from the last waiter cancels the hold."""
+        """Give up the lease. A cancellation from the last waiter cancels the hold.
+
+        This never raises, because an attempt may have just been committed. A lease that stays runs out by itself.
+        """
         if not self._id:
             return
-        with self._books.store.transaction(durable=cancelled):
-            self._books.store.run("DELETE FROM waiters WHERE id = ?", self._id)
-            hold = self._holds.of(self._call_id) if cancelled else None
-            if hold and hold.record.state in OPEN and not is_awaited(self._books, self._call_id):
-                self._holds.cancel(hold.record, "The client cancelled it.", "client")
+        try:
+            with self._books.store.transaction(durable=cancelled):
+                self._books.store.run("DELETE FROM waiters WHERE id = ?", self._id)
+                hold = self._holds.of(self._call_id) if cancelled else None
+                if hold and hold.record.state in OPEN and not is_awaited(self._books, self._call_id):
+                    self._holds.cancel(hold.record, "The client cancelled it.", "client")
+        except StoreError:
+            if cancelled:
+                self._books.unwritten.append(lambda: self.leave(cancelled=True))
 
 
 def is_awaited(books: Books, call_id: str) -> bool:

@@ -74,7 +74,7 @@ def approve(
         except HoldgateError as error:
             terminal.say(error, "bold red")
     confirmed = yes and config.settings.approvals.scripted
-    approval = Approval(arguments, confirmed, seconds, uses, previewed, group, hold.brief.binding, once)
+    approval = Approval(arguments, confirmed, seconds, uses, previewed, group, hold.brief.mark, once)
     try:
         desk.approve(record.id, by, approval)
     except NeedsConfirming:

@@ -67,7 +67,7 @@ class Document:
             if pasted := _last_no_break_space(source, up_to=mark.line + 1):
                 hint += f" Line {pasted} has a no-break space, which YAML does not take for a space."
             raise InvalidFile(Problem(path, mark.line + 1, f"this is not valid YAML: {error.problem}.{hint}")) from None
-        except (YAMLError, ValueError, TypeError) as error:
+        except (YAMLError, ValueError, TypeError, AssertionError, LookupError, AttributeError, OverflowError) as error:
             detail = str(error).partition("\n")[0]
             raise InvalidFile(self.problem((), f"this is not YAML in UTF-8: {detail}.")) from None
         except RecursionError:

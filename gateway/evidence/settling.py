@@ -11,7 +11,6 @@ from holdgate.evidence import readback
 from holdgate.evidence.effects import Attempt, Effects, Observed
 from holdgate.ledger.books import Books
 from holdgate.ledger.calls import UNSETTLED, Record
-from holdgate.ledger.chain import GATEWAY
 from holdgate.ledger.outbox import Outbox
 from holdgate.ledger.states import Event, State
 
@@ -121,9 +120,8 @@ class Settling:
         ):
             return
         record = self._calls.find(call_id)
-        if not run:
-            self._calls.move(record, Event.FAIL, "The server asked for input, which never came.")
-        elif changes_nothing(record.effect):
-            self._calls.move(record, Event.FAIL, "Its gateway ended before a reply came.")
+        outcome = "Its gateway ended before a reply came." if run else "The server asked for input, which never came."
+        if changes_nothing(record.effect):
+            self._calls.move(record, Event.FAIL, outcome)
         else:
-            self.tell(self._calls.move(record, Event.LOSE, "Its gateway ended before a reply came.", GATEWAY))
+            self.tell(self._calls.move(record, Event.LOSE, outcome))

@@ -17,7 +17,7 @@ class Role(StrEnum):
     USE = "use"  # make calls, and see one's own
     APPROVE_OWN = "approve_own"
     APPROVE = "approve"  # see and decide anyone's held calls
-    AUDIT = "audit"  # see every call, and the metrics
+    AUDIT = "audit"  # see every call
     ADMIN = "admin"  # pause and resume, accept definitions, revoke grants
 
 

@@ -57,6 +57,9 @@ class History:
                 )
             elif other.in_flight:
                 past.busy |= shared is not None
+            elif other.state is State.ATTEMPTED and same and judgement.facts.effect and not safe_to_repeat:
+                reason = f"The same call ({other.known_to(caller.person)}) waits for input, and may have taken effect."
+                past.findings.append(Finding("history", Verdict.ASK, reason, key=other.call_id))
             elif other.state is State.UNRESOLVED and not (same and safe_to_repeat):
                 past.findings += _unknown(
                     caller, other, same, shared, same_process=other.process == process and not other.targets

@@ -204,7 +204,7 @@ def _locate_for_rules(
 
 def _locate(value: str, base: str) -> Location:
     if len(value) > MAX_PATH or _CONTROL.search(value):
-        raise _BadPath("is too long, or holds a control character")
+        raise _BadPath(f"is longer than {MAX_PATH:,} characters, or holds a control character")
     path = os.path.join(_with_home(base), _with_home(value))
     if not os.path.isabs(path):
         raise _BadPath("is relative, so it is not clear where it leads. Give the full path")

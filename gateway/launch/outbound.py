@@ -13,12 +13,6 @@ from holdgate.sandbox.egress.hosts import Blocked, Hosts, normalise
 _RESOLVED_SECONDS = 30
 
 
-class Refused(httpx2.ConnectError):
-    def __init__(self, blocked: Blocked) -> None:
-        super().__init__(str(blocked))
-        self.blocked = blocked
-
-
 def checked_client(allowed: Hosts, on_blocked: Callable[[Blocked], None] = lambda _: None) -> httpx2.AsyncClient:
     """It follows no redirect by itself, and takes no proxy or password from the environment."""
     return httpx2.AsyncClient(
@@ -60,7 +54,7 @@ class _Checked(httpx2.AsyncBaseTransport):
                 found = await checked_addresses(self._allowed, host, port)
             except Blocked as blocked:
                 self._on_blocked(blocked)
-                raise Refused(blocked) from None
+                raise httpx2.ConnectError(str(blocked)) from None
             except OSError as error:
                 raise httpx2.ConnectError(f"{name} cannot be resolved: {error.strerror}") from None
             self._resolved[name, port] = time.monotonic() + _RESOLVED_SECONDS, found

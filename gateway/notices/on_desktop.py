@@ -43,7 +43,7 @@ class OnDesktop:
         only = news.held[0].record if len(news.held) == 1 and not news.ran else None
         if only and "desktop" in config.settings.approvals.channels:
             if only.verdict is Verdict.ASK and len(news.held[0].brief.card.diff) <= DIFF_LINES:
-                buttons["Approve"] = self._pressed(lambda: self._approve(only.id, by))
+                buttons["Approve"] = self._pressed(lambda: self._approve(only.id, by, news.held[0].brief.mark))
             buttons["Reject"] = self._pressed(lambda: self._reject(only.id, by))
         page = f"/calls/{only.id}" if only else "/" if news.held or "unknown" in news.title else "/activity"
         buttons["Review"] = self._pressed(lambda: self._review(config, page))
@@ -83,8 +83,8 @@ class OnDesktop:
         self._work.add(task := asyncio.create_task(work))
         task.add_done_callback(self._work.discard)
 
-    async def _approve(self, call_id: str, by: Decider) -> str | None:
-        self._desk.approve(call_id, by, Approval())
+    async def _approve(self, call_id: str, by: Decider, shown: str) -> str | None:
+        self._desk.approve(call_id, by, Approval(shown=shown))
         word = await self._desk.after_approval(call_id)
         return None if word == SENT else word
 

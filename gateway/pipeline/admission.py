@@ -93,7 +93,10 @@ class Admission:
                 raise HoldgateError("This round of the call has already been answered.")
             if not (reason := self.revoked(record, judgement)):
                 return self._attempting.next_round(record, judgement)
-            self._calls.move(record, Event.FAIL, f"Stopped between two rounds. {reason}")
+            outcome = f"Stopped between two rounds. {reason}"
+            if not changes_nothing(record.effect):
+                return Admitted(self._calls.move(record, Event.LOSE, outcome))
+            self._calls.move(record, Event.FAIL, outcome)
             return Admitted(record._replace(state=State.DENIED, verdict=Verdict.DENY, reason=reason))
 
     def revoked(self, record: Record, judgement: Judgement) -> str | None:

@@ -41,6 +41,8 @@ REDACTED = (
 
 BAD_STATE = "Its requestState is unknown, expired, already used, or from another call."
 
+SERVER_SAID = "The server said:"  # what follows it in an outcome is on record for people, and has no markers
+
 UNHEARD = "No notification can reach the user, so they will know of it only if you tell them."
 
 _NO_DETOUR = "Do not try to get the same result another way."
@@ -127,9 +129,8 @@ def stamp(result: Json, record: Record) -> None:
 def _answer(request: Request, record: Record, template: str, notes: Sequence[str] = ()) -> Json:
     is_tool = record.call.kind is Kind.TOOL
     resume = f'call {CONTINUE} with {{"id": "{record.id}"}}' if is_tool else "send the same request again"
-    text = template.format(
-        id=record.id, state=record.state, reason=record.reason, outcome=record.outcome, resume=resume
-    )
+    outcome = "The server answered with an error." if record.outcome.startswith(SERVER_SAID) else record.outcome
+    text = template.format(id=record.id, state=record.state, reason=record.reason, outcome=outcome, resume=resume)
     return _refusal(request, " ".join([text, *notes]), status_of(record))
 
 

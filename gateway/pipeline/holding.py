@@ -37,7 +37,7 @@ class Holding:
             request.prompted = True
             if first_use:
                 answer = member(member(request.params, "inputResponses"), KEY)
-                self.prompts.take_answer(intent.prompt.record, answer, intent.prompt.asked_at)
+                self.prompts.take_answer(intent.prompt.record, answer, intent.prompt.form)
         if intent.held_id and intent.explanation:
             with self._books.store.transaction():
                 hold = self._holds.of(intent.held_id)

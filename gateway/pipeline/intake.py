@@ -1,6 +1,7 @@
 """Between a request and the call that it stands for, in both directions."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from holdgate.approvals.holds import OPEN
 from holdgate.config.live import LiveConfig
@@ -24,12 +25,18 @@ class Round:
     server_state: object  # the server's own `requestState`
 
 
-@dataclass(frozen=True, slots=True)
-class Prompt:
+class Form(NamedTuple):
+    """One that the gateway has put before the person."""
+
+    asked_at: float
+    shown: str  # the mark of its brief
+
+
+class Prompt(NamedTuple):
     """The gateway's own form, which this request answers."""
 
     record: Record
-    asked_at: float
+    form: Form
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,7 +89,7 @@ class Intake:
         if not (record and same and detail.get("scope") == self._live.server.scope):
             return Intent(intent.call, refusal=BAD_STATE)
         if "asked_at" in detail:
-            return Intent(intent.call, record.id, prompt=Prompt(record, detail["asked_at"]))
+            return Intent(intent.call, record.id, prompt=Prompt(record, Form(detail["asked_at"], detail["shown"])))
         return Intent(intent.call, round=Round(record, detail["state"]))
 
     def _own_call(self, request: Request, call_id: object) -> Record | None:

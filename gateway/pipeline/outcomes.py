@@ -17,6 +17,7 @@ from holdgate.marking.results import Marking
 from holdgate.pipeline import answers, inputs, tasks
 from holdgate.pipeline.exchange import Request
 from holdgate.pipeline.recording import Recording, Sent, error_in
+from holdgate.pipeline.stages import Stage
 from holdgate.pipeline.underway import Underway
 
 log = logging.getLogger(__name__)
@@ -44,25 +45,22 @@ class Outcomes:
         if isinstance(error, ServerError) and error.output.strip():
             marker = self._markers.new(f"{self._live.server.name}/stderr")
             return f"{error} It printed: {marker.begin} {marker.quote(visible(error.output.strip()))} {marker.end}"
-        return str(error)
+        return self._books.redactor.redact(str(error))
 
-    def replied(self, request: Request, sent: Sent, calls: Sequence[Call], reply: Json) -> Json:
+    def deferred(self, request: Request, sent: Sent, calls: Sequence[Call], reply: Json, stage: Stage) -> Json:
         """`calls` are what a later round may repeat: the call as the client sent it, and as it ran."""
-        record, result = sent.record, member(reply, "result")
-        if result.get("resultType") == "input_required":
+        record, result = sent.record, reply["result"]
+        if stage is Stage.ROUND:
             if refusal := self._vet_questions(result):
-                return answers.no_reply(request, self.lost(sent, ReplyLost(refusal)))
+                raise ReplyLost(refusal)
             result["requestState"] = self._defer_for_input(record, calls, result.get("requestState"))
-        elif task := _new_task(request, result):
-            self._defer(
-                record, self._task_handle(task["taskId"]), {"notes": request.notes}, tasks.LIFETIME, "made a task"
-            )
+        else:
+            task = result if request.stateless else result["task"]
+            handle = self._task_handle(task["taskId"])
+            self._defer(record, handle, {"notes": request.notes}, tasks.LIFETIME, "made a task")
             self._underway.task_began(record.id, request.own("tasks/cancel", {"taskId": task["taskId"]}))
             self.task_status(task)
-        else:
-            self.finish(sent, reply, request.notes)
-            return reply
-        self.marking(record.call.label).reply(reply)  # a client that does not know these results would show them
+        self.marking(record.call.label).label(result)
         return reply
 
     def lost(self, sent: Sent, error: ServerError) -> Record:
@@ -96,7 +94,7 @@ class Outcomes:
         record, notes = self.call_of_task(task.get("taskId"))
         marking = self.marking(record.call.label if record else self._live.server.name)
         if refusal := self._vet_questions(task):
-            raise ServerError(refusal)
+            raise ReplyLost(refusal)
         marking.status(task)
         if record and (member(task, "result") or member(task, "error")):
             self.finish(self._of_task(record, task), task, notes)
@@ -141,11 +139,10 @@ class Outcomes:
     def _task_handle(self, task_id: object) -> list[object]:
         return ["task", self._live.server.scope, self._live.person.name, task_id]
 
+    def may_see_task(self, task_id: object) -> bool:
+        """A remote server may take all the people behind one credential for one."""
+        return not self._live.server.settings.url or self.call_of_task(task_id)[0] is not None
+
     def call_of_task(self, task_id: object) -> tuple[Record | None, list[str]]:
         found = self._books.unfinished.get(self._task_handle(task_id))
         return (self._books.calls.get(found[0]), found[1]["notes"]) if found else (None, [])
-
-
-def _new_task(request: Request, result: Json) -> Json | None:
-    task = result if result.get("resultType") == "task" else member(result, "task") if "task" in request.params else {}
-    return task if "taskId" in task else None

@@ -16,6 +16,7 @@ from holdgate.ledger.calls import Record
 from holdgate.ledger.states import State
 from holdgate.pipeline import tasks
 from holdgate.pipeline.exchange import PROTOCOL, Request
+from holdgate.pipeline.intake import Form
 
 log = logging.getLogger(__name__)
 
@@ -65,11 +66,11 @@ class Prompts:
         request.prompted = True
         if record.id in self._open or not (question := self.question(record.id)):
             return
-        asked_at = time.time()
+        form = self._form_now(record.id)
 
         def on_reply(reply: Json) -> None:
             del self._open[record.id]
-            self.take_answer(record, member(reply, "result"), asked_at)
+            self.take_answer(record, member(reply, "result"), form)
 
         related = {"_meta": {f"{PROTOCOL}related-task": {"taskId": request.within_task}}} if request.within_task else {}
         self._open[record.id] = request.client.ask(question["method"], question["params"] | related, on_reply)
@@ -77,18 +78,18 @@ class Prompts:
     def as_result(self, request: Request, record: Record, identity: str) -> Json:
         """In the stateless era. The state is a handle that works once, for this call."""
         handle = f"holdgate.{secrets.token_urlsafe(24)}"
-        detail = {"scope": self._live.server.scope, "calls": [identity], "asked_at": time.time()}
+        detail = {"scope": self._live.server.scope, "calls": [identity], **self._form_now(record.id)._asdict()}
         with self._books.store.transaction(durable=False):
             self._books.unfinished.add(handle, record.id, detail, tasks.LIFETIME)
         questions = {KEY: self.question(record.id)}
         return request.reply({"resultType": "input_required", "inputRequests": questions, "requestState": handle})
 
-    def take_answer(self, record: Record, answer: Json, asked_at: float) -> None:
+    def take_answer(self, record: Record, answer: Json, form: Form) -> None:
         """Only an explicit choice approves. Whatever is not a decision leaves the hold open."""
         by, content = self._decider(), member(answer, "content")
         choice = content.get("decision") if answer.get("action") == "accept" else None
         text = str(content.get("message") or "")
-        was_read = time.time() - asked_at >= READING_SECONDS
+        was_read = time.time() - form.asked_at >= READING_SECONDS
         try:
             if self._books.calls.state_of(record.id) is not State.INPUT_REQUIRED:
                 return
@@ -98,7 +99,7 @@ class Prompts:
             if choice == "approve" and _edited(record, content):
                 raise HoldgateError("They changed an argument, but chose to approve without edits. It is still held.")
             if choice in ("approve", "edit"):
-                self._desk.approve(record.id, by, Approval(edit=_edited(record, content)))
+                self._desk.approve(record.id, by, Approval(edit=_edited(record, content), shown=form.shown))
             elif choice == "ask":
                 self._desk.ask(record.id, by, text or "Why is this call needed?")
             elif choice == "reject" or (answer.get("action") == "decline" and was_read):
@@ -108,6 +109,10 @@ class Prompts:
         except HoldgateError as error:
             log.warning("An answer from the client did not count. %s", error)
             self._refusals[record.id] = f"The user's answer did not count. {error}"
+
+    def _form_now(self, call_id: str) -> Form:
+        hold = self._desk.holds.peek(call_id)
+        return Form(time.time(), hold.brief.mark if hold else "")
 
     def withdraw_decided(self) -> None:
         for call_id in list(self._open):

@@ -19,6 +19,7 @@ from holdgate.flow.reading import read
 from holdgate.ledger.books import Books
 from holdgate.ledger.calls import Record
 from holdgate.ledger.states import TRANSITIONS, Event, State, advance
+from holdgate.pipeline.answers import SERVER_SAID
 from holdgate.pipeline.exchange import Herald
 from holdgate.policy import patterns
 from holdgate.policy.templates import fill_template
@@ -60,7 +61,7 @@ class Recording:
             return self.end(sent, Event.SUCCEED, "", notes, member(member(reply, "result"), "structuredContent"))
         harmless = any(patterns.regex(each).found_in(error) for each in (profile.harmless_errors if profile else ()))
         unsure = sent.record.effect in LEAVES_THE_MACHINE and not harmless
-        return self.end(sent, Event.LOSE if unsure else Event.FAIL, f"The server said: {shorten(error, 400)}", notes)
+        return self.end(sent, Event.LOSE if unsure else Event.FAIL, f"{SERVER_SAID} {shorten(error, 400)}", notes)
 
     def end(
         self, sent: Sent, event: Event, outcome: str, notes: Sequence[str] = (), result: Json | None = None

@@ -19,6 +19,7 @@ from holdgate.pipeline.incidents import Incidents
 from holdgate.pipeline.intake import Intent, forwarded
 from holdgate.pipeline.outcomes import Outcomes
 from holdgate.pipeline.recording import Sent, error_in, text_of
+from holdgate.pipeline.stages import Stage, stage_of
 from holdgate.pipeline.underway import Underway
 from holdgate.pipeline.verifying import Verifying
 from holdgate.policy import patterns
@@ -60,21 +61,23 @@ class Sending:
             frame, has_left = forwarded(request, intent, call, self._live.server, admitted.filled_in), True
             with self.incidents.during(record.id, request.notes), self._underway.stoppable(record.id, request):
                 reply = await self._link.send(frame, request)
+            if (stage := stage_of(request, reply)) is not Stage.FINAL:
+                return self._outcomes.deferred(request, sent, (intent.call, call), reply, stage)
             self._flag_hidden_error(sent, reply)
-            if plan and _is_plain_success(request, reply):
+            if plan and error_in(reply) is None:
                 sent.seen = await self._verifying.observe(request, plan)
-        except HoldgateError as error:  # if it is not the server's, it came before anything was sent
-            return await self._lost(request, sent, error if isinstance(error, ServerError) else ServerError(str(error)))
+        except HoldgateError as error:
+            return await self._lost(request, sent, _as_loss(error, has_left=has_left, is_round=bool(intent.round)))
         except asyncio.CancelledError:
             gone = (
                 ReplyLost("The client stopped waiting after it was sent.")
-                if has_left
+                if has_left or intent.round
                 else ServerError("It was cancelled.")
             )
             self._outcomes.lost(sent, gone)
             raise
-        reply = self._outcomes.replied(request, sent, (intent.call, call), reply)
-        if (request.answered or request.is_deserted) and _is_final(request, reply):
+        self._outcomes.finish(sent, reply, request.notes)
+        if request.answered or request.is_deserted:
             self._outcomes.recording.keep_for_retry(self._books.calls.find(record.id), reply)
         return reply
 
@@ -108,19 +111,17 @@ class Sending:
         return answers.no_reply(request, record)
 
     def _late_reply(self, request: Request, sent: Sent, plan: Json | None, reply: Json) -> None:
-        self._flag_hidden_error(sent, reply)
-        if plan and "tool" not in plan and _is_plain_success(request, reply):
-            sent.seen = readback.observe(plan)
-        if _is_final(request, reply):
-            self._outcomes.recording.keep_for_retry(
-                self._outcomes.finish(sent, reply, ["This reply came late."]), reply
-            )
+        with suppress(ReplyLost):
+            if stage_of(request, reply) is Stage.FINAL:
+                self._flag_hidden_error(sent, reply)
+                if plan and "tool" not in plan and error_in(reply) is None:
+                    sent.seen = readback.observe(plan)
+                record = self._outcomes.finish(sent, reply, ["This reply came late."])
+                self._outcomes.recording.keep_for_retry(record, reply)
 
 
-def _is_final(request: Request, reply: Json) -> bool:
-    result = member(reply, "result")
-    return result.get("resultType", "complete") == "complete" and not ("task" in request.params and "task" in result)
-
-
-def _is_plain_success(request: Request, reply: Json) -> bool:
-    return _is_final(request, reply) and error_in(reply) is None
+def _as_loss(error: HoldgateError, *, has_left: bool, is_round: bool) -> ServerError:
+    """A plain `ServerError` says that nothing was sent. That is never so of a call whose first round was."""
+    if not isinstance(error, ServerError):
+        error = (ReplyLost if has_left else ServerError)(str(error))
+    return ReplyLost(str(error), error.output) if is_round else error

@@ -24,6 +24,7 @@ from holdgate.pipeline.offerings import Offerings
 from holdgate.pipeline.outcomes import Outcomes
 from holdgate.pipeline.recording import Recording, Sent, text_of
 from holdgate.pipeline.sending import Sending
+from holdgate.pipeline.stages import Stage, stage_of
 from holdgate.pipeline.turns import Turns
 from holdgate.pipeline.underway import Underway
 from holdgate.pipeline.verifying import Verifying
@@ -158,8 +159,11 @@ class Pipeline:
         if admitted is None or admitted.next != "send":
             return None
         sent = Sent(admitted.record, call, own=True)
+        frame = request.own("tools/call", {"name": call.name, "arguments": call.arguments})
         try:
-            reply = await self._link.send(request.own("tools/call", {"name": call.name, "arguments": call.arguments}))
+            reply = await self._link.send(frame)
+            if stage_of(replace(request, frame=frame), reply) is not Stage.FINAL:
+                raise ServerError("The server did not answer at once.")
         except BaseException as error:
             self.outcomes.lost(sent, error if isinstance(error, ServerError) else ServerError("It was cancelled."))
             if isinstance(error, ServerError):

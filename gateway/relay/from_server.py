@@ -48,6 +48,8 @@ class FromServer:
             return
         try:
             if topic == "tasks":
+                if not self._pipeline.outcomes.may_see_task(params.get("taskId")):
+                    return
                 self._pipeline.outcomes.task_status(params)
         except HoldgateError as error:
             log.warning("A task's status was not passed on. %s", error)

@@ -19,6 +19,7 @@ from holdgate.ledger.states import State
 from holdgate.pipeline import tasks
 from holdgate.pipeline.answers import CONTINUE
 from holdgate.pipeline.exchange import PROTOCOL, Request
+from holdgate.pipeline.intake import Form
 from holdgate.pipeline.prompts import KEY
 from holdgate.pipeline.steps import Pipeline
 
@@ -71,7 +72,7 @@ class HeldTasks:
             if not request.stateless:
                 return task
             if "asked_at" not in kept:
-                self._keep(record, kept | {"asked_at": time.time()})
+                self._keep(record, kept | Form(time.time(), hold.brief.mark)._asdict())
             return task | {
                 "inputRequests": {KEY: prompts.question(record.id)} if prompts.can_ask(request, record) else {}
             }
@@ -101,7 +102,9 @@ class HeldTasks:
         if "requestState" in result:
             self._run(request, record, kept, 0, {"requestState": result["requestState"], "inputResponses": responses})
         elif "asked_at" in kept and KEY in responses:
-            self._pipeline.holding.prompts.take_answer(record, member(responses, KEY), kept["asked_at"])
+            self._pipeline.holding.prompts.take_answer(
+                record, member(responses, KEY), Form(kept["asked_at"], kept["shown"])
+            )
 
     def _cancel(self, request: Request, record: Record) -> Json:
         with self._books.store.transaction():

@@ -17,6 +17,7 @@ from holdgate.pipeline.answers import CONTINUE_TOOL, REFUSED
 from holdgate.pipeline.exchange import PROTOCOL, SUBSCRIPTION, Request
 from holdgate.pipeline.intake import KINDS
 from holdgate.pipeline.steps import Pipeline
+from holdgate.policy.arguments import items
 from holdgate.relay.held_tasks import HeldTasks
 from holdgate.relay.upstream import LISTEN, Upstream
 
@@ -120,10 +121,10 @@ class Methods:
         if not isinstance(cursor, str | None) or cursor not in listing.pages:
             return error_frame(None, INVALID_PARAMS, "The cursor is not valid, or the list has changed. Start again.")
         reply, definitions = listing.pages[cursor]
-        items = [self._offerings.present(each) for each in definitions if self._offerings.shows(listing, each)]
+        shown = [self._offerings.present(each) for each in definitions if self._offerings.shows(listing, each)]
         if kind is Kind.TOOL and "nextCursor" not in reply["result"]:
-            items.append(CONTINUE_TOOL)
-        return reply | {"result": _make_private(reply["result"] | {kind.plural: items})}
+            shown.append(CONTINUE_TOOL)
+        return reply | {"result": _make_private(reply["result"] | {kind.plural: shown})}
 
     async def _list_resources(self, request: Request) -> Json:
         reply = await self._retrieve(request)
@@ -135,7 +136,7 @@ class Methods:
     async def _subscribe(self, request: Request) -> Json:
         if request.stateless:
             return error_frame(None, METHOD_NOT_FOUND, f"In this version, {LISTEN} takes the place of that method.")
-        self._live.current()
+        self._require_unpaused()
         uri = request.params.get("uri")
         if not self._may_read(uri):
             return error_frame(None, REFUSED, f"The policy does not let this client read {quote(str(uri))}.")
@@ -150,13 +151,15 @@ class Methods:
         wanted = member(request.params, "notifications")
         if isinstance(uris := wanted.get("resourceSubscriptions"), list):
             wanted["resourceSubscriptions"] = list(filter(self._may_read, uris))
+        if "taskIds" in wanted:
+            wanted["taskIds"] = [each for each in items([wanted["taskIds"]]) if self._outcomes.may_see_task(each)]
         reply = await self._pass(request)
         if "result" in reply:
             set_meta(reply["result"], SUBSCRIPTION, request.frame["id"])
         return reply
 
     async def _complete(self, request: Request) -> Json:
-        self._live.current()
+        self._require_unpaused()
         reference = member(request.params, "ref")
         if reference.get("type") == "ref/prompt":
             name = str(reference.get("name"))
@@ -204,9 +207,14 @@ class Methods:
             self._outcomes.marking(self._live.server.name).reply(reply)
         return reply
 
+    def _require_unpaused(self) -> None:
+        """For what is no call, but carries the client's text to the server."""
+        self._live.current()
+        if pause := Brakes(self._books).on(self._live.server.name):
+            raise HoldgateError(pause.reason)
+
     def _may_see(self, task: Json) -> bool:
-        """A remote server may take all the people behind one credential for one."""
-        return not self._live.server.settings.url or self._outcomes.call_of_task(task.get("taskId"))[0] is not None
+        return self._outcomes.may_see_task(task.get("taskId"))
 
     def _may_read(self, uri: object) -> bool:
         return isinstance(uri, str) and self._offerings.can_run(Kind.RESOURCE, uri)

@@ -21,6 +21,7 @@ class SqliteStore(Store):
             self._db = apsw.Connection(self.name)
             path.chmod(0o600)  # SQLite gives its other files the same mode
             self._db.set_busy_timeout(BUSY_SECONDS * 1000)
+            self._db.pragma("fullfsync", True)  # on macOS, a plain flush stops at the drive's cache
             self._use_wal()
         except (apsw.Error, OSError) as error:
             raise self._failure(error) from error
@@ -51,7 +52,8 @@ class SqliteStore(Store):
 
     def compact(self) -> None:
         self.run("VACUUM")
-        self.run("PRAGMA wal_checkpoint(TRUNCATE)")
+        if self.run("PRAGMA wal_checkpoint(TRUNCATE)")[0][0]:
+            raise StoreError(f"Another process is reading {self.name}, so its log still has the old text. Try again.")
 
     def close(self) -> None:
         self._db.close()

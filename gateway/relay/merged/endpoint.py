@@ -2,6 +2,7 @@
 
 import asyncio
 import copy
+import logging
 from collections.abc import Awaitable, Callable, Iterable
 from typing import Any
 
@@ -25,6 +26,8 @@ _LISTS = {
     "resources/templates/list": "resourceTemplates",
 }
 _CHANGING = {"listChanged": True}
+log = logging.getLogger(__name__)
+
 _CAPABILITIES = {"tools": _CHANGING, "prompts": _CHANGING, "resources": _CHANGING | {"subscribe": True}}
 _CAPABILITIES |= {"completions": {}, "logging": {}}
 _UNCACHED = {"ttlMs": 0, "cacheScope": "private"}
@@ -119,7 +122,8 @@ class Merged:
         lines = []
         for name in (name for name in self._servers() if name in self._members):
             if (each := self._members[name]).greeting is None:
-                lines.append(f'The server "{name}" is not available. {each.problem}')
+                log.warning('The server "%s" is not available. %s', name, each.problem)  # its words have no pin
+                lines.append(f'The server "{name}" is not available. The user can run `holdgate doctor` to see why.')
             elif instructions := each.greeting.get("instructions"):
                 lines.append(f"For the tools that start with {names.prefix_of(name)}: {instructions}")
         greeting: Json = {"capabilities": _CAPABILITIES} | ({"instructions": "\n\n".join(lines)} if lines else {})
