@@ -118,8 +118,8 @@ def passages(before: str, after: str) -> None:
     """Six words of a result are known again whatever stood around them, and so is a secret field."""
     text = f"{before} {PASSAGE} {after}"
     untrusted = read({"result": {"content": [{"type": "text", "text": text}]}}, {}, "p").untrusted
-    kept = {each for part in untrusted for each in PRINTS.of_text(part, names=True)}
-    assert set(PRINTS.of_text(PASSAGE.upper(), names=False)) <= kept
+    kept = {each for part in untrusted for each in PRINTS.of_text(part, names=True)[0]}
+    assert set(PRINTS.of_text(PASSAGE.upper(), names=False)[0]) <= kept
     assert any(PRINTS.secrets_in(f"{before}Tr0ub4dor&3 {after}", PRINTS.of_secret("Tr0ub4dor&3")))
 
 
