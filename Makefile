@@ -25,6 +25,7 @@ lint: setup
 bench:
 	@scripts/setup tests
 	$(BIN)/python benchmarks/relay.py
+	$(BIN)/python benchmarks/shares.py
 	$(BIN)/python benchmarks/scaling.py
 	$(BIN)/python benchmarks/serving.py
 	$(BIN)/python benchmarks/flow_cost.py
