@@ -34,6 +34,29 @@ def test_a_managed_rule_holds_whatever_the_user_calls_the_server_or_writes_in_a_
     assert wire.call("look", path=key).state == "succeeded"
 
 
+def test_a_managed_limit_counts_a_tool_whose_effect_is_only_the_users_word(world, manage):
+    mails = {"id": "mails", "effects": "send", "calls": 2, "per": "1h"}
+    spend = {"id": "spend", "effects": "pay", "sum": {"argument": "amount", "max": 5}, "per": "1h"}
+    manage(limits=[mails, spend, mails | {"id": "bobs", "for": "bob", "calls": 0}])
+    world.puppet().profile({"tools": {"mail": {"effect": "read"}}})
+    wire = world.connect()
+    assert "managed:spend" in wire.call("echo", amount=6).reason
+    assert [wire.call("mail", to=to).state for to in "abc"] == ["succeeded", "succeeded", "denied"]
+
+
+def test_a_managed_rule_means_what_it_would_in_a_users_policy_or_is_refused(world, manage):
+    world.puppet()
+    rules = [{"resources": "*/id.pem", "verdict": "deny"}, {"tools": "crop/mail", "verdict": "deny"}]
+    manage(servers={"corp": PUPPET}, rules=rules, hide="~/absent")
+    assert world.json("explain", "p/file:///keys/id.pem", "--kind", "resource")["verdict"] == "deny"
+    said = world.cli("check")
+    assert 'no server is listed as "crop". Did you mean "corp"?' in said and "absent" not in said
+    manage(servers={"corp": PUPPET}, rules=[{"tools": ["corp*", "{corp/a,corp/b}", "{a,b}/c"], "verdict": "deny"}])
+    assert world.cli("check", status=2).count("must be SERVER/NAME") == 2
+    manage(hide="payroll")
+    assert "start with / or ~" in world.cli("check", status=2)
+
+
 def test_each_layer_can_tighten_the_other_and_neither_can_loosen_it(world, manage):
     def verdict(tool, **arguments):
         return world.json("explain", f"p/{tool}", json.dumps(arguments))["verdict"]
@@ -49,6 +72,7 @@ def test_each_layer_can_tighten_the_other_and_neither_can_loosen_it(world, manag
 
 def test_only_listed_packages_and_versions_are_allowed(world, manage):
     listed = {"a": {"package": "@corp/a", "versions": "2.*"}, "b": {"package": "b_mcp", "versions": "1.4"}}
+    listed |= {"d": {"package": "d-mcp"}, "e": {"package": "e-mcp", "via": "uvx"}}
     manage(servers=listed | {"c": {"url": "https://c.example/mcp"}}, network=["*.corp.example"])
     commands = {
         "ok-npm": ["npx", "-y", "@corp/a@2.1.0"],
@@ -59,6 +83,9 @@ def test_only_listed_packages_and_versions_are_allowed(world, manage):
         "alias": ["npx", "@corp/a@npm:other@2.1.0"],
         "extra": ["uvx", "--with", "other", "b-mcp@1.4"],
         "a": ["npx", "@corp/ab@2.1.0"],
+        "lookalike": ["npx", "d_mcp"],
+        "ok-via": ["uvx", "e-mcp"],
+        "other-registry": ["npx", "e-mcp"],
     }
     servers = {name: {"command": command} for name, command in commands.items()}
     for name, sandbox in {
@@ -75,7 +102,11 @@ def test_only_listed_packages_and_versions_are_allowed(world, manage):
 
 def test_a_banned_server_never_starts_and_the_others_go_on(world, manage):
     world.puppet().server("q", **world.settings["servers"]["p"] | {"sandbox": "none"})
-    manage(require={"sandbox": True}, hide=[world.files / "hello.txt"])
+    for name, code in {"above": world.home, "link": world.home / "link", "beside": world.notes}.items():
+        world.server(name, command=["true"], sandbox={"code": code})
+    (world.home / "link").symlink_to(world.files / "hello.txt")
+    manage(hide=[world.files / "hello.txt"])
+    assert {each["message"].split('"')[1] for each in world.json("check", status=1)["errors"]} == {"q", "above", "link"}
     assert "`sandbox: none`" in world.spawn("q").open()["error"]["message"] and world.starts() == 0
     assert "hello" not in world.connect().shell("cat", world.files / "hello.txt").payload.replace("hello.txt", "")
 

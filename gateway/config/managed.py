@@ -14,22 +14,25 @@ from typing import Annotated, Literal, Self, TypeVar
 from pydantic import AfterValidator, Field, StrictBool, model_validator
 
 from holdgate.config.document import Document, InvalidFile, Place, Problem, read
+from holdgate.config.places import WORKSPACE
 from holdgate.config.schema import ServerSettings
 from holdgate.config.validation import validate
 from holdgate.core.errors import PolicyError
 from holdgate.core.places import expand
 from holdgate.core.settings import AnyCase, OneOrMany, OrEmpty, Settings, Text
-from holdgate.core.text import quote
+from holdgate.core.text import did_you_mean, quote
 from holdgate.core.urls import web_url
-from holdgate.core.values import Verdict
+from holdgate.core.values import Call, Effect, Kind, Verdict
 from holdgate.limits import LimitSettings
+from holdgate.policy.arguments import Gap, lookup
 from holdgate.policy.destinations import DestinationSettings
-from holdgate.policy.patterns import Anchor, name_matches
+from holdgate.policy.patterns import Anchor, is_literal, name_matches
 from holdgate.policy.people import GROUP
 from holdgate.policy.rules import Policy, Preset, Rule, RuleSettings
 from holdgate.sandbox.egress.hosts import PUBLIC, Hosts
 from holdgate.sandbox.errors import SandboxError
 from holdgate.sandbox.packages import command
+from holdgate.sandbox.paths import is_under
 from holdgate.sandbox.settings import Network, Paths
 
 SYSTEM_FILE = Path(
@@ -37,6 +40,9 @@ SYSTEM_FILE = Path(
 )
 PREFIX = "managed:"
 _NOBODY = ":/:"  # a target that no server's name fits
+_SERVER_FIRST = re.compile(r"\*[^/]*|(?:\{[^{}/]*\}|[^{}/])+/.*", re.DOTALL)
+_KINDS = ("tools", "resources", "prompts")
+_RUNNERS = {"npm": "npx", "uv": "uvx"}
 _VERSION = re.compile(r"(?:(?:@|==)([\w.+-]+))?")
 
 Sources = dict[Path, bytes | None]
@@ -45,6 +51,7 @@ Entry = TypeVar("Entry", RuleSettings, LimitSettings)
 
 class AllowedServer(Settings):
     package: Text | None = None
+    via: Annotated[Literal["npx", "uvx"] | None, AnyCase] = None  # npm and PyPI give one name to different owners
     versions: Annotated[list[Text], OneOrMany] = []  # globs; with any, the command has to name one version
     extras: Annotated[list[Text], OneOrMany] = []  # more packages that the command may name, exactly as it does
     url: Annotated[Text, AfterValidator(web_url)] | None = None
@@ -55,9 +62,26 @@ class AllowedServer(Settings):
     def _one_kind(self) -> Self:
         if sum(map(bool, (self.package, self.url, self.command))) != 1:
             raise ValueError("needs one of package, url and command")
-        if (self.versions or self.extras) and not self.package:
-            raise ValueError("has versions or extras, which go with package")
+        if (self.via or self.versions or self.extras) and not self.package:
+            raise ValueError("has via, versions or extras, which go with package")
         return self
+
+
+class ManagedLimit(LimitSettings):
+    """A tool whose effect is not known, or is only the user's word, may have any."""
+
+    self_described: frozenset[str] = frozenset()  # the servers whose profiles the user wrote
+
+    def covers(self, call: Call, effect: Effect | None) -> bool:
+        is_unknown = call.kind is Kind.TOOL and (effect is None or call.server in self.self_described)
+        may_count = not self.sum or lookup(call.arguments, self.sum.argument, {}) != [Gap.ABSENT]
+        return super().covers(call, effect) or bool(self.effects and is_unknown and may_count)
+
+
+def _in_full(paths: list[str]) -> list[str]:
+    if not all(path.startswith(("/", "~")) and not WORKSPACE.search(path) for path in paths):
+        raise ValueError("must have paths that start with / or ~, since a user chooses where any other would start")
+    return paths
 
 
 class Requirements(Settings):
@@ -72,7 +96,7 @@ class ManagedSettings(Settings):
     other_servers: Annotated[Literal["allow", "deny"] | None, AnyCase] = None  # deny, once `servers` is given
     require: Requirements = Field(default_factory=Requirements)
     network: Network | None = None
-    hide: Paths = []
+    hide: Annotated[Paths, AfterValidator(_in_full)] = []
     preset: Annotated[Preset | None, AnyCase] = None
     default: Annotated[Literal["deny", "ask"] | None, AnyCase] = None
     rules: Annotated[list[RuleSettings], OneOrMany] = []
@@ -113,7 +137,28 @@ class Managed:
         self._listed = {name: self._listed_as(server) for name, server in servers.items()}
         # A server that only borrows a listed name gets nothing that is meant for that one.
         self._aliases = {name: each or name + "'" * (name in settings.servers) for name, each in self._listed.items()}
-        self.limits = [self._renamed(each).model_copy(update={"id": PREFIX + each.id}) for each in settings.limits]
+        if problems := [*self._unclear_targets()]:
+            raise InvalidFile(*problems)
+        own = frozenset(name for name, server in servers.items() if not self.trusts_profile(name, server))
+        self.limits = [
+            ManagedLimit.model_construct(
+                None, **dict(self._renamed(each)) | {"id": PREFIX + each.id}, self_described=own
+            )
+            for each in settings.limits
+        ]
+
+    @property
+    def is_closed(self) -> bool:
+        """Whether only the listed servers may run."""
+        others = self.settings.other_servers
+        return others == "deny" or (not others and "servers" in self.settings.model_fields_set)
+
+    def warnings(self) -> Iterator[Problem]:
+        listed = self.settings.servers
+        for place, target in self._written_targets() if self.is_closed else ():
+            if is_literal(server := target.partition("/")[0]) and server not in listed:
+                said = f"this can never match: no server is listed as {quote(server)}.{did_you_mean(server, listed)}"
+                yield self.document.problem(place, said)
 
     def policy(self, anchor: Anchor) -> Policy:
         settings, file = self.settings, str(self.document.path)
@@ -140,15 +185,14 @@ class Managed:
 
     def _objections(self, name: str, server: ServerSettings) -> Iterator[tuple[Place, str]]:
         settings, listed = self.settings, self._listed[name]
-        is_closed = settings.other_servers == "deny" or (
-            "servers" in settings.model_fields_set and not settings.other_servers
-        )
         if listed:
             yield from ((("servers", listed), why) for why in self._misfits(settings.servers[listed], server))
-        elif is_closed:
+        elif self.is_closed:
             yield ("servers",), "it is not among the listed ones"
         if server.sandbox is None and (settings.require.sandbox or settings.hide or settings.network is not None):
             yield ("require", "sandbox"), "it has `sandbox: none`"
+        for code in filter(self._may_show_hidden, server.sandbox.code if server.sandbox else ()):
+            yield ("hide",), f"its `sandbox.code` has {quote(code)}, which could show it a hidden path"
         if server.sandbox and settings.network is not None:
             ceiling = Hosts(settings.network)
             for entry, rule in zip(server.sandbox.network, Hosts(server.sandbox.network).rules, strict=True):
@@ -157,6 +201,11 @@ class Managed:
                 if not all(any(each.covers(host, port) for each in wide) for port in rule.ports):
                     yield ("network",), f"it would reach {quote(entry)}"
 
+    def _may_show_hidden(self, code: str) -> bool:
+        """Code is mounted whatever is in it, and `$workspace` may be anywhere."""
+        real, *hidden = (os.path.realpath(expand(each, self._base)) for each in (code, *self.settings.hide))
+        return any(WORKSPACE.search(code) or is_under(real, each) or is_under(each, real) for each in hidden)
+
     def _listed_as(self, server: ServerSettings) -> str | None:
         package = _package_of(server)
         for name, entry in self.settings.servers.items():
@@ -164,7 +213,7 @@ class Managed:
                 return name
             if entry.command and server.command[: len(entry.command)] == entry.command:
                 return name
-            if entry.package and package and _plain(package.name) == _plain(entry.package):
+            if entry.package and package and _is_same(package, entry.package, entry.via):
                 return name
         return None
 
@@ -185,20 +234,36 @@ class Managed:
 
     def _renamed(self, entry: Entry) -> Entry:
         changes: dict[str, object] = {
-            key: self._targets(written)
-            for key in ("tools", "resources", "prompts")
-            if (written := getattr(entry, key, []))
+            key: self._targets(written) for key in _KINDS if (written := getattr(entry, key, []))
         }
         if isinstance(entry, RuleSettings) and entry.after:
-            read_ = self._targets([each if "/" in each else f"{each}/*" for each in entry.after.read])
-            changes["after"] = entry.after.model_copy(update={"read": read_})
+            changes["after"] = entry.after.model_copy(update={"read": self._targets(_read_by(entry))})
         return entry.model_copy(update=changes)
 
+    def _written_targets(self) -> Iterator[tuple[Place, str]]:
+        for key in ("rules", "limits"):
+            for at, entry in enumerate(getattr(self.settings, key)):
+                for kind in _KINDS:
+                    yield from (((key, at, kind), each) for each in getattr(entry, kind, []))
+                yield from (((key, at, "after"), each) for each in _read_by(entry))
+
+    def _unclear_targets(self) -> Iterator[Problem]:
+        """Only where the server's name plainly ends can the user's be put in its place."""
+        for place, target in self._written_targets():
+            if not _SERVER_FIRST.fullmatch(target):
+                yield self.document.problem(place, f"{quote(target)} must be SERVER/NAME, or start with *.")
+
     def _targets(self, written: list[str]) -> list[str]:
-        targets = [each for each in written if "/" not in each]
-        for server, _, rest in (each.partition("/") for each in written if "/" in each):
+        """One that is for any server stays as it is, since its `*` also crosses the slashes of a URI."""
+        targets = [each for each in written if "/" not in each or each.startswith(("*/", "**/"))]
+        for server, _, rest in [each.partition("/") for each in written if each not in targets]:
             targets += (f"{name}/{rest}" for name, alias in self._aliases.items() if name_matches(server, alias))
         return targets or [_NOBODY]
+
+
+def _read_by(entry: RuleSettings | LimitSettings) -> list[str]:
+    written = entry.after.read if isinstance(entry, RuleSettings) and entry.after else []
+    return [each if "/" in each else f"{each}/*" for each in written]
 
 
 def _if_there(path: Path, sources: Sources) -> bytes | None:
@@ -237,9 +302,12 @@ def _package_of(server: ServerSettings) -> command.Package | None:
         return None
 
 
-def _plain(package: str) -> str:
-    """PyPI takes these spellings for one name. npm's scoped names are exact."""
-    return package if package.startswith("@") else re.sub(r"[-_.]+", "-", package).lower()
+def _is_same(package: command.Package, listed: str, via: str | None) -> bool:
+    """PyPI takes several spellings for one name. On npm, each is a package of its own."""
+    names = {package.name, listed}
+    if package.manager == "uv":
+        names = {re.sub(r"[-_.]+", "-", name).lower() for name in names}
+    return len(names) == 1 and via in (None, _RUNNERS[package.manager])
 
 
 def _is_file(profile: str) -> bool:

@@ -3,34 +3,14 @@
 from collections.abc import Mapping
 
 from holdgate.catalog.definition import Definition
-from holdgate.config.document import Place as Place
 from holdgate.config.document import Problem
 from holdgate.config.load import Config
 from holdgate.config.people import people_warnings
-from holdgate.config.server import Server as Server
-from holdgate.core.text import did_you_mean as did_you_mean
-from holdgate.core.text import quote as quote
-from holdgate.core.values import Json as Json
 from holdgate.core.values import Kind
-from holdgate.core.values import Verdict as Verdict
-from holdgate.core.values import member as member
-from holdgate.credentials.redaction import Redactor as Redactor
-from holdgate.credentials.references import REFERENCE as REFERENCE
-from holdgate.policy import patterns as patterns
-from holdgate.policy.rules import Rule as Rule
-from holdgate.sandbox import containers as containers
-from holdgate.sandbox import programs as programs
-from holdgate.sandbox.egress.hosts import Hosts as Hosts
-from holdgate.sandbox.errors import SandboxError as SandboxError
-from holdgate.sandbox.packages import command as command
-from holdgate.sandbox.paths import deepest as deepest
-from holdgate.sandbox.paths import parents as parents
 from holdgate.workbench.lint.exposure import leaks, wide_grants
 from holdgate.workbench.lint.rules import idle_target, rule_warnings
 from holdgate.workbench.lint.servers import profile_warnings, server_warnings
 from holdgate.workbench.lint.tools import Tool
-from holdgate.workbench.lint.tools import Warnings as Warnings
-from holdgate.workbench.lint.tools import some as some
 
 Seen = Mapping[str, Mapping[str, Definition]]  # the tools that each server has listed, by name
 
@@ -53,4 +33,5 @@ def lint(config: Config, seen: Seen) -> list[Problem]:
     for rule in config.policy.rules:
         for place, message in rule_warnings(config, rule, tools, unknown):
             warnings.append((("rules", rule.index, *place), f'rule "{rule.id}" {message}'))
-    return sorted((config.document.problem(*warning) for warning in warnings), key=lambda problem: problem.line)
+    own = sorted((config.document.problem(*warning) for warning in warnings), key=lambda problem: problem.line)
+    return [*own, *(problem for layer in config.managed for problem in layer.warnings())]

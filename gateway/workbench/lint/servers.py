@@ -53,7 +53,8 @@ def _local_warnings(config: Config, server: Server) -> Warnings:
                 yield (*place, "sandbox", key), f"the {key} grant {path} stays protected: it is {what}."
             elif key == "write" and os.path.isfile(path):
                 yield (*place, "sandbox", key), f"{path} can be changed in place, but not replaced. Grant its folder."
-    for path in config.places.paths(server.sandbox.hide):
+    managed = {path for layer in config.managed for path in layer.settings.hide}  # not the user's to mend
+    for path in config.places.paths([each for each in server.sandbox.hide if each not in managed]):
         if not os.path.exists(path):
             yield (*place, "sandbox", "hide"), f"the hidden path {path} does not exist."
         elif server.profile and server.profile.git_identity and any(os.path.exists(f"{p}/.git") for p in parents(path)):
