@@ -125,6 +125,9 @@ def test_suggest_prints_narrow_rules_that_work_and_applies_none(world, save):
     found = {each["kind"]: YAML(typ="safe").load(each["yaml"]) for each in world.json("suggest", "--at-least", 2)}
     assert found.keys() == {"rule", "host"} and found["host"] == ["unlisted.localhost"]
     assert "nothing to suggest" in world.cli("suggest") and world.config.read_bytes() == before
+    world.policy(rules=[{"tools": "p/*", "verdict": "ask"}])
+    (wider,) = (each for each in world.json("suggest", "--at-least", 2) if each["kind"] == "exception")
+    assert "about more than p/save" in wider["why"]
     world.policy(rules=found["rule"])
     assert [wire.call("save", path=str(folder / "x")).verdict for folder in (inner, world.notes)] == ["notify", "ask"]
 

@@ -1,3 +1,4 @@
+import os
 from dataclasses import asdict
 
 import click
@@ -6,7 +7,7 @@ from holdgate import opening
 from holdgate.approvals.brakes import Brakes
 from holdgate.approvals.holds import Holds
 from holdgate.cli import calls
-from holdgate.cli.options import json_option
+from holdgate.cli.options import json_option, policy_path
 from holdgate.cli.terminal import badge, load_config, open_books, print_json, say, show, table, text
 from holdgate.config.load import Config
 from holdgate.config.places import launch_folder
@@ -37,6 +38,9 @@ def status(as_json: bool) -> None:
     (around, unread), (_, lately) = bypasses(launch_folder()), trends(books.store, None)
 
     needs = [f"No call can run. {problem}"] if problem else []
+    if not os.path.lexists(path := policy_path()):
+        needs = [f"Holdgate is not set up: there is no policy at {path}. Run `holdgate init`."]
+    needs += (f"{each.name} cannot start. {each.obstacle}" for each in servers if each.obstacle)
     needs += (f"Held: {calls.headline(each)}. Run `holdgate approve {each.id}`." for each in held[:_LISTED])
     needs += [f"{len(held) - _LISTED} more calls are held. Run `holdgate pending`."] * (len(held) > _LISTED)
     needs += (f"The outcome of call {each.id} is unknown. Run `holdgate handoff {each.id}`." for each in unresolved)

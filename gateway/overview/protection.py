@@ -1,15 +1,27 @@
 """What stands between each server and the rest of the machine, and what does not."""
 
+import os
 from dataclasses import dataclass, field
 
 from holdgate.config.load import Config
 from holdgate.config.server import Server
+from holdgate.core.places import state_folder
 from holdgate.core.values import Kind, Person, Verdict
+from holdgate.credentials.errors import SecretError
+from holdgate.credentials.sources import PASSPHRASE_VARIABLE, passphrase_from_environment
+from holdgate.credentials.stored import Stored
 from holdgate.ledger.books import Books
 from holdgate.pipeline.offerings import pins_of
 from holdgate.policy.decide import can_ever_run
 from holdgate.policy.rules import Policy
 from holdgate.policy.truth import Truth
+
+_FATES = {
+    "run": ("runs freely", "run freely"),
+    "ask": ("asks", "ask"),
+    "depend": ("asks for some arguments", "ask for some arguments"),
+    "denied": ("is denied", "are denied"),
+}
 
 
 @dataclass(frozen=True)
@@ -21,11 +33,12 @@ class Protection:
     withheld: int  # definitions that wait for review
     tools: dict[str, list[str]] = field(default_factory=dict)  # those that run, ask, depend or are denied
     gaps: list[str] = field(default_factory=list)
+    obstacle: str | None = None  # why it cannot start, and what to do
 
     @property
     def in_words(self) -> str:
-        words = {"run": "run freely", "ask": "ask", "depend": "ask for some arguments", "denied": "are denied"}
-        counts = [f"{len(self.tools[key])} {said}" for key, said in words.items() if self.tools.get(key)]
+        sizes = {fate: len(self.tools.get(fate, ())) for fate in _FATES}
+        counts = [f"{size} {_FATES[fate][size > 1]}" for fate, size in sizes.items() if size]
         return f"Of its tools, {', '.join(counts)}." if counts else "It has not listed its tools yet."
 
 
@@ -34,20 +47,13 @@ def protection_of(config: Config, books: Books, server: Server, person: Person) 
     tools: dict[str, list[str]] = {}
     for name in pins.latest(Kind.TOOL) or (server.profile.tools if server.profile else ()):
         tools.setdefault(_fate(policy, server, name), []).append(name)
-    kind = (
-        "banned"
-        if server.ban
-        else "remote"
-        if server.settings.url
-        else "sandboxed"
-        if server.confined
-        else "unconfined"
-    )
     gaps = [] if server.profile else ["It has no profile, so its paths and destinations are not checked."]
     gaps += (f'It holds the secret "{name}" itself.' for name in sorted(server.secrets) if config.secrets[name].expose)
     gaps += ["Changes to its tools are not noticed."] * (server.settings.pins == "none")
     boundary = server.ban.message if server.ban else server.boundary_in_words()
-    return Protection(server.name, kind, boundary, server.settings.profile, len(pins.changes()), tools, gaps)
+    kind, obstacle = _confinement(server), _obstacle(config, server)
+    gaps += [f"It cannot start. {obstacle}"] * bool(obstacle and not server.ban)
+    return Protection(server.name, kind, boundary, server.settings.profile, len(pins.changes()), tools, gaps, obstacle)
 
 
 def not_enforced(config: Config) -> str | None:
@@ -55,6 +61,29 @@ def not_enforced(config: Config) -> str | None:
         return "The policy is not enforced. Its rules only report; the sandbox, secrets, pins and limits still hold."
     rules = [rule.id for layer in config.policy.layers for rule in layer.rules if not rule.settings.enforce]
     return f"These rules are not enforced, and only report: {', '.join(rules)}." if rules else None
+
+
+def _confinement(server: Server) -> str:
+    if server.ban:
+        return "banned"
+    return "remote" if server.settings.url else "sandboxed" if server.confined else "unconfined"
+
+
+def _obstacle(config: Config, server: Server) -> str | None:
+    """No secret is read, so no keyring asks anything."""
+    if server.ban:
+        return "A managed policy bans it. Run `holdgate check`."
+    shared = (name for name in sorted(server.secrets) if not config.secrets[name].per)
+    stored = Stored(state_folder(), passphrase_from_environment, 0)
+    try:
+        for name in (name for name in shared if config.secrets[name].origin == "stored"):
+            if not (place := stored.places().get(name)):
+                return f'The secret "{name}" is not set. Run `holdgate secret set {name}`.'
+            if place == "vault" and not (stored.vault.is_unlocked or os.environ.get(PASSPHRASE_VARIABLE)):
+                return "The vault is locked. Run `holdgate secret unlock`."
+    except SecretError as error:
+        return str(error)
+    return None
 
 
 def _fate(policy: Policy, server: Server, name: str) -> str:

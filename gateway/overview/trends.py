@@ -17,9 +17,13 @@ _ENOUGH = 20
 @dataclass
 class Tally:
     calls: int = 0
-    prompts: int = 0
+    held: set[str] = field(default_factory=set)  # one call can have several decisions
     not_enforced: int = 0  # calls that a rule on trial would have decided differently
     decisions: list[tuple[bool, float]] = field(default_factory=list)  # whether approved, and after how many seconds
+
+    @property
+    def prompts(self) -> int:
+        return len(self.held)
 
     @property
     def approval_rate(self) -> float | None:
@@ -55,10 +59,10 @@ def trends(store: Store, person: str | None) -> tuple[dict[date, Tally], Tally]:
         for tally in tallies(moment):
             tally.calls, tally.not_enforced = tally.calls + calls, tally.not_enforced + on_trial
     held = "cards CROSS JOIN calls LEFT JOIN ledger ON ledger.call_id = id AND event IN (?, ?)"
-    query = f"SELECT created_at, event, at FROM {held} WHERE id = cards.call_id AND {theirs}"
-    for moment, event, at in store.run(query, Event.APPROVE, Event.REJECT, start, person):
+    query = f"SELECT id, created_at, event, at FROM {held} WHERE id = cards.call_id AND {theirs}"
+    for call_id, moment, event, at in store.run(query, Event.APPROVE, Event.REJECT, start, person):
         for tally in tallies(moment):
-            tally.prompts += 1
+            tally.held.add(call_id)
             if event:
                 tally.decisions.append(
                     (event == Event.APPROVE, max(0, datetime.fromisoformat(at).timestamp() - moment))

@@ -72,9 +72,12 @@ def _for_calls(config: Config, one: Replayed, reaches: list[Reach]) -> Iterator[
                 )
     for rule in (each.rule for each in asking if each.rule and when and not each.rule.settings.unless):
         where = f'to the rule "{rule.id}" ({config.where("rules", rule.index)})'
-        yield Suggestion("exception", count, why, where, f"unless: {_flow(when)}")
+        is_wider = rule.settings.tools != [call.label] or rule.settings.resources or rule.settings.prompts
+        caution = f" That rule is about more than {call.label}, and this lifts it for the rest too." * bool(is_wider)
+        yield Suggestion("exception", count, why + caution, where, f"unless: {_flow(when)}")
     if any(each.check in ("preset", "default") for each in asking):
         caution = "" if facts.profile else " It has no profile, so nothing checks what else its arguments hold."
+        caution += "" if when else " This rule lets it run with any arguments."
         rule_ = {"tools": [call.label], **({"when": when} if when else {}), "verdict": "notify"}
         yield Suggestion("rule", count, why + caution, "under `rules`", f"- {_flow(rule_)}")
 
@@ -97,13 +100,14 @@ def _conditions(reaches: list[Reach]) -> Json | None:
 
 
 def _from_blocks(books: Books, config: Config, since: float, at_least: int) -> Iterator[Suggestion]:
+    """Never a bare address: nobody can tell whose it is, and listing one opens a private network."""
     rows = books.store.run(
         "SELECT detail FROM ledger WHERE event = 'block' AND at >= ? AND detail IS NOT NULL", iso(since)
     )
     blocks = Counter((each["server"], each["host"], each["port"]) for each in (json.loads(text) for (text,) in rows))
     for (name, host, port), count in blocks.items():
         server = config.servers.get(name)
-        is_one_host = hosts.normalise(host) == host and host != hosts.PUBLIC
+        is_one_host = hosts.normalise(host) == host and host != hosts.PUBLIC and not hosts.is_address(host)
         if server and count >= at_least and is_one_host and not hosts.Hosts(server.network).covers(host, port):
             why = f"{name} was blocked from {hosts.spell(host, port)} {count} times. The server chose that name."
             where = f"to servers.{name}.sandbox.network ({config.where('servers', name, 'sandbox', 'network')})"
