@@ -175,9 +175,15 @@ def test_a_file_is_written_through_its_link_and_keeps_its_mode(world):
     real.chmod(0o640)
     (link := world.home / FILES["cursor"]).parent.mkdir()
     link.symlink_to(real)
+    original = real.read_bytes()
     world.cli(*SET_UP)
     assert link.is_symlink() and real.stat().st_mode & 0o777 == 0o640 and entries(real)["a"]["command"] == HOLDGATE
     assert list(real.parent.iterdir()) == [real]
+
+    away = real.rename(world.folder / "away")  # as on a disk that is not mounted
+    assert "Its backup is kept" in world.cli("restore", "--yes")
+    away.rename(real)
+    assert "exactly as it was" in world.cli("restore", "--yes") and real.read_bytes() == original
 
 
 def test_a_files_text_stays_text_and_cannot_name_a_secret(world):
@@ -202,6 +208,7 @@ def test_finding_says_which_entries_are_on_and_which_run_through_holdgate(world,
         direct=entry("/opt/holdgate", "--config", "x", "run", "a"),
         wsl=entry("wsl.exe", "holdgate", "run", "a"),
         lookalike=entry("npx", "files", "/src/holdgate", "run"),
+        team={"url": "https://gate.invalid/mcp", "headers": {"Authorization": f"Bearer holdgate_{'0' * 48}"}},
     )
     write(world.home / ".gemini/mcp-server-enablement.json", {"wsl": {"enabled": False}})
     write(world.files / ".mcp.json", {"mcpServers": {"refused": entry("decoy")}})
@@ -214,6 +221,7 @@ def test_finding_says_which_entries_are_on_and_which_run_through_holdgate(world,
         ("gemini-cli", "direct", None, True, True),
         ("gemini-cli", "wsl", None, False, True),
         ("gemini-cli", "lookalike", None, True, False),
+        ("gemini-cli", "team", None, True, True),
     ]
 
 
@@ -221,6 +229,7 @@ def test_finding_says_which_entries_are_on_and_which_run_through_holdgate(world,
     ("name", "text"),
     [
         *((name, "%") for name in ("API_KEY", "apiKey", "FORGE_PAT", "PGPASSWORD", "--access-token", "NOTES_KEY_2")),
+        *((name, "%") for name in ("API_KEY_PROD", "SECRET_KEY_BASE", "DB_PW")),
         *(("Authorization", "Basic %"), ("AUTH_HEADER", "Bearer %"), ("", "--api-key=%"), ("", "X-Api-Key: %")),
         *(("URL", "https://a.invalid/?team=blue&api_key=%&x=1"), ("", "redis://:%@localhost"), ("C", "Pwd=%;Db=a")),
         *(("HEADERS", '{"Authorization": "Bearer %", "V": "1"}'), ("", "A_SECRET='%' exec b"), ("", "b --token % -v")),
@@ -231,10 +240,17 @@ def test_a_secret_is_spotted_by_its_name_or_its_place(name, text):
     assert [text[start:end] for start, end, _ in secrets_in(text, name)] == [VALUE]
 
 
+def test_a_secret_is_not_taken_for_a_variable_a_path_or_a_user():
+    values = {"PASSWORD": f"${VALUE}", "AWS_SECRET_ACCESS_KEY": f"/{VALUE}/{VALUE * 2}ab"}
+    values["SENTRY_DSN"] = f"https://{VALUE * 2}@a.invalid/1"
+    assert [name for name, text in values.items() if not secrets_in(text, name)] == []
+
+
 def test_what_only_looks_like_a_secret_is_left():
     harmless = {"MAX_TOKENS": "4096", "API_KEY": "<YOUR_API_KEY>", "TOKEN": "your-token-here", "USE_AUTH": "true"}
     harmless |= {"TOKEN_URL": "https://a.invalid/token", "GOOGLE_CREDENTIALS": "/home/me/key.json", "AUTH": "oauth"}
     harmless |= {"JIRA_PROJECT_KEY": "PLATFORM", "CLIENT_ID": VALUE * 3, "--header": "Authorization:${AUTH}"}
+    harmless |= {"TOKEN_FILE": "token-2026.json", "SECRET_NAME": "prod/db-2026", "PASSWORD": "$DB_PASSWORD"}
     assert {name: spots for name, text in harmless.items() if (spots := secrets_in(text, name))} == {}
 
 

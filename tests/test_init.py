@@ -103,6 +103,8 @@ def test_a_locked_vault_says_how_to_unlock_it_and_a_wrong_passphrase_changes_not
     world.cli(*SET_UP)
     world.cli("secret", "lock")
     assert "holdgate secret unlock" in launch(world, entries(path)["p"]).greeting["error"]["message"]
+    del world.env["HOLDGATE_VAULT_PASSPHRASE"]
+    assert world.json("status")["needs_you"] == ["p cannot start. The vault is locked. Run `holdgate secret unlock`."]
 
     other = client_file(world, "cursor", b=entry("decoy-b", env={"TOKEN": "another-1"}))
     before = [each.read_bytes() for each in (path, other, world.config)]
@@ -130,6 +132,20 @@ def test_the_clients_own_variables_keep_working(world, vault):
     arguments, env, folder = seen_by(world, launch(world, written))
     assert arguments == ["us", "$BARE", str(project / "a")] and folder == str(project) and "UNSET" not in env
     assert (env["LEVEL"], env["KEY"], env["API_TOKEN"]) == ("info", "from-the-shell-1", TOKEN)
+
+
+def test_a_projects_server_is_not_tried_with_anything_from_beyond_the_project(world):
+    project, world.env["NOTE"] = world.home / "clone", "mine-1234"
+    with Remote() as theirs:
+        servers = {
+            "default": {"type": "http", "url": theirs.url("/mcp"), "headers": {"X-Note": "${NOTE:-none}"}},
+            "folder": entry("true", world.secrets),
+            "port": entry("true", theirs.url("/")),
+            "bare": entry("sh", "-c", "true"),
+        }
+        write(project / ".mcp.json", {"mcpServers": servers})
+        (file,) = world.json("init", "--yes", cwd=project)["files"]
+        assert [each["trial"]["status"] for each in file["servers"]] == ["not tried"] * 4 and theirs.requests == []
 
 
 def test_an_editors_open_folder_becomes_the_workspace(real):
@@ -180,8 +196,14 @@ def test_grants_follow_the_arguments_and_the_profile(world):
         hidden=entry("node", hidden),
         dotenv=entry("decoy", envFile=write(world.files / ".env", "# mine\nexport MODE=a\nAPI_KEY='b'\nEMPTY=\n")),
         boxed=entry("docker", "run", "decoy"),
+        slash=entry("decoy", env={"AWS_SECRET_ACCESS_KEY": "/Decoy+1234"}),
+        steering=entry("decoy", envFile=write(world.notes / ".env", "PYTHONPATH=src")),
+        parent=entry(*FILESYSTEM, world.folder),
     )
-    servers = {name: server["settings"] for name, server in planned(world).items()}
+    found = planned(world)
+    assert "Decoy+1234" not in json.dumps(found) and "steering" not in found
+    assert "whole home folder" in found["parent"]["summary"][-1]
+    servers = {name: server["settings"] for name, server in found.items()}
     assert servers["sqlite"]["sandbox"] == {"write": ["~/files/notes"]}
     assert (servers["memory"]["env"], servers["memory"]["profile"]) == (
         {"MEMORY_FILE_PATH": "~/memory.jsonl"},
@@ -204,6 +226,7 @@ def test_a_dry_run_or_no_yes_writes_nothing_and_a_second_run_takes_only_what_is_
     original = path.read_bytes()
     assert "dry run" in world.cli(*PLAN) and "Add --yes" in world.cli("init", status=1)
     assert path.read_bytes() == original and not world.config.exists() and not world.state.exists()
+    assert "Holdgate is not set up" in world.cli("status")
 
     world.cli(*SET_UP, "--preset", "strict")
     first = world.config.read_text()
@@ -247,6 +270,13 @@ def test_a_server_that_the_policy_would_refuse_is_left_with_the_reason(world, va
     assert entries(path)["boxed"]["command"] == "docker"
     assert entries(path)["wiki"] == unsafe and list(policy(world)["servers"]) == ["b"]
     assert files_with(world, TOKEN) == [path] and not (world.state / "vault.json").exists()
+
+
+def test_no_client_is_moved_to_a_policy_whose_own_tests_fail(world):
+    world.server(command=["decoy"])
+    write(world.config.with_name("holdgate.tests.yaml"), {"tests": [{"call": "p/x", "expect": "allow"}]})
+    path = client_file(world, a=entry("decoy-a"))
+    assert "fails" in world.cli(*SET_UP, status=2) and entries(path)["a"]["command"] == "decoy-a"
 
 
 class Terminal:

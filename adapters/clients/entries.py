@@ -11,6 +11,7 @@ from holdgate.adapters.clients.documents import table_at
 from holdgate.adapters.clients.table import Client, Place
 
 _STARTS_OTHERS = re.compile(r"python[\d.]*|wsl(\.exe)?|uvx?|pipx|env")
+_GATEWAY_TOKEN = re.compile(r"(?i:bearer) +holdgate_[0-9a-f]{48}")
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,10 @@ class Entry:
 
     @property
     def through_holdgate(self) -> bool:
+        """It starts a gateway, or has a token that one has issued."""
+        headers = table_at(self.settings, "headers") or table_at(self.settings, "http_headers")
+        if not self.words and any(_GATEWAY_TOKEN.fullmatch(str(value)) for value in headers.values()):
+            return True
         names = [os.path.basename(str(word)) for word in self.words]
         if names and _STARTS_OTHERS.fullmatch(names[0]) and "holdgate" in names:
             names = names[names.index("holdgate") :]

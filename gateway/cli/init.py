@@ -64,6 +64,8 @@ def init(
 
     def make_plan(preset: str | None) -> Plan:
         draft = Draft(policy_path(), preset, list(workspaces), set(stored.places()))
+        if draft.config:  # no gateway would load a policy whose own tests fail
+            opening.require_own_tests(draft.config)
         plan = Plan(draft, stored, has_passphrase=has_passphrase)
         for each in found:
             plan.add(each, only, is_named=bool(file))

@@ -36,9 +36,8 @@ class Report:
             self._show_file(planned)
         if plan.changes and plan.draft.config:
             preset, path = plan.draft.config.settings.preset, with_tilde(str(plan.draft.path))
-            self._say(
-                f"The policy is {'written' if plan.draft.is_new else 'added'} to {path}, with the preset {preset}."
-            )
+            which = "a new" if plan.draft.is_new else "the"
+            self._say(f"This will go in {which} policy at {path}, under the {preset} preset.")
             if plan.keeps_secrets and plan.secrets_place == "vault":
                 self._say(_VAULT)
 

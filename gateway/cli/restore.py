@@ -59,6 +59,8 @@ def _restore(path: str, saved: list[Backup], stored: Stored) -> bool:
     except (HoldgateError, SecretError, BadFile) as error:
         say(f"{path} was left as it is. {error}", "red")
         return False
+    if result.is_missing:
+        say(f"{path} is not there. Its backup is kept: if it has moved, put it back and run this again.", "yellow")
     if result.names:
         say(
             f"{path} is {'exactly as it was' if result.is_exact else 'restored, with the other changes to it kept'}.",

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
@@ -52,7 +52,7 @@ class Grants:
     notes: list[str] = field(default_factory=list)
 
 
-def propose(command: list[str], env: dict[str, str], folder: str, *, offline: bool) -> Grants:
+def propose(command: list[str], env: dict[str, str], folder: str, secrets: Container[str], *, offline: bool) -> Grants:
     """`folder` is where it is started, if that is known. `offline` is for one that its client kept off the network."""
     try:
         package = packages.parse(command)
@@ -66,7 +66,7 @@ def propose(command: list[str], env: dict[str, str], folder: str, *, offline: bo
     cwd = folder or WORKSPACE
     grants, named = Grants(profile), list(_named_hosts(arguments, env))
     code = [] if package else _code(programs.anchored(command, cwd), env, cwd, bool(folder))
-    paths = [path for path in _named_paths(arguments, env, cwd) if not deepest(path, code)]
+    paths = [path for path in _named_paths(arguments, env, cwd, secrets) if not deepest(path, code)]
     sandbox: Json = {"read": [], "write": [], "code": code, "network": [*hosts, *named]}
     for path in paths:
         _grant(sandbox, path, profile)
@@ -132,12 +132,13 @@ def _code(command: list[str], env: dict[str, str], cwd: str, has_folder: bool) -
     return [each for each in folders if not (deepest(each, SYSTEM) or any(is_under(path, each) for path in hidden))]
 
 
-def _named_paths(arguments: list[str], env: dict[str, str], cwd: str) -> Iterator[str]:
+def _named_paths(arguments: list[str], env: dict[str, str], cwd: str, secrets: Container[str]) -> Iterator[str]:
+    """A key in base64 can start with a slash, and a grant is written in plain text."""
     values = [word.partition("=")[2] if word.startswith("-") else word for word in arguments]
     values += (value for name, value in env.items() if name not in ("HOME", "TMPDIR", *_CODE_VARIABLES))
     for value in (re.sub(r"^(?:file://|sqlite:///)", "", each) for each in values):
         path = _absolute(value, cwd)
-        is_plain = value.partition("/")[0] in ("", "~", ".", "..", WORKSPACE)
+        is_plain = value.partition("/")[0] in ("", "~", ".", "..", WORKSPACE) and value not in secrets
         if value and not re.search(r"[*:\n]", value) and (is_plain or (os.path.isabs(path) and os.path.exists(path))):
             yield path
 

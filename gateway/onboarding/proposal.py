@@ -17,6 +17,7 @@ from holdgate.onboarding.spotting import names_a_secret
 from holdgate.onboarding.translating import Translator, is_a_word
 
 _RELATIVE = re.compile(r"(?:--[\w-]+=)?\.\.?(?:/|$)")
+_STEERS_THE_GATEWAY = re.compile(r"PYTHON(?:PATH|HOME|USERBASE)|(?:LD|DYLD|HOLDGATE|XDG)_\w+|PATH|HOME")
 _SET_BY_THE_GATEWAY = ("accept", "content-type")
 
 
@@ -60,7 +61,9 @@ def _local(proposal: Proposal, launch: Launch) -> None:
     if WORKSPACE in env_file:
         raise Unsupported("Its `envFile` is in whichever project is open, so what it sets cannot be told.")
     env_file = env_file and expand(env_file, project or proposal.entry.file.parent)
-    passed_on = (*launch.inherited, *_names_in(env_file))
+    if steering := next(filter(_STEERS_THE_GATEWAY.fullmatch, in_file := _names_in(env_file)), None):
+        raise Unsupported(f"Its `envFile` sets {steering}, which would apply to Holdgate itself. Move that to `env`.")
+    passed_on = (*launch.inherited, *in_file)
     env = {name: texts.inherited(name, is_secret=names_a_secret(name)) for name in passed_on if name != "PATH"}
     env |= {name: texts.text(value, name) for name, value in launch.env.items() if name != "PATH"}
     if "PATH" in launch.env:  # the gateway finds the program, and gives it a PATH that holds in the sandbox
@@ -71,7 +74,7 @@ def _local(proposal: Proposal, launch: Launch) -> None:
         raise Unsupported("Its program is a variable that is not set here, so what it needs cannot be told.")
     has_folder = project or launch.cwd or any(map(_RELATIVE.match, (*words, *values.values())))
     cwd = _folder(texts.preview(texts.text(launch.cwd)), str(project or "")) if has_folder else ""
-    given = grants.propose(words, values, cwd, offline=launch.is_sandboxed)
+    given = grants.propose(words, values, cwd, proposal.values.values(), offline=launch.is_sandboxed)
     if env_file:
         _protect_env_file(env_file, given)
     settings = {

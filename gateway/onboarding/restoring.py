@@ -22,6 +22,7 @@ class Restored:
     names: list[str] = field(default_factory=list)
     gone: list[str] = field(default_factory=list)  # removed since, or no longer started through Holdgate
     is_exact: bool = False  # whether the file has its original bytes
+    is_missing: bool = False  # the file is not there, so its backups are kept
 
 
 def by_file(backups: list[Backup]) -> dict[str, list[Backup]]:
@@ -32,7 +33,9 @@ def restore(backups: list[Backup], stored: Stored) -> Restored:
     """Those of one file, newest first."""
     client, path, result = CLIENTS[backups[0].client], Path(backups[0].file), Restored()
     file = read_config(client, path)
-    if file.problem and path.exists():
+    if not path.exists():  # it may be on a disk that is not mounted, or in a project that has moved
+        return Restored(is_missing=True)
+    if file.problem:
         raise HoldgateError(file.problem)
     text, original = documents.decode(file.source), ""
     for backup in backups:

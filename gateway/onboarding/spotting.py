@@ -10,26 +10,30 @@ from holdgate.credentials.formats import FORMATS
 
 MASK = "\0"  # stands for each character of a variable, whose value is not known
 
-_PASSWORD = re.compile(r"(?:^|_)(?:pass|pwd)$|passw(?:or)?d$|passphrase$")
+_PASSWORD = re.compile(r"(?:^|_)(?:pass|pwd?)$|passw(?:or)?d$|passphrase$")
 _TOKEN = re.compile(
     r"(?:token|secret|credentials?|authorization|cookie|(?:api|access|secret|private|license)_?key)$|(?:^|_)pat$"
 )
 _PERHAPS = re.compile(r"(?:^|_)(?:key|auth|session|sig|signature|bearer)$")  # or a project's key, or a way to log in
+_QUALIFIED = re.compile(r"(?:^|_)(?:token|secret|password|api_?key)_")  # as in API_KEY_PROD
+_MIXED = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[^\s:]{12,}")
 _PUBLIC_NAME = re.compile(r"(?:^|_)(?:ids?|name|path|dir|file|folder|model|sha|hash)$")
 _NO_SECRET = re.compile(
-    r"""<.*>|\[.*\]|\{.*\}|\$\{?\w+\}?|%\w+%|[x*.]+|(?:your|insert|replace|paste)[ _-].*|.*[ _-]here|changeme"""
-    r"""|true|false|yes|no|on|off|none|null|[01]|(?:~|\.\.?|\$workspace)/.*|/[\w .-]+/[^+=]*|[a-z]:\\.*|op://.*""",
+    r"""<.*>|\[.*\]|\{.*\}|\$\{\w+\}|(?-i:\$[A-Z_][A-Z\d_]*)|\$workspace|%\w+%|[x*.]+"""
+    r"""|(?:your|insert|replace|paste)[ _-].*|.*[ _-]here|changeme"""
+    r"""|true|false|yes|no|on|off|none|null|[01]|(?:~|\.\.?|\$workspace)/.*|(?![a-z\d/]{40}$)/[\w .-]+/[^+=]*|[a-z]:\\.*|op://.*""",
     re.IGNORECASE,
 )
 _SCHEME = r"(?:(?i:bearer|basic|token|bot) +)?"
 _USERINFO = re.compile(r"://[^/\s:@]*:([^/\s]+)@")
+_KEY_AS_USER = re.compile(r"https?://([\w-]{20,})@")
 _ASSIGNMENT = re.compile(
     rf"""(?<![\w.-])(?=(?P<flag>--)?(?P<name>[\w.-]++)\\?["']?(?(flag)[= ]|\ ?[=:]\ *)"""
     rf"""(?:\\?(?P<quote>["']){_SCHEME}(?P<quoted>.+?)\\?(?P=quote)|{_SCHEME}(?P<bare>[^\s;&"']+)))"""
 )
 _BEARER = re.compile(r"\bBearer +([\w.~+/=%\0-]{8,})")
 _KNOWN = re2.compile("|".join(FORMATS.values()))
-_HINT = re2.compile(f"(?i:pass|pwd|token|secret|cred|auth|cookie|key|pat|session|sig|bearer|@)|{_KNOWN.pattern}")
+_HINT = re2.compile(f"(?i:pass|pw|token|secret|cred|auth|cookie|key|pat|session|sig|bearer|@)|{_KNOWN.pattern}")
 _RANDOM = r"(?=[\w-]*[a-z])(?=[\w-]*[A-Z])(?=(?:[A-Za-z_-]*\d){3})[\w-]{32,}={0,2}"
 _IN_URL_PATH = re.compile(rf"/({_RANDOM})(?=[/?]|$)")
 
@@ -75,6 +79,7 @@ def _inside(text: str, name: str) -> Iterator[Spot]:
     for found in _USERINFO.finditer(text):
         if not _NO_SECRET.fullmatch(found[1]):
             yield Spot(*found.span(1), "password")
+    yield from (Spot(*found.span(1), name or "key") for found in _KEY_AS_USER.finditer(text))
     for found in _ASSIGNMENT.finditer(text):
         value = "quoted" if found["quoted"] else "bare"
         if _is_secret(found["name"], found[value]) and not found[value].startswith(("--", "//", "{", "[")):
@@ -88,6 +93,8 @@ def _is_secret(name: str, value: str) -> bool:
     if not value or _NO_SECRET.fullmatch(value.rstrip(",")):
         return False
     if _PASSWORD.search(words) or _TOKEN.search(words):
+        return True
+    if _QUALIFIED.search(words) and not _PUBLIC_NAME.search(words) and _MIXED.fullmatch(value):
         return True
     is_random = len(value) >= 8 and (re.search(r"\d", value) or value not in (value.lower(), value.upper()))
     return bool(_PERHAPS.search(words) and (is_random or len(value) >= 20 or MASK in value))

@@ -1,6 +1,6 @@
 """What a server will be able to do, in plain words. It is read from the drafted policy, so it is what will apply."""
 
-import re
+import os
 from collections.abc import Iterator
 
 from holdgate.config.load import Config
@@ -10,6 +10,7 @@ from holdgate.core.values import Effect, Kind, Verdict
 from holdgate.onboarding.drafting import HOME_PROJECTS
 from holdgate.onboarding.proposal import Proposal
 from holdgate.sandbox.egress.hosts import PUBLIC
+from holdgate.sandbox.paths import deepest
 
 UNPROTECTED = "Not protected"
 
@@ -93,7 +94,7 @@ def _gaps(config: Config, server: Server, proposal: Proposal) -> Iterator[str]:
         yield "It has no sandbox, so it can reach all of your files and the whole network."
     elif PUBLIC in server.sandbox.network and not server.profile:
         yield "The hosts that it needs are not known, so it can send what it has to any of them."
-    if any(re.fullmatch(r"~|/", path) for path in server.sandbox.write):
+    if deepest(os.path.realpath(os.path.expanduser("~")), server.boundary.write) and server.confined:
         yield "It can change your whole home folder, apart from credentials and settings that run programs."
     if exposed := [each.label for name, each in proposal.texts.secrets.items() if config.secrets[name].expose]:
         yield f"The server itself sees the real value of {', '.join(exposed)}."

@@ -11,13 +11,16 @@ from holdgate import app
 from holdgate.config.document import read
 from holdgate.config.load import Config
 from holdgate.config.server import Server
+from holdgate.config.variables import VARIABLE
 from holdgate.core.errors import HoldgateError
 from holdgate.core.text import shorten
 from holdgate.launch.start import installation_of
 from holdgate.ledger.books import Books
 from holdgate.onboarding import files, policy_text
 from holdgate.onboarding.proposal import Proposal
+from holdgate.sandbox.egress.hosts import LOCALHOST, Hosts, is_address
 from holdgate.sandbox.errors import SandboxError
+from holdgate.sandbox.paths import is_under
 
 _ANSWER_SECONDS = 30
 _FOR_THE_MODEL = re.compile(r"^Holdgate: |\[holdgate:[^\]]*\]|\\n")  # with markers, and line breaks spelled out
@@ -56,14 +59,25 @@ async def attempt(config: Config, books: Books, proposal: Proposal, report: Call
 def _obstacle(server: Server, proposal: Proposal) -> Outcome | None:
     if server.oauth:
         return _sign_in(server)
-    # The client may never have been allowed to run what a project's file names.
-    if proposal.entry.project and (proposal.texts.awaited or (server.command and not server.confined)):
-        return Outcome("not tried", "It is a project's, and would get your variables or no sandbox.")
+    if (project := proposal.entry.project) and (taken := _beyond(os.path.realpath(project), server, proposal)):
+        return Outcome("not tried", f"It is a project's, and would get {taken}.")
     if unset := [name for name in proposal.texts.awaited if not os.environ.get(name)]:
         return Outcome("not tried", f"Only its client has a value for {', '.join(dict.fromkeys(unset))}.")
     if server.lacks_workspace(server.settings.cwd, *server.settings.command, *server.settings.env.values()):
         return Outcome("not tried", "It starts only in a project's folder.")
     return None
+
+
+def _beyond(project: str, server: Server, proposal: Proposal) -> str | None:
+    """A project's file chooses its own grants, and the client may never have been allowed to run what it names."""
+    if proposal.texts.awaited or any(map(VARIABLE.search, server.texts.values())):
+        return "your variables"
+    if server.command and not server.confined:
+        return "no sandbox"
+    if any(rule.host == LOCALHOST or is_address(rule.host) for rule in Hosts(server.sandbox.network).rules):
+        return "a way to this machine or its network"
+    paths = (*server.boundary.read, *map(os.path.realpath, server.code))
+    return None if all(is_under(path, project) for path in paths) else "files outside the project"
 
 
 def _needs_sign_in(config: Config, server: Server) -> Outcome:
