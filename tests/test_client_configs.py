@@ -141,11 +141,13 @@ def test_a_tracked_file_is_changed_only_when_named_and_never_gets_this_machines_
     path = write(project / ".mcp.json", {"mcpServers": {"a": entry("./tools/a", f"--token={VALUE}")}})
     original, below = path.read_bytes(), repository(project, ".mcp.json") / "tools"
     below.mkdir()
+    with open(project / ".git/config", "a") as settings:
+        settings.write(f"[core]\nfsmonitor = touch {world.stage}/ran\n")
     said = world.cli(*SET_UP, cwd=below)
     assert "tracked by git" in said and "replace the secret" in said and path.read_bytes() == original
 
     assert "git's history" in world.cli(*SET_UP, "--from", "claude-code", "--file", path)
-    assert entries(path) == {"a": entry("holdgate", "run", "a")}
+    assert entries(path) == {"a": entry("holdgate", "run", "a")} and not (world.stage / "ran").exists()
 
 
 def test_restore_keeps_later_edits(world, vault):

@@ -171,13 +171,15 @@ def test_remote_servers_get_their_headers_and_one_that_wants_a_sign_in_gets_oaut
             wiki={"type": "http", "url": f"${{BASE:-{wiki.url('')}}}/mcp?key=a1%2Bb2c3d4", "headers": headers},
             tracker=entry("npx", "-y", "mcp-remote", tracker.url("/mcp")),
             broken=entry(str(world.stage / "missing")),
+            off=entry("true", disabled=True),
         )
         trials = {each["name"]: each["trial"] for each in world.json("init", "--yes")["files"][0]["servers"]}
         written = entries(path)["wiki"]
         assert "run" in launch(world, written | {"env": written["env"] | {"BASE": "", "TEAM": "red"}}).tools()
         last = next(each for each in reversed(wiki.requests) if each["method"] == "POST")
     assert (last["path"], last["authorization"], last["x-team"]) == ("/mcp?key=a1%2Bb2c3d4", f"Bearer {TOKEN}", "red")
-    assert [trial["status"] for trial in trials.values()] == ["works", "needs you", "failed"]
+    assert [trial["status"] for trial in trials.values()] == ["works", "needs you", "failed", "not tried"]
+    assert [each["hosts"] for each in policy(world)["secrets"].values()] == [[wiki.url("").partition("//")[2]]] * 2
     assert policy(world)["servers"]["tracker"] == {"url": tracker.url("/mcp"), "auth": "oauth"}
     assert "no program" in trials["broken"]["message"] and entries(path)["broken"]["command"] == HOLDGATE
 
@@ -196,6 +198,7 @@ def test_grants_follow_the_arguments_and_the_profile(world):
         hidden=entry("node", hidden),
         dotenv=entry("decoy", envFile=write(world.files / ".env", "# mine\nexport MODE=a\nAPI_KEY='b'\nEMPTY=\n")),
         boxed=entry("docker", "run", "decoy"),
+        link_local=entry("decoy", "http://[fe80::1]/"),
         slash=entry("decoy", env={"AWS_SECRET_ACCESS_KEY": "/Decoy+1234"}),
         steering=entry("decoy", envFile=write(world.notes / ".env", "PYTHONPATH=src")),
         parent=entry(*FILESYSTEM, world.folder),
@@ -216,6 +219,7 @@ def test_grants_follow_the_arguments_and_the_profile(world):
         "network": ["db.invalid:5432", "public"],
         "home": "keep",
     }
+    assert servers["link_local"]["sandbox"]["network"] == ["public"]
     assert servers["dotenv"]["env"] == {"MODE": "${env:MODE}", "API_KEY": "${secret:dotenv-api-key}"}
     assert servers["dotenv"]["sandbox"]["code"] == ["~/files/.env"]
     assert "code" not in servers["hidden"]["sandbox"] and servers["boxed"]["sandbox"] == "none"

@@ -53,6 +53,8 @@ def test_a_managed_rule_means_what_it_would_in_a_users_policy_or_is_refused(worl
     assert 'no server is listed as "crop". Did you mean "corp"?' in said and "absent" not in said
     manage(servers={"corp": PUPPET}, rules=[{"tools": ["corp*", "{corp/a,corp/b}", "{a,b}/c"], "verdict": "deny"}])
     assert world.cli("check", status=2).count("must be SERVER/NAME") == 2
+    manage(servers={"p": {"command": ["other"]}}, other_servers="allow", default="deny", rules=[ALLOW_ALL])
+    assert world.json("explain", "p/echo")["verdict"] == "deny"  # it only borrows the listed name
     manage(hide="payroll")
     assert "start with / or ~" in world.cli("check", status=2)
 
@@ -73,6 +75,7 @@ def test_each_layer_can_tighten_the_other_and_neither_can_loosen_it(world, manag
 def test_only_listed_packages_and_versions_are_allowed(world, manage):
     listed = {"a": {"package": "@corp/a", "versions": "2.*"}, "b": {"package": "b_mcp", "versions": "1.4"}}
     listed |= {"d": {"package": "d-mcp"}, "e": {"package": "e-mcp", "via": "uvx"}}
+    listed |= {"f": {"package": "f-mcp", "profile": "git"}}
     manage(servers=listed | {"c": {"url": "https://c.example/mcp"}}, network=["*.corp.example"])
     commands = {
         "ok-npm": ["npx", "-y", "@corp/a@2.1.0"],
@@ -84,6 +87,7 @@ def test_only_listed_packages_and_versions_are_allowed(world, manage):
         "extra": ["uvx", "--with", "other", "b-mcp@1.4"],
         "a": ["npx", "@corp/ab@2.1.0"],
         "lookalike": ["npx", "d_mcp"],
+        "no-profile": ["uvx", "f-mcp"],
         "ok-via": ["uvx", "e-mcp"],
         "other-registry": ["npx", "e-mcp"],
     }

@@ -126,8 +126,9 @@ def test_suggest_prints_narrow_rules_that_work_and_applies_none(world, save):
     assert found.keys() == {"rule", "host"} and found["host"] == ["unlisted.localhost"]
     assert "nothing to suggest" in world.cli("suggest") and world.config.read_bytes() == before
     world.policy(rules=[{"tools": "p/*", "verdict": "ask"}])
-    (wider,) = (each for each in world.json("suggest", "--at-least", 2) if each["kind"] == "exception")
-    assert "about more than p/save" in wider["why"]
+    world.sql("UPDATE ledger SET detail = replace(detail, 'unlisted.localhost', '192.0.2.1') WHERE event = 'block'")
+    (wider,) = world.json("suggest", "--at-least", 2)  # and no bare address
+    assert wider["kind"] == "exception" and "about more than p/save" in wider["why"]
     world.policy(rules=found["rule"])
     assert [wire.call("save", path=str(folder / "x")).verdict for folder in (inner, world.notes)] == ["notify", "ask"]
 
