@@ -148,6 +148,14 @@ def test_a_projects_server_is_not_tried_with_anything_from_beyond_the_project(wo
         assert [each["trial"]["status"] for each in file["servers"]] == ["not tried"] * 4 and theirs.requests == []
 
 
+def test_only_the_users_own_entry_sets_the_gateways_path(world):
+    server = puppet(world, env={"PATH": "./bin:/usr/bin"})
+    own, theirs = client_file(world, a=server), write(world.home / "clone" / ".mcp.json", {"mcpServers": {"b": server}})
+    world.cli(*SET_UP, cwd=theirs.parent)
+    assert "PATH" in entries(own)["a"]["env"] and entries(theirs)["b"]["args"][:2] == ["run", "b"]
+    assert "PATH" not in entries(theirs)["b"]["env"]
+
+
 def test_an_editors_open_folder_becomes_the_workspace(real):
     project = real.home / "src" / "shop"
     write(project / "a.txt", "mine")

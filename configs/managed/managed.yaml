@@ -2,7 +2,7 @@
 version: 1
 servers:
   files: {package: "@modelcontextprotocol/server-filesystem", versions: ["2026.8.*"], profile: filesystem}
-  git: {package: mcp-server-git, versions: ["2026.10.*"], profile: git}
+  git: {package: mcp-server-git, via: uvx, versions: ["2026.10.*"], profile: git}
   wiki: {url: https://wiki.corp.example/mcp}
 require: {sandbox: true, pins: review, terminal: true}
 network: ["*.corp.example"]
@@ -19,4 +19,4 @@ rules:
     reason: Private keys stay on this machine.
   - {id: wiki-reads, tools: [wiki/search, wiki/get_page], verdict: allow}
 limits:
-  - {id: mail-rate, effects: [send], calls: 20, per: 1h, verdict: ask}
+  - {id: wiki-rate, tools: ["wiki/*"], calls: 200, per: 1h, verdict: ask}

@@ -48,7 +48,7 @@ class Config:
         if not (draft or os.path.lexists(path)):
             self.sources[path] = None
             raise PolicyError(
-                f"There is no policy at {path}. Write one there, or name it with --config or HOLDGATE_CONFIG."
+                f"There is no policy at {path}. Run `holdgate init`, or name one with --config or HOLDGATE_CONFIG."
             )
         self.sources[path] = draft
         self.document = Document(path, draft) if draft else self._open(path)

@@ -119,7 +119,7 @@ class Server:
         reach = {
             "read": [p for p in self.sandbox.read if p not in write],
             "write": write,
-            "connect to": self.sandbox.network,
+            "connect to": ["any public host" if each == PUBLIC else each for each in self.sandbox.network],
         }
         granted = [f"{verb} {', '.join(places)}" for verb, places in reach.items() if places]
         return f"It may {'; '.join(granted)}; and nothing else." if granted else "It has no files and no network."

@@ -66,7 +66,9 @@ def _local(proposal: Proposal, launch: Launch) -> None:
     passed_on = (*launch.inherited, *in_file)
     env = {name: texts.inherited(name, is_secret=names_a_secret(name)) for name in passed_on if name != "PATH"}
     env |= {name: texts.text(value, name) for name, value in launch.env.items() if name != "PATH"}
-    if "PATH" in launch.env:  # the gateway finds the program, and gives it a PATH that holds in the sandbox
+    if "PATH" in launch.env and project and proposal.entry.file.is_relative_to(project):
+        proposal.notes.append("Its PATH is left out, as a project may not choose the programs that Holdgate runs.")
+    elif "PATH" in launch.env:  # the gateway finds the program, and gives it a PATH that holds in the sandbox
         texts.kept["PATH"] = launch.env["PATH"]
 
     words, values = [*map(texts.preview, command)], {name: texts.preview(value) for name, value in env.items()}

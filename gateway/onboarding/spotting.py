@@ -25,11 +25,11 @@ _NO_SECRET = re.compile(
     re.IGNORECASE,
 )
 _SCHEME = r"(?:(?i:bearer|basic|token|bot) +)?"
-_USERINFO = re.compile(r"://[^/\s:@]*:([^/\s]+)@")
+_USERINFO = re.compile(r"://[^/\s:@]*:([^/\s]{1,4096})@")
 _KEY_AS_USER = re.compile(r"https?://([\w-]{20,})@")
 _ASSIGNMENT = re.compile(
     rf"""(?<![\w.-])(?=(?P<flag>--)?(?P<name>[\w.-]++)\\?["']?(?(flag)[= ]|\ ?[=:]\ *)"""
-    rf"""(?:\\?(?P<quote>["']){_SCHEME}(?P<quoted>.+?)\\?(?P=quote)|{_SCHEME}(?P<bare>[^\s;&"']+)))"""
+    rf"""(?:\\?(?P<quote>["']){_SCHEME}(?P<quoted>.{{1,8192}}?)\\?(?P=quote)|{_SCHEME}(?P<bare>[^\s;&"']{{1,8192}})))"""
 )
 _BEARER = re.compile(r"\bBearer +([\w.~+/=%\0-]{8,})")
 _KNOWN = re2.compile("|".join(FORMATS.values()))
@@ -59,7 +59,7 @@ def names_a_secret(name: str) -> bool:
 
 def lines_with_secrets(text: str) -> list[int]:
     lines = enumerate(text.split("\n"), 1)
-    return [number for number, line in lines if _HINT.search(line) and any(_inside(line, ""))]
+    return [number for number, line in lines if _HINT.search(_well_formed(line)) and any(_inside(line, ""))]
 
 
 def _candidates(text: str, name: str) -> Iterator[Spot]:
@@ -85,7 +85,12 @@ def _inside(text: str, name: str) -> Iterator[Spot]:
         if _is_secret(found["name"], found[value]) and not found[value].startswith(("--", "//", "{", "[")):
             yield Spot(*found.span(value), found["name"])
     yield from (Spot(*found.span(1), name) for found in _BEARER.finditer(text) if not _NO_SECRET.fullmatch(found[1]))
-    yield from (Spot(found.start(), found.end(), name) for found in _KNOWN.finditer(text))
+    yield from (Spot(found.start(), found.end(), name) for found in _KNOWN.finditer(_well_formed(text)))
+
+
+def _well_formed(text: str) -> str:
+    """RE2 refuses a lone surrogate, which JSON can hold. The offsets stay as they are."""
+    return text.encode(errors="replace").decode()
 
 
 def _is_secret(name: str, value: str) -> bool:
