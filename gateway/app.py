@@ -15,7 +15,7 @@ from holdgate.core.errors import HoldgateError, ServerError
 from holdgate.core.loop import settle_in
 from holdgate.core.places import state_folder
 from holdgate.core.values import Person
-from holdgate.desk import settling_for
+from holdgate.desk.unknowns import settling_for
 from holdgate.identity.team import operator
 from holdgate.keeper import Secrets
 from holdgate.launch import local

@@ -11,7 +11,7 @@ from holdgate.core.errors import PolicyError, StoreError
 from holdgate.core.places import state_folder
 from holdgate.credentials.errors import SecretError
 from holdgate.credentials.redaction import Redactor
-from holdgate.desk import settling_for
+from holdgate.desk.unknowns import settling_for
 from holdgate.keeper import Secrets
 from holdgate.ledger.books import Books
 from holdgate.store import Store

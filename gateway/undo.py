@@ -12,7 +12,8 @@ from holdgate.core.diffs import diff
 from holdgate.core.errors import HoldgateError
 from holdgate.core.text import quote, shorten, visible
 from holdgate.core.values import Call, Effect, Json, Kind, Verdict, member, to_json
-from holdgate.desk import Approval, Decider, Desk, check_approver
+from holdgate.desk.approvers import Decider, check_approver
+from holdgate.desk.decisions import Approval, Desk
 from holdgate.evidence import readback
 from holdgate.evidence.effects import Effects, Observed
 from holdgate.evidence.files import snapshot

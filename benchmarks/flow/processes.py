@@ -16,7 +16,8 @@ from client import Session
 from policies import Setup
 
 from holdgate.core.places import current_person
-from holdgate.desk import Approval, Decider, Desk
+from holdgate.desk.approvers import Decider
+from holdgate.desk.decisions import Approval, Desk
 from holdgate.identity.tokens import Tokens
 from holdgate.ledger.books import Books
 from holdgate.store.sqlite import SqliteStore

@@ -13,7 +13,8 @@ from holdgate.core.clock import span
 from holdgate.core.errors import HoldgateError, UsageError
 from holdgate.core.loop import run_async
 from holdgate.core.values import Json
-from holdgate.desk import Approval, Decider, Desk, NeedsConfirming, check_approver, confirming_word
+from holdgate.desk.approvers import Decider, check_approver
+from holdgate.desk.decisions import Approval, Desk, NeedsConfirming, confirming_word
 
 _CHOICES = "Approve (y), edit (e), reject (r), ask the assistant (a), or leave it (Enter)"
 

@@ -2,7 +2,7 @@ import click
 
 from holdgate.cli.options import call_ids
 from holdgate.cli.terminal import decider, open_books, say
-from holdgate.desk import Desk
+from holdgate.desk.decisions import Desk
 
 
 @click.command()

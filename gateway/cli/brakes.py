@@ -13,7 +13,7 @@ from holdgate.core.clock import iso
 from holdgate.core.errors import PolicyError
 from holdgate.core.places import current_person
 from holdgate.core.text import visible
-from holdgate.desk import Desk
+from holdgate.desk.decisions import Desk
 from holdgate.ledger.states import State
 
 _WIND_DOWN_SECONDS = 2.0

@@ -13,7 +13,7 @@ from holdgate.cli.terminal import badge, diff_line, say, show, table, text
 from holdgate.core.clock import iso, span
 from holdgate.core.text import shorten, visible_lines
 from holdgate.core.values import Json, to_json
-from holdgate.desk import Desk
+from holdgate.desk.decisions import Desk
 from holdgate.ledger.calls import Record
 
 _BRIEF_CHARACTERS = 2000

@@ -6,7 +6,7 @@ from holdgate.cli import calls
 from holdgate.cli.options import json_option
 from holdgate.cli.terminal import badge, open_books, print_json, say, show, table, text
 from holdgate.core.clock import span
-from holdgate.desk import Desk
+from holdgate.desk.decisions import Desk
 from holdgate.ledger.states import State
 
 

@@ -2,7 +2,7 @@ import click
 
 from holdgate.cli.options import call_ids, ignored_yes_option, json_option
 from holdgate.cli.terminal import decider, open_books, print_json, say
-from holdgate.desk import Desk
+from holdgate.desk.decisions import Desk
 
 
 @click.command()

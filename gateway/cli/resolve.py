@@ -11,7 +11,7 @@ from holdgate.cli.logs import log_to_stderr
 from holdgate.cli.options import call_ids, ignored_yes_option, json_option, yes_option
 from holdgate.core.errors import HoldgateError
 from holdgate.core.loop import run_async
-from holdgate.desk import Desk, confirming_word
+from holdgate.desk.decisions import Desk, confirming_word
 from holdgate.evidence.effects import Observed
 from holdgate.evidence.settling import WORDS
 from holdgate.ledger.calls import Record

@@ -8,7 +8,7 @@ from holdgate.approvals.holds import OPEN, Holds
 from holdgate.cli import calls, terminal
 from holdgate.cli.options import call_ids, json_option
 from holdgate.cli.terminal import badge, diff_line, open_books, say, text
-from holdgate.desk import Desk
+from holdgate.desk.decisions import Desk
 
 
 @click.command()

@@ -16,7 +16,7 @@ from holdgate.config.places import launch_folder
 from holdgate.core.errors import HoldgateError, StoreError
 from holdgate.core.places import current_person
 from holdgate.core.text import visible
-from holdgate.desk import Decider, require_person
+from holdgate.desk.approvers import Decider, require_person
 from holdgate.ledger.books import Books
 
 _COLOURS = {

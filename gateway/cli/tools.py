@@ -15,7 +15,7 @@ from holdgate.core.loop import run_async
 from holdgate.core.places import current_person
 from holdgate.core.text import did_you_mean, quote, visible
 from holdgate.core.values import Json
-from holdgate.desk import require_person
+from holdgate.desk.approvers import require_person
 from holdgate.ledger.books import Books
 from holdgate.pipeline.offerings import pins_of
 

@@ -17,7 +17,8 @@ from holdgate.core.clock import parse_duration
 from holdgate.core.errors import HoldgateError
 from holdgate.core.text import quote, visible
 from holdgate.core.values import Json
-from holdgate.desk import Approval, NeedsConfirming, confirming_word, require_person
+from holdgate.desk.approvers import require_person
+from holdgate.desk.decisions import Approval, NeedsConfirming, confirming_word
 from holdgate.evidence.effects import Observed
 from holdgate.identity.team import NotPermitted, Role
 from holdgate.ledger.calls import Record

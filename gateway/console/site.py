@@ -20,7 +20,8 @@ from holdgate.core.errors import PolicyError
 from holdgate.core.text import shorten, visible, visible_lines
 from holdgate.core.urls import host_and_port, is_loopback, origin_only
 from holdgate.core.values import Person
-from holdgate.desk import Decider, Desk, confirming_word
+from holdgate.desk.approvers import Decider
+from holdgate.desk.decisions import Desk, confirming_word
 from holdgate.identity.settings import ServeSettings
 from holdgate.identity.team import RoleSettings, Team
 from holdgate.ledger.books import Books

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
+from holdgate.core.text import quote
 from holdgate.sandbox import beneath
 
 MAX_BYTES = 8 << 20  # a larger file is known by its size and time alone
@@ -62,3 +63,7 @@ def snapshot(real: str) -> Snapshot:
 def first_changed(fingerprints: Mapping[str, str]) -> str | None:
     """A path that no longer leads to the same place, or whose content is no longer the same."""
     return next((p for p, was in fingerprints.items() if snapshot(os.path.realpath(p)).fingerprint != was), None)
+
+
+def void(changed: str) -> str:
+    return f"{quote(changed)} changed after the call was previewed, so the hold is void. The call can be sent again."

@@ -14,7 +14,8 @@ from holdgate.core.errors import HoldgateError
 from holdgate.core.places import current_person
 from holdgate.core.values import Verdict
 from holdgate.credentials.keychain import find_session_bus
-from holdgate.desk import SENT, Approval, Decider, Desk
+from holdgate.desk.approvers import Decider
+from holdgate.desk.decisions import SENT, Approval, Desk
 from holdgate.ledger.books import Books
 from holdgate.ledger.states import State
 from holdgate.notices import way_in

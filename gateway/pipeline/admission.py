@@ -10,9 +10,8 @@ from holdgate.approvals.waiting import Waiter
 from holdgate.config.live import LiveConfig
 from holdgate.core.errors import HoldgateError, StoreError
 from holdgate.core.values import Effect, Verdict, changes_nothing
-from holdgate.desk import void
 from holdgate.evidence.effects import Effects
-from holdgate.evidence.files import first_changed
+from holdgate.evidence.files import first_changed, void
 from holdgate.judging.basis import basis_of
 from holdgate.judging.briefing import brief
 from holdgate.judging.history import History

@@ -10,7 +10,8 @@ from holdgate.config.live import LiveConfig
 from holdgate.core.errors import HoldgateError
 from holdgate.core.text import can_be_edited
 from holdgate.core.values import Json, Verdict, member
-from holdgate.desk import Approval, Decider, Desk, may_approve
+from holdgate.desk.approvers import Decider, may_approve
+from holdgate.desk.decisions import Approval, Desk
 from holdgate.ledger.books import Books
 from holdgate.ledger.calls import Record
 from holdgate.ledger.states import State

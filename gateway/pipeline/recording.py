@@ -8,7 +8,7 @@ from holdgate.config.live import LiveConfig
 from holdgate.core.errors import HoldgateError
 from holdgate.core.text import shorten
 from holdgate.core.values import LEAVES_THE_MACHINE, Call, Json, Verdict, changes_nothing, member, objects
-from holdgate.desk import settling_for
+from holdgate.desk.unknowns import settling_for
 from holdgate.evidence.effects import Attempt, Observed
 from holdgate.evidence.files import snapshot
 from holdgate.evidence.memory import Failures, Sightings, version_of

@@ -11,48 +11,40 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from holdgate.approvals.brakes import ALL, Brakes, Pause
-from holdgate.approvals.grants import USUAL_USES, Grants, Reach
+from holdgate.approvals.grants import USUAL_USES, Grants
 from holdgate.approvals.holds import Brief, Hold, Holds, not_waiting
-from holdgate.approvals.settings import ApprovalSettings, Channel
 from holdgate.approvals.waiting import is_awaited
 from holdgate.catalog.definition import Definition
-from holdgate.config.live import LiveConfig
 from holdgate.config.load import Config
 from holdgate.core.clock import iso, span
 from holdgate.core.diffs import diff_json
 from holdgate.core.errors import HoldgateError, PolicyError
 from holdgate.core.places import state_folder
-from holdgate.core.text import quote, shorten, visible
-from holdgate.core.values import Call, Json, Person, Verdict
+from holdgate.core.text import shorten, visible
+from holdgate.core.values import Call, Json, Verdict
+from holdgate.desk.approvers import (
+    Decider,
+    check_approver,
+    grantable,
+    require_person,
+    settings_at,
+    still_approvers,
+)
+from holdgate.desk.unknowns import settling_for
 from holdgate.evidence.effects import Observed
-from holdgate.evidence.files import first_changed
-from holdgate.evidence.settling import Settling
+from holdgate.evidence.files import first_changed, void
 from holdgate.flow.memory import memory_of
-from holdgate.identity.team import NotPermitted, Role
 from holdgate.judging.briefing import brief
 from holdgate.judging.judge import Judgement, judge
 from holdgate.keeper import Secrets
 from holdgate.ledger.books import Books
 from holdgate.ledger.calls import Record
 from holdgate.ledger.states import Event, State
-from holdgate.policy.people import GROUP, Quorum
 
 MAX_TEXT = 4000
 SENT = "Approved, and sent to the server."
 
 _PICK_UP_SECONDS = 4.0
-
-
-@dataclass(frozen=True, slots=True)
-class Decider:
-    person: str
-    channel: Channel
-    attended: bool = True  # false for a script
-    claimed_groups: tuple[str, ...] = ()
-
-    @property
-    def who(self) -> Person:
-        return Person(self.person, self.claimed_groups)
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,12 +65,6 @@ class NeedsConfirming(HoldgateError):
 
 def confirming_word(record: Record) -> str:
     return record.effect or "confirm"
-
-
-def require_person(settings: ApprovalSettings, by: Decider) -> None:
-    """Whatever widens a running policy needs a terminal, which a model's tools usually lack."""
-    if not (by.attended or settings.scripted):
-        raise HoldgateError("This needs a person at a terminal. Nothing was changed.")
 
 
 class Desk:
@@ -104,7 +90,7 @@ class Desk:
             now, terms = self.holds.undecided(call_id), edited[2] if edited else hold.brief
             if now.brief != hold.brief or approval.shown not in (None, hold.brief.mark):
                 raise HoldgateError("The call was changed while you were looking at it. Review it again.")
-            record, endorsers = now.record, {} if edited else _still_approvers(config, now)
+            record, endorsers = now.record, {} if edited else still_approvers(config, now)
             check_approver(config, record, terms.quorum, by)
             if by.person in endorsers:
                 raise HoldgateError("You have already approved this call. It is waiting for another person.")
@@ -114,7 +100,7 @@ class Desk:
                 Grants(self._books).exclude(hold.brief.binding)
                 record = self._apply_edit(record, *edited, by)
             if approval.grant_seconds is not None:
-                reach = _granted(config, record, terms, approval.grant_group, by)
+                reach = grantable(config, record, terms, approval.grant_group, by)
                 Grants(self._books).add(record, reach, by.person, approval.grant_seconds, approval.grant_uses)
             if (missing := terms.quorum.people - len(endorsers) - 1) > 0:
                 self.holds.endorse(call_id, endorsers | {by.person: list(by.claimed_groups)})
@@ -173,7 +159,7 @@ class Desk:
         if server not in (None, ALL) and any(pause.server == ALL for pause in brakes.pauses()):
             raise HoldgateError("Every server is paused. Resume them all, then pause the ones that should stay so.")
         for pause in pauses if not by.attended else ():
-            require_person(_settings_at(pause.policy), by)
+            require_person(settings_at(pause.policy), by)
         at = iso(brakes.resume(pauses, by.person))
         return (
             pauses,
@@ -187,7 +173,7 @@ class Desk:
 
     def require_attended(self, record: Record, by: Decider) -> None:
         if not by.attended:
-            require_person(_settings_at(record.caller.policy), by)
+            require_person(settings_at(record.caller.policy), by)
 
     def undecided(self, call_id: str) -> Hold:
         self.holds.expire_overdue()
@@ -259,70 +245,8 @@ class Desk:
         )
 
 
-def check_approver(config: Config, record: Record, quorum: Quorum, by: Decider) -> None:
-    """The role lets a person approve at all, and a rule can narrow that. It binds the operator too."""
-    is_own = by.person == record.caller.person
-    if not config.team.may_decide(by.who, record.caller.person):
-        config.team.require(by.who, Role.APPROVE_OWN if is_own else Role.APPROVE)
-    if not quorum.admits(config.team.names(by.who)) or (is_own and not quorum.self_approval):
-        raise NotPermitted(f"{by.person} cannot approve this call. {quorum.in_words()} It is still held.")
-
-
-def may_approve(config: Config, hold: Hold, by: Decider) -> bool:
-    with suppress(NotPermitted):
-        check_approver(config, hold.record, hold.brief.quorum, by)
-        return True
-    return False
-
-
-def _still_approvers(config: Config, hold: Hold) -> dict[str, list[str]]:
-    return {
-        name: groups
-        for name, groups in hold.endorsers.items()
-        if may_approve(config, hold, Decider(name, "console", claimed_groups=tuple(groups)))
-    }
-
-
-def _granted(config: Config, record: Record, terms: Brief, group: str | None, by: Decider) -> Reach:
-    if terms.reach is None or record.verdict is Verdict.CONFIRM:
-        raise HoldgateError("No grant can cover this call, so it is asked about each time. Nothing was changed.")
-    if group is None:
-        return terms.reach
-    config.team.require(by.who, Role.APPROVE)
-    if (name := GROUP + group.lower().removeprefix(GROUP)) not in config.team.names(record.caller.who):
-        raise HoldgateError(f"{record.caller.person} is not in the group {quote(group)}. Nothing was changed.")
-    if not terms.quorum.self_approval:
-        raise HoldgateError("A grant for a group could cover the approver's own calls, which a rule forbids.")
-    return terms.reach.widened(name)
-
-
-def void(changed: str) -> str:
-    return f"{quote(changed)} changed after the call was previewed, so the hold is void. The call can be sent again."
-
-
 def _check_confirmed(by: Decider, approval: Approval) -> None:
     if by.channel in ("client", "desktop"):
         raise HoldgateError("This call has to be confirmed in the console or a terminal. It is still held.")
     if not approval.confirmed:
         raise NeedsConfirming("This call needs confirming. It is still held.")
-
-
-def settling_for(books: Books, live: LiveConfig | None = None) -> Settling:
-    """A dead gateway's call may have been made under any policy."""
-
-    def channels(record: Record) -> list[str]:
-        if live and record.caller.policy == str(live.last_valid.path):
-            return live.last_valid.settings.notifications.channels
-        try:
-            return Config(Path(record.caller.policy), "").settings.notifications.channels
-        except PolicyError:
-            return ["desktop"]
-
-    return Settling(books, channels)
-
-
-def _settings_at(policy: str) -> ApprovalSettings:
-    try:
-        return Config(Path(policy), "").settings.approvals
-    except PolicyError:
-        return ApprovalSettings()
