@@ -14,6 +14,7 @@ Frame = dict[str, Any]
 RequestId = int | str
 
 MAX_DEPTH = 128
+MAX_VALUES = 2_000_000
 
 PARSE_ERROR = -32700
 INVALID_REQUEST = -32600
@@ -54,6 +55,8 @@ class FrameError(Exception):
 
 def decode(line: bytes) -> Frame:
     """Read one frame, or raise `FrameError`."""
+    if has_more_values(line, MAX_VALUES):
+        raise FrameError(f"it has more than {MAX_VALUES:,} JSON values", INVALID_REQUEST, line, line)
     try:
         frame = parse_json(line.decode("utf-8-sig"))
     except ValueError as error:
@@ -70,7 +73,7 @@ def has_more_values(line: bytes, most: int) -> bool:
     def count(text: bytes) -> int:
         return text.count(b",") + text.count(b"{") + text.count(b"[")
 
-    if count(line) <= most:
+    if len(line) <= most or count(line) <= most:
         return False
     between = line.replace(b"\\\\", b"").replace(b'\\"', b"").split(b'"', 4 * most)[::2]
     return count(b"".join(between)) > most

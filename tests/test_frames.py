@@ -117,3 +117,13 @@ def test_damage_gives_a_frame_or_a_frame_error(noise, start, length):
         assert decode(line[:start] + noise + line[start + length :])["jsonrpc"] == "2.0"
     except FrameError as error:
         assert str(error)
+
+
+def test_values_are_counted_outside_strings_only():
+    def frame(value):
+        return b'{"jsonrpc":"2.0","id":1,"result":{"a":%b}}' % value
+
+    assert decode(frame(b'"%b"' % (b"," * 2_100_000)))["id"] == 1
+    with pytest.raises(FrameError, match="more than 2,000,000") as refused:
+        decode(frame(b"[%b0]" % (b"0," * 2_100_000)))
+    assert refused.value.id == 1

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from holdgate.adapters.frames import parse_json
+from holdgate.adapters.frames import MAX_VALUES, has_more_values, parse_json
 from holdgate.core.values import Json, member, objects
 from holdgate.policy.arguments import Gap, items, lookup
 from holdgate.policy.destinations import Destination
@@ -120,7 +120,9 @@ def _texts(result: Json) -> Iterator[str]:
 
 
 def _parsed(text: str) -> Any:
+    if text[:64].lstrip()[:1] not in ("{", "[") or has_more_values(text.encode(errors="replace"), MAX_VALUES):
+        return text
     try:
-        return parse_json(text) if text[:64].lstrip()[:1] in ("{", "[") else text
+        return parse_json(text)
     except ValueError:
         return text
