@@ -15,7 +15,6 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from functools import partial
 from http.client import HTTPResponse
 from pathlib import Path
 from typing import NamedTuple
@@ -26,7 +25,7 @@ from harness import HERE, HOLDGATE, print_table
 sys.path.append(str(HERE.parent / "tests"))
 from support.hosts import Host
 from support.served import POST
-from support.wire import PATIENCE, eventually
+from support.wire import PATIENCE, Result, eventually
 from support.world import ALLOW_ALL, World, tool
 
 MIB = 1 << 20
@@ -128,6 +127,11 @@ def client_frame(world, size):
 @limit("A server's frame, bytes", 64 * MIB, "67,108,864 bytes", margin=200)
 def server_frame(world, size):
     return said(wire := world.connect(), {"result": wire.run(f"result = text('a' * {size})")})
+
+
+@limit("Values in a frame", 2_000_000, "2,000,000 JSON values", margin=10)
+def frame_values(world, count):
+    return raw_call(quiet(world).connect(), b"{%b}" % b",".join(b'"%d":0' % n for n in range(count)))
 
 
 @limit("Nesting in a frame", 128, "128 levels")
@@ -440,13 +444,18 @@ VALUES = {
 def as_result(result: Callable[[int], dict]) -> Callable:
     def prepare(world, wire, size):
         (world.stage / "result").write_text(json.dumps(result(size)))
-        return lambda: wire.run("result = json.loads((FOLDER / 'result').read_text())")
+        code = "result = json.loads((FOLDER / 'result').read_text())"
+        return lambda: wire.request("tools/call", {"name": "run", "arguments": {"code": code}})
 
     return prepare
 
 
 def as_call(name: str, arguments: Callable[[World, int], dict]) -> Callable:
-    return lambda world, wire, size: partial(wire.call, name, **arguments(world, size))
+    def prepare(world, wire, size):
+        params = {"name": name, "arguments": arguments(world, size)}
+        return lambda: wire.request("tools/call", params)
+
+    return prepare
 
 
 def shapes() -> Iterator[tuple[str, Callable]]:
@@ -477,11 +486,12 @@ def try_shape(prepare: Callable, most: int, tries: int = 2) -> list[str]:
             (wire := world.connect()).run("result = text('Some words for later calls to be compared with.')")
             send = prepare(world, wire, size)
             before = cost.seconds()
-            result = send()
-            assert result.state in ("succeeded", "input_required") or "limit" in result.text, result.reason
+            reply = send()
+            is_refused = "error" in reply or Result(reply["result"]).state not in ("succeeded", "input_required")
+            assert not is_refused or "JSON values" in json.dumps(reply), json.dumps(reply)
             assert wire.call("echo").state == "succeeded"
             times.append(cost.seconds() - before)
-            cells.append(f"{times[-1]:.2f} s, {cost.peak / 1e6:,.0f} MB" + ", denied" * (result.state == "denied"))
+            cells.append(f"{times[-1]:.2f} s, {cost.peak / 1e6:,.0f} MB" + ", refused" * is_refused)
     if times[1] <= MOST_GROWTH * max(times[0], NOISE_SECONDS):
         return cells
     assert tries > 1, " grew to ".join(cells)
