@@ -23,6 +23,7 @@ import psutil
 from harness import HERE, HOLDGATE, print_table
 
 sys.path.append(str(HERE.parent / "tests"))
+from support import wire as wires
 from support.hosts import Host
 from support.served import POST
 from support.wire import PATIENCE, Result, eventually
@@ -30,7 +31,7 @@ from support.world import ALLOW_ALL, World, tool
 
 MIB = 1 << 20
 MOST_MEMORY = 4096 * MIB
-REFUSAL_SECONDS = 10
+MOST_SECONDS, REFUSAL_SECONDS = 60, 10  # of processor time
 MOST_GROWTH, NOISE_SECONDS = 7, 0.1  # four times the input: 4 is linear, and 16 is quadratic
 
 
@@ -49,7 +50,7 @@ class Cost:
                 self._ticks[process.pid] = sum(process.cpu_times()[:2])
                 peak = int(Path(f"/proc/{process.pid}/status").read_text().split("VmHWM:")[1].split()[0]) << 10
                 self.peak = max(self.peak, peak)
-                if peak > MOST_MEMORY or self._ticks[process.pid] > 2 * PATIENCE:
+                if peak > MOST_MEMORY or self._ticks[process.pid] > MOST_SECONDS:
                     self.problem = "over the cap on memory or time"
                     process.kill()
         return sum(self._ticks.values())
@@ -500,6 +501,7 @@ def try_shape(prepare: Callable, most: int, tries: int = 2) -> list[str]:
 
 def main(words: list[str]) -> int:
     most = int(words.pop(0)) * MIB if words and words[0].isdecimal() else 2 * MIB
+    wires.PATIENCE = 3 * MOST_SECONDS
     resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
     tables = {
         ("Limit", "Works at", "Refused at"): [(each.name, try_limit, each) for each in LIMITS],

@@ -36,7 +36,7 @@ def test_a_merged_server_with_no_such_command_is_named_and_changes_no_other_name
     whole, broken = world.connect("p q"), world.connect("gone q p")
     assert whole.tools().keys() == broken.tools().keys() == {"p__lookup", "q__lookup", "holdgate_continue"}
     said = broken.greeting["result"]["instructions"]
-    assert '"gone" is not available' in said and "no-such-program" in said
+    assert '"gone" is not available' in said and "holdgate doctor" in said
     sources = [broken.call(f"{name}__lookup")["_meta"]["holdgate/trust"]["source"] for name in "pq"]
     assert sources == ["p/lookup", "q/lookup"]
 
