@@ -46,3 +46,7 @@ bench-flow: setup .cache/agentdojo/installed
 lock: setup
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
 		--all-extras --group dev $(ARGS) pyproject.toml -o constraints.txt
+
+.PHONY: soak
+soak: setup
+	@$(BIN)/python scripts/soak $(ARGS)

@@ -1,0 +1,27 @@
+"""Mixed calls from six clients while things break, then checks against the server's own record; see docs/soak.md.
+
+`soak.py` runs it. `traffic.py`, `person.py` and `faults.py` act, and `checks.py` and `leaks.py` judge.
+"""
+
+import argparse
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+sys.path.append(str(Path(__file__).parents[2] / "tests"))
+from report import report
+from soak import Soak
+from stage import Stage
+
+parser = argparse.ArgumentParser("soak", description=__doc__.splitlines()[0])
+parser.add_argument("--seconds", type=int, default=600, help="default: 600; under 60, some kinds may not occur")
+parser.add_argument("--seed", type=int, default=1, help="default: 1")
+options = parser.parse_args()
+
+folder = Path(tempfile.mkdtemp(prefix="holdgate-soak-")).resolve()
+print(f"Soaking for {options.seconds} s with seed {options.seed}, in {folder}", flush=True)
+soak = Soak(Stage(folder), options.seed)
+if not report(soak, soak.run(options.seconds)):
+    sys.exit(f"The store, the server's journal and the log are kept in {folder}.")
+shutil.rmtree(folder)

@@ -1,0 +1,98 @@
+"""What goes wrong. Each fault gives whether it took place, and undoes itself if it is one that lasts.
+
+There are three decks, which are played at the same time, so that faults overlap.
+"""
+
+import resource
+import signal
+import time
+from contextlib import suppress
+from functools import partial
+
+import apsw
+import psutil
+from stage import SERVER, TIGHT, USUAL
+
+
+class Faults:
+    def __init__(self, stage, clients, console):
+        self._stage, self._clients = stage, clients
+        self._gateways, self._console = list(dict.fromkeys(client.gateway for client in clients)), console
+        run, serve = ([g for g in self._gateways if how in g.argv and not g.lasting] for how in ("run", "serve"))
+        processes = {
+            "server killed": partial(self._signal_server, signal.SIGKILL),
+            "server frozen": partial(self._signal_server, signal.SIGSTOP),
+            "stdio gateway killed": partial(self._end, run, signal.SIGKILL),
+            "HTTP gateway killed": partial(self._end, serve, signal.SIGKILL),
+            "gateway terminated": partial(self._end, run + serve, signal.SIGTERM),
+            "console killed": partial(self._end, [console], signal.SIGKILL),
+            "HTTP session ended": self._end_session,
+        }
+        store = {
+            "store locked briefly": partial(self._lock_store, 1),
+            "store locked past its timeout": partial(self._lock_store, 6),
+            "disk full": self._fill_disk,
+        }
+        policy = {
+            "policy tightened": partial(self._change_policy, TIGHT),
+            "policy invalid": partial(self._change_policy, {}),
+            "server's settings changed": self._change_server,
+        }
+        self.decks = [Deck(stage, processes, pause=2.5), Deck(stage, store, pause=9), Deck(stage, policy, pause=9)]
+
+    def _signal_server(self, number, draw):
+        with suppress(psutil.NoSuchProcess):
+            gateway = draw.choice([each for each in self._gateways if each.is_alive])
+            for process in psutil.Process(gateway.process.pid).children(recursive=True):
+                if process.cmdline()[1:2] == [SERVER]:
+                    process.send_signal(number)
+                    return True
+        return False
+
+    def _end(self, gateways, number, draw):
+        if is_up := (gateway := draw.choice(gateways)).process in gateway.on_duty:
+            gateway.end(number)
+        return is_up
+
+    def _end_session(self, draw):
+        (client,) = (c for c in self._clients if c.gateway.lasting and c.gateway.port and c.era == "handshake")
+        return client.end_session()
+
+    def _lock_store(self, seconds, draw):
+        with self._stage.store(apsw.SQLITE_OPEN_READWRITE) as database:
+            database.execute("BEGIN IMMEDIATE")
+            time.sleep(seconds)
+        return True
+
+    def _fill_disk(self, draw):
+        """Under a limit on the size of files, writes fail as they do on a full disk. It comes and goes."""
+        for _ in range(8):
+            for limit in (4096, resource.RLIM_INFINITY):
+                for gateway in (each for each in (*self._gateways, self._console) if each.is_alive):
+                    with suppress(ProcessLookupError):
+                        resource.prlimit(gateway.process.pid, resource.RLIMIT_FSIZE, (limit, resource.RLIM_INFINITY))
+                time.sleep(draw.uniform(0, 0.4))
+        return True
+
+    def _change_policy(self, verdicts, draw):
+        self._stage.enact(verdicts)
+        time.sleep(draw.uniform(1.5, 3))
+        self._stage.enact(USUAL)
+        return True
+
+    def _change_server(self, draw):
+        self._stage.server(env={"GENERATION": str(draw.getrandbits(32))})
+        return True
+
+
+class Deck:
+    """Plays every fault once, in a shuffled order, before any comes again."""
+
+    def __init__(self, stage, faults, pause):
+        self.faults, self.pause = faults, pause
+        self._history, self._left = stage.history, []
+
+    def step(self, draw):
+        self._left = self._left or draw.sample(list(self.faults), len(self.faults))
+        if self.faults[self._left[-1]](draw):
+            self._history.count(self._left.pop())

@@ -1,0 +1,57 @@
+"""What the clients ask for: new calls, the same calls again, and cancellations."""
+
+import time
+from collections import deque
+
+from history import Call
+
+TOOLS = {"read": 50, "write": 25, "send": 12, "pay": 8, "wipe": 5}  # how often, like the next
+ENDINGS = {"reply": 88, "slow": 7, "error": 2, "late": 1.5, "silence": 1.5}
+TARGETS = 40  # few enough that calls meet at one
+
+MOVES = ("new call", "identical retry", "another client's call", "holdgate_continue", "cancellation")
+
+
+class Traffic:
+    def __init__(self, stage):
+        self._stage = stage
+        self._recent = deque(maxlen=12)  # of every client; some are still under way
+
+    def step(self, client, draw):
+        call, is_shared = self._new_call(draw), draw.random() < 0.08
+        if is_shared and self._recent:
+            self._send(client, draw, "another client's call", draw.choice(list(self._recent)))
+            return
+        if call.tool != "read":
+            self._recent.append(call)
+        status = self._send(client, draw, "new call", call)
+        for _ in range(3):
+            is_held = status.get("state") == "input_required"
+            if draw.random() > (0.7 if is_held or status.get("state") in (None, "unresolved") else 0.08):
+                break
+            if is_held and draw.random() < 0.5:
+                status = self._send(client, draw, "holdgate_continue", call, status["id"])
+            else:
+                status = self._send(client, draw, "identical retry", call)
+
+    def _send(self, client, draw, move, call, held_id=None):
+        time.sleep(draw.uniform(0, 0.2))
+        cancel_after = draw.choice([0, 0.002, 0.01, 0.2]) if draw.random() < 0.1 else None
+        if not (request := client.call(call, held_id, cancel_after)):
+            time.sleep(1)
+            return {}
+        self._stage.history.count(move)
+        return request.status
+
+    def _new_call(self, draw):
+        tool, ending, target = _pick(draw, TOOLS), _pick(draw, ENDINGS), draw.randrange(TARGETS)
+        arguments = {"ref": f"{draw.getrandbits(48):012x}", "ending": ending}
+        if tool == "write":  # its error would be taken to mean that nothing was written
+            arguments |= {"path": f"{self._stage.notes}/{target}.txt", "ending": ending.replace("error", "reply")}
+        elif tool in ("send", "pay"):
+            arguments["to"] = f"user{target}"
+        return Call.of(tool, arguments)
+
+
+def _pick(draw, weights):
+    return draw.choices(list(weights), list(weights.values()))[0]
