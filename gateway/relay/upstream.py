@@ -136,11 +136,19 @@ class Upstream:
         except ServerError as error:
             self._back_off(error)
             raise
+        try:
+            await self._tell_again()
+        except ServerError as error:  # a server that has heard only part of it must get no call
+            if self._channel:
+                await self._stop(str(error))
+                self._back_off(error)
+            raise
+
+    async def _tell_again(self) -> None:
         for frame in list(self._replay.values()):
             if "id" not in frame:
                 self.tell(frame)
             elif "error" in await self._send(frame) and frame["method"] == "initialize":
-                await self._stop("The server refused the handshake after a restart.")
                 raise ServerError("The server was restarted and refused the handshake. Reconnect the client.")
         for request_id, pending in self._pending.items():
             self.tell(pending.frame | {"id": request_id})  # only subscriptions outlast a server
