@@ -15,7 +15,7 @@ from soak import Soak
 from stage import Stage
 
 parser = argparse.ArgumentParser("soak", description=__doc__.splitlines()[0])
-parser.add_argument("--seconds", type=int, default=600, help="default: 600; under 60, some kinds may not occur")
+parser.add_argument("--seconds", type=int, default=600, help="default: 600; under 90, some kinds may not occur")
 parser.add_argument("--seed", type=int, default=1, help="default: 1")
 options = parser.parse_args()
 

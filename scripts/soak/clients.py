@@ -24,7 +24,7 @@ class Gateway:
     def __init__(self, stage, name, *args, lasting=False):
         self.stage, self.name, self.argv, self.lasting = stage, name, [HOLDGATE, *args], lasting
         self.process = self.port = self._pipes = None
-        self.on_duty = set()  # its processes that got through their start, and that the soak has not ended
+        self.started, self.ended = set(), set()  # its processes that got through their start; those that the soak ended
         self._lock = threading.Lock()
 
     @property
@@ -50,12 +50,11 @@ class Gateway:
                     process.communicate()
                     return False
                 self.process, self.port = process, int(found[1])
-                self.on_duty.add(process)
+                self.started.add(process)
             return True
 
     def end(self, signal):
-        process = self.process
-        self.on_duty.discard(process)
+        self.ended.add(process := self.process)
         process.send_signal(signal)
         process.wait(PATIENCE)
 
@@ -99,7 +98,7 @@ class Client:
         if self.era == "handshake":
             with suppress(OSError):
                 wire.send(method="notifications/initialized")
-        self.gateway.on_duty.add(wire.process)
+        self.gateway.started.add(wire.process)
         return wire
 
     def _ask(self, wire, method, params, call=None, cancel_after=None):

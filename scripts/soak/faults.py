@@ -36,9 +36,10 @@ class Faults:
         policy = {
             "policy tightened": partial(self._change_policy, TIGHT),
             "policy invalid": partial(self._change_policy, {}),
-            "server's settings changed": self._change_server,
+            "servers restarted by an edit": self._change_server,
+            "servers slow to restart": self._restart_slowly,
         }
-        self.decks = [Deck(stage, processes, pause=2.5), Deck(stage, store, pause=9), Deck(stage, policy, pause=9)]
+        self.decks = [Deck(stage, processes, pause=2.5), Deck(stage, store, pause=9), Deck(stage, policy, pause=7)]
 
     def _signal_server(self, number, draw):
         with suppress(psutil.NoSuchProcess):
@@ -50,7 +51,7 @@ class Faults:
         return False
 
     def _end(self, gateways, number, draw):
-        if is_up := (gateway := draw.choice(gateways)).process in gateway.on_duty:
+        if is_up := (gateway := draw.choice(gateways)).process in gateway.started - gateway.ended:
             gateway.end(number)
         return is_up
 
@@ -82,6 +83,13 @@ class Faults:
 
     def _change_server(self, draw):
         self._stage.server(env={"GENERATION": str(draw.getrandbits(32))})
+        return True
+
+    def _restart_slowly(self, draw):
+        (flag := self._stage.journal.with_name("start-slowly")).touch()
+        self._change_server(draw)
+        time.sleep(2)
+        flag.unlink()
         return True
 
 

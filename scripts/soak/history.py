@@ -65,9 +65,9 @@ class History:
         self.counts = Counter()
         self._lock = threading.Lock()
 
-    def count(self, what):
+    def count(self, *kinds):
         with self._lock:
-            self.counts[what] += 1
+            self.counts.update(kinds)
 
     @contextmanager
     def approving(self, call_id, call):

@@ -14,7 +14,7 @@ import httpx2
 from clients import PATIENCE
 from history import Call
 
-DECISIONS = [f"{what} {where}" for where in ("at the console", "in a terminal") for what in ("approve", "reject")]
+DECISIONS = ("approve", "reject", "resolve", "at the console", "in a terminal")
 
 _WAITING = """
     SELECT id, state, name, arguments FROM calls WHERE id IN (SELECT call_id FROM holds) AND state = 'input_required'
@@ -52,7 +52,7 @@ class Person:
         for call_id, call, action, finding in agenda:
             with history.approving(call_id, call) if action == "approve" else nullcontext():
                 if do(action, call_id, finding):
-                    history.count(f"{action} {where}")
+                    history.count(action, where)
 
     def _type(self, action, call_id, finding):
         return self._stage.command(action, call_id, "--yes", *(["--as", finding] if finding else [])).returncode == 0

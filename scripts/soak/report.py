@@ -18,7 +18,7 @@ def report(soak, promises):
         "Requests": (Counter(each.call.tool for each in history.requests if each.call), TOOLS),
         "Of which": (history.counts, MOVES),
         "Run by the server": (ran, [tool for tool in TOOLS if tool != "wipe"]),
-        "Decisions": (history.counts, [*DECISIONS, "resolve at the console"]),
+        "Decisions": (history.counts, DECISIONS),
         "States reached": (reached, ("input_required", *OUTCOMES)),
         "Faults": (history.counts, [name for deck in soak.decks for name in deck.faults]),
     }

@@ -21,8 +21,12 @@ RESULTS = {
 }
 
 
+def is_stateless(request):
+    return "io.modelcontextprotocol/protocolVersion" in request.get("params", {}).get("_meta", {})
+
+
 def reply(request, result):
-    if "io.modelcontextprotocol/protocolVersion" in request.get("params", {}).get("_meta", {}):
+    if is_stateless(request):
         result = result | {"resultType": "complete"}
     os.write(1, json.dumps({"jsonrpc": "2.0", "id": request["id"], "result": result}).encode() + b"\n")
 
@@ -40,8 +44,12 @@ def run(request, journal):
 def main():
     resource.setrlimit(resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)  # the gateway's full disk is not its own
     journal = os.open(sys.argv[1], os.O_WRONLY | os.O_APPEND)
+    time.sleep(DELAYS["late"] * Path(sys.argv[1]).with_name("start-slowly").exists())
+    has_shaken_hands = False
     for frame in map(json.loads, sys.stdin.buffer):
-        if frame.get("method") == "tools/call":
+        has_shaken_hands |= frame["method"] == "notifications/initialized"
+        if frame["method"] == "tools/call":
+            assert has_shaken_hands or is_stateless(frame), "A call came before the handshake had ended."
             run(frame, journal)
         elif "id" in frame:
             reply(frame, RESULTS.get(frame["method"], {}))

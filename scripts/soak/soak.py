@@ -99,7 +99,7 @@ class Soak:
 
     def _crashes(self):
         for gateway in self.gateways:
-            for process in (each for each in gateway.on_duty if each.poll() is not None):
+            for process in (each for each in gateway.started - gateway.ended if each.poll() is not None):
                 yield f"{gateway.name} ended by itself, with status {process.returncode}"
 
 
