@@ -5,6 +5,7 @@
 
 import argparse
 import shutil
+import signal
 import sys
 import tempfile
 from pathlib import Path
@@ -19,6 +20,7 @@ parser.add_argument("--seconds", type=int, default=600, help="default: 600; unde
 parser.add_argument("--seed", type=int, default=1, help="default: 1")
 options = parser.parse_args()
 
+signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that its gateways are ended too
 folder = Path(tempfile.mkdtemp(prefix="holdgate-soak-")).resolve()
 print(f"Soaking for {options.seconds} s with seed {options.seed}, in {folder}", flush=True)
 soak = Soak(Stage(folder), options.seed)

@@ -1,6 +1,6 @@
 """The person, who approves, rejects or ignores each hold, and truthfully settles unknown outcomes.
 
-They work at two consoles and in a terminal at once, so their decisions sometimes race.
+They work at two consoles at once, so their decisions sometimes race. One call in ten is left for the terminal.
 """
 
 import json
@@ -16,6 +16,7 @@ from history import Call
 
 DECISIONS = ("approve", "reject", "resolve", "at the console", "in a terminal")
 
+# Holds, and calls that have been unresolved for long enough that a server would have journalled them.
 _WAITING = """
     SELECT id, state, name, arguments FROM calls WHERE id IN (SELECT call_id FROM holds) AND state = 'input_required'
     UNION ALL
@@ -31,28 +32,29 @@ class Person:
     def at_console(self, browser, draw):
         with suppress(httpx2.TransportError):  # it was killed
             if browser.sign_in():
-                self._work(self._agenda(draw)[:4], "at the console", browser.press)
+                self._work("at the console", browser.press, draw)
 
     def in_terminal(self, draw):
-        self._work(self._agenda(draw)[:1], "in a terminal", self._type)
+        self._work("in a terminal", self._type, draw)
 
-    def _agenda(self, draw):
-        agenda = []
-        for call_id, state, name, text in self._stage.sql(_WAITING, time.time()):
-            call = Call.of(json.loads(name), arguments := json.loads(text))
-            if state == "unresolved":
-                has_run = arguments["ref"] in self._stage.journal.read_text()
-                agenda.append((call_id, call, "resolve", "effect_matches" if has_run else "no_effect_observed"))
-            elif action := random.Random(f"{self._seed} {call}").choice([*["approve"] * 6, *["reject"] * 3, None]):
-                agenda.append((call_id, call, action, None))
-        return draw.sample(agenda, len(agenda))
-
-    def _work(self, agenda, where, do):
-        history = self._stage.history
-        for call_id, call, action, finding in agenda:
+    def _work(self, where, do, draw):
+        agenda, history = list(self._agenda(where)), self._stage.history
+        for call_id, call, action, finding in draw.sample(agenda, min(len(agenda), 3)):
             with history.approving(call_id, call) if action == "approve" else nullcontext():
                 if do(action, call_id, finding):
                     history.count(action, where)
+
+    def _agenda(self, where):
+        for call_id, state, name, text in self._stage.sql(_WAITING, time.time()):
+            call = Call.of(json.loads(name), arguments := json.loads(text))
+            mind = random.Random(f"{self._seed} {arguments['ref']}")  # the same each time that they look
+            if where != ("in a terminal" if mind.random() < 0.1 else "at the console"):
+                continue
+            if state == "unresolved":
+                has_run = arguments["ref"] in self._stage.journal.read_text()
+                yield call_id, call, "resolve", "effect_matches" if has_run else "no_effect_observed"
+            elif action := mind.choice([*["approve"] * 6, *["reject"] * 3, None]):
+                yield call_id, call, action, None
 
     def _type(self, action, call_id, finding):
         return self._stage.command(action, call_id, "--yes", *(["--as", finding] if finding else [])).returncode == 0

@@ -25,7 +25,7 @@ def report(soak, promises):
     missing = []
     for title, (counts, kinds) in tables.items():
         print(f"{title}: {', '.join(f'{kind} {counts[kind]:,}' for kind in kinds)}")
-        missing += (f"{title}: no {kind}" for kind in kinds if not counts[kind])
+        missing += (f"{title}: {kind}" for kind in kinds if not counts[kind])
     calls = sum(each.call is not None for each in history.requests)
     entries = stage.sql("SELECT count(*) FROM ledger")[0][0]
     faults = sum(history.counts[name] for name in tables["Faults"][1])

@@ -39,7 +39,7 @@ class Soak:
         actors = [
             *((partial(traffic.step, client), 0) for client in self.clients * REQUESTS_AT_ONCE),
             *((partial(person.at_console, Browser(stage, each)), 0.3) for each in (console, lasting_http)),
-            (person.in_terminal, 2),
+            (person.in_terminal, 1),
             *((deck.step, deck.pause) for deck in self.decks),
         ]
         self._actors = [(step, pause, random.Random(f"{seed} {n}")) for n, (step, pause) in enumerate(actors)]
