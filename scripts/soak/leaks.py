@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import psutil
 
-# For caches that have a bound, such as SQLite's 2 MiB of pages, and for what the allocator keeps after a peak.
+# For caches that have a bound, garbage that is not yet collected, and what the allocator keeps after a peak.
 MEMORY_ALLOWANCE = 4 << 20
 
 _PR_SET_CHILD_SUBREAPER = 36
