@@ -11,6 +11,7 @@ from typing import Any
 from holdgate.adapters.stdio import StdioPeer
 from holdgate.config.live import LiveConfig, LivePolicy
 from holdgate.config.load import Config
+from holdgate.core import leases
 from holdgate.core.errors import HoldgateError, ServerError
 from holdgate.core.loop import settle_in
 from holdgate.core.places import state_folder
@@ -49,6 +50,7 @@ class Gateway:
         self._settling = settling_for(books)
         self._last_warning = ""
         books.store.limit_waits()
+        leases.clear_dead(books.store.folder)
         if policy.last_valid.policy.is_on_trial:
             log.warning("Some or all of the policy is NOT ENFORCED, and only reports. See `holdgate status`.")
 

@@ -1,5 +1,7 @@
 """Faults that strike at one exact moment. `make soak` finds such moments by chance."""
 
+import os
+
 from support.wire import eventually
 
 
@@ -39,3 +41,15 @@ def test_a_restarted_server_that_misses_its_handshake_gets_no_call(world):
     world.spec(stalls=False)
     eventually(lambda: wire.call("echo").state == "succeeded")
     assert len(world.received("notifications/initialized")) == 2
+
+
+def test_a_killed_gateways_leases_are_cleared_and_a_living_ones_are_not(world):
+    living, killed = world.puppet().connect(), world.connect()
+    living.call("echo")
+    killed.call("echo")
+    killed.kill()
+    before = set(world.state.glob("leases/*"))
+    for path in before:
+        os.utime(path, (0, 0))
+    world.connect()
+    assert len(before & set(world.state.glob("leases/*"))) == len(before) / 2

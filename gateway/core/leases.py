@@ -2,7 +2,9 @@
 
 import fcntl
 import secrets
+import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 REMOTE = "remote "  # starts the name that stands for a remote server's process, which may always be alive
@@ -35,3 +37,11 @@ def is_held(state: Path, name: str) -> bool:
         return False
     path.unlink(missing_ok=True)
     return False
+
+
+def clear_dead(state: Path) -> None:
+    """The files that killed processes left. A new one may not be locked yet."""
+    for path in state.glob("leases/*"):
+        with suppress(OSError):
+            if path.stat().st_mtime < time.time() - 60:
+                is_held(state, path.name)

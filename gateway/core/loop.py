@@ -10,6 +10,8 @@ from typing import Any, TypeVar
 
 T = TypeVar("T")
 
+_COLLECT_SECONDS = 60
+
 
 def run_async(work: Coroutine[Any, Any, T], *, on_stdio: bool = False) -> T:
     """epoll refuses a file or /dev/null as standard input. poll() takes them, but is slower with many sockets."""
@@ -23,3 +25,10 @@ def settle_in() -> None:
     """For a process that will run for long. What is loaded by now lives as long as it does."""
     gc.freeze()
     gc.set_threshold(5000)
+    _collect_regularly()
+
+
+def _collect_regularly() -> None:
+    """Ended sessions and replaced policies are old cycles, which Python by itself collects only rarely."""
+    gc.collect()
+    asyncio.get_running_loop().call_later(_COLLECT_SECONDS, _collect_regularly)

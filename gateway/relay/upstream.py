@@ -30,6 +30,7 @@ _FIRST_DELAY, _LONGEST_DELAY = 0.25, 30.0  # before the second restart in a row,
 _WORTH_WAITING = 5.0  # a request waits out a delay up to this long, and is otherwise refused
 _STABLE_AFTER = 60.0  # a server that ran this long starts with a clean slate
 _STARTS_PER_REQUEST = 4
+_MOST_ABANDONED = 1024
 _PROBE_SECONDS = 2.0
 _DRAIN_SECONDS = 5.0
 
@@ -271,6 +272,8 @@ class Upstream:
         if (pending := self._pending.get(request_id)) and pending.frame["method"] != "initialize":
             if pending.origin and pending.origin.on_late_reply:
                 self._abandoned[request_id] = pending.origin.on_late_reply
+                if len(self._abandoned) > _MOST_ABANDONED:  # that call stays unresolved
+                    del self._abandoned[next(iter(self._abandoned))]
             notice = notice or notification("notifications/cancelled")
             self.tell(notice | {"params": member(notice, "params") | {"requestId": request_id}})
 

@@ -1,7 +1,6 @@
 """Listening, until a signal begins the drain."""
 
 import asyncio
-import gc
 import resource
 import signal
 import socket
@@ -28,7 +27,6 @@ MAX_CONNECTIONS = 8192
 HEADER_SECONDS = 10
 
 _KEEP_ALIVE_SECONDS = 75  # longer than load balancers keep theirs, so that they are the ones to close
-_COLLECT_SECONDS = 60
 
 
 class _Protocol(H11Protocol):
@@ -85,12 +83,6 @@ def settings_for(site: Site, front: Front) -> uvicorn.Config:
     return settings
 
 
-def _collect_regularly() -> None:
-    """Ended sessions and replaced policies are old cycles, which Python by itself collects only rarely."""
-    gc.collect()
-    asyncio.get_running_loop().call_later(_COLLECT_SECONDS, _collect_regularly)
-
-
 class Serving:
     """With no gateway, it is only a console, and ends when nobody has used it for a while."""
 
@@ -109,7 +101,6 @@ class Serving:
                 resource.RLIMIT_NOFILE, (min(most := resource.getrlimit(resource.RLIMIT_NOFILE)[1], 1 << 16), most)
             )
         settle_in()
-        _collect_regularly()
         serving = asyncio.create_task(self._server.serve([listener]))
         endings = [serving, asyncio.create_task(signalled.wait())]
         while not (await asyncio.wait(endings, timeout=TICK_SECONDS, return_when=asyncio.FIRST_COMPLETED))[0]:
