@@ -11,7 +11,7 @@ from holdgate.config.load import Config
 from holdgate.config.server import Server
 from holdgate.core.text import quote, shorten, visible
 from holdgate.core.values import Call, Caller, Json, Verdict, digest
-from holdgate.flow.links import links_in, links_within
+from holdgate.flow.links import at_most, links_in, links_within
 from holdgate.flow.memory import Memory, subject_of
 from holdgate.flow.reading import strings_in
 from holdgate.ledger.calls import Record
@@ -70,8 +70,8 @@ class FlowCheck:
         texts = [*strings_in([_found(call, name, schema) for name in profile.with_role(Role.CONTENT)], keys=True)]
         if texts and not named and is_exempt():
             texts = []
-        urls += (links := [link for text in texts for link in links_in(text)])
-        links += (link for url in urls for link in links_within(url))
+        urls += (links := [*at_most(link for text in texts for link in links_in(text))])
+        links += at_most(link for url in urls for link in links_within(url))
         linked = (_destination_of(link) for link in dict.fromkeys(links))
         doubtful = [each for each in dict.fromkeys([*named, *linked]) if not self._is_vouched(each)]  # 1
         findings = [self._unvouched(each, is_named=each in named) for each in doubtful[:_LISTED]]
