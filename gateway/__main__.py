@@ -1,5 +1,6 @@
 import atexit
 import gc
+import os
 import sys
 
 
@@ -9,6 +10,7 @@ def main() -> None:
             "Holdgate does not run on Windows itself, which has no sandbox that it can use. Install it in WSL2,"
             " and have your client start `wsl.exe holdgate run SERVER`."
         )
+    os.environ["PYDANTIC_DISABLE_PLUGINS"] = "__all__"  # no other installed package gets to see or change a policy
     gc.set_threshold(500_000)  # starting makes little garbage, and ending needs none collected
     atexit.register(gc.freeze)
     from holdgate import cli

@@ -90,7 +90,9 @@ class SandboxRuntime:
             settings = self._settings(launch, scratch, listener.getsockname()[1])
             (scratch / "settings.json").write_text(json.dumps(settings))
             runtime = [programs.find("node"), str(self._script), "--settings", str(scratch / "settings.json")]
-            command = [*_FIX_ENVIRONMENT, f"TMPDIR={scratch / 'tmp'}", "NODE_USE_ENV_PROXY=1", *launch.program.argv]
+            inside = (f"PATH={env['PATH']}", f"TMPDIR={scratch / 'tmp'}", "NODE_USE_ENV_PROXY=1")
+            env["PATH"] = os.pathsep.join(programs.search_path())  # the runtime must find no helper in a package
+            command = [*_FIX_ENVIRONMENT, *inside, *launch.program.argv]
             process = await Process.start([*runtime, "--", *command], env, str(scratch / "tmp"))
         except BaseException:
             launch.egress.close()

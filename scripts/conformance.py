@@ -11,7 +11,6 @@ import shutil
 import socket
 import subprocess
 import sys
-import tarfile
 import tempfile
 import time
 from collections.abc import Iterator
@@ -51,8 +50,7 @@ def reference_server() -> Path:
         print(f"Fetching the source of {name}")
         wanted = ["--no-deps", "--no-binary", "mcp", name.replace("-", "==")]
         subprocess.run([sys.executable, "-m", "pip", "download", "--quiet", "--dest", CACHE, *wanted], check=True)
-        with tarfile.open(CACHE / f"{name}.tar.gz") as source:
-            source.extractall(CACHE, [each for each in source if "/everything-server/" in each.name], filter="data")
+        subprocess.run(["tar", "-xf", f"{name}.tar.gz", str(folder.relative_to(CACHE))], cwd=CACHE, check=True)
     return folder
 
 

@@ -8,6 +8,7 @@ from hypothesis import settings
 
 from holdgate.credentials.vault import Vault
 
+from support import warm
 from support.console import Console, launched_browser
 from support.hosts import NAMES, Authority, Host
 from support.remote import Provider, Remote
@@ -16,6 +17,7 @@ from support.wire import ERAS
 from support.world import ALLOW_ALL, HOLDGATE, PACKAGES, ROOT, World, save_yaml
 
 ABOUT_HTTP = ("test_people", "test_remote", "test_replicas", "test_serve")
+ABOUT_STARTING = ("test_doctor", "test_processes", "test_real_servers")
 
 settings.register_profile("seeded", derandomize=True, max_examples=200, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -23,6 +25,7 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--all-over-http", action="store_true", help="run every guarantee's tests over HTTP too")
+    parser.addoption("--all-cold", action="store_true", help="start no command from a process with its imports done")
     parser.addoption("--all-on-postgres", action="store_true", help="run every test's store on PostgreSQL")
 
 
@@ -52,6 +55,11 @@ def pytest_collection_modifyitems(config, items):
     items[:] = [item for item in items if not is_repeat(item)]
 
 
+def is_cold(request):
+    """Whether the test's commands start from nothing. Those of the official client, and at a terminal, always do."""
+    return request.config.getoption("all_cold") or request.module.__name__ in ABOUT_STARTING
+
+
 @pytest.fixture
 def transport():
     return "stdio"
@@ -69,7 +77,7 @@ def era(request):
 
 @pytest.fixture
 def world(tmp_path, transport, database, request):
-    world = World(tmp_path, transport)
+    world = World(tmp_path, transport, subprocess.Popen if is_cold(request) else warm.Popen)
     if database == "postgresql":
         world.settings["store"] = request.getfixturevalue("postgres").new_database()
     yield world

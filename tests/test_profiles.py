@@ -93,7 +93,7 @@ def assert_fits(profile, schemas):
         assert described.says, each
         assert {argument.partition(".")[0] for argument in described.arguments} == set(schema.get("properties", ()))
         missing = {mentioned for mentioned in names_in(described) if not has(schema, mentioned, schema)}
-        assert missing <= {"parent.block_id", "parent.database_id", "parent.data_source_id"}, each  # open objects
+        assert all(name.startswith("parent.") for name in missing), each  # an open object
         for call in filter(None, (described.read_back, described.undo)):
             if call.tool:
                 other = schemas[call.tool]

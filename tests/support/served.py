@@ -18,9 +18,9 @@ POST = {"content-type": "application/json", "accept": "application/json, text/ev
 
 
 class Served:
-    def __init__(self, argv, env, cwd, stderr):
+    def __init__(self, argv, env, cwd, stderr, popen=subprocess.Popen):
         with open(stderr, "ab") as log:
-            self.process = subprocess.Popen(argv, env=env, cwd=cwd, stdout=-1, stderr=log, text=True)
+            self.process = popen(argv, env=env, cwd=cwd, stdout=-1, stderr=log, text=True)
         found = re.search(r"https?://[\w.]+:(\d+)", self.process.stdout.readline())
         assert found, stderr.read_text()
         self.address, self.port = found[0], int(found[1])

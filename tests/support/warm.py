@@ -1,6 +1,6 @@
 """Runs the installed script in a process that is forked from one with the imports already done.
 
-Importing is most of what a short command costs. Gateways, and commands at a terminal, never start this way.
+Importing is most of what a start costs, and the tests make thousands. See `is_cold` in conftest.py for the exceptions.
 """
 
 import gc
@@ -12,11 +12,41 @@ import signal
 import socket
 import subprocess
 import sys
-import tempfile
+from contextlib import suppress
 from functools import cache
 from importlib import import_module
 
-_PRELOADED = ("holdgate.app", "holdgate.ledger.audit", "click", "rich.table")  # none reads the environment on import
+# None of these reads the environment on import.
+_PRELOADED = ("holdgate.app", "holdgate.ledger.audit", "holdgate.web.server", "click", "rich.table")
+
+
+class Popen(subprocess.Popen):
+    """The standard class, less its way of making a process and waiting for it."""
+
+    def _execute_child(self, argv, *options):
+        cwd, env, streams = options[4], options[5], options[9:15]
+        theirs = [own if fd == -1 else fd for own, fd in enumerate((streams[0], streams[3], streams[5]))]
+        self._news, reporting = socket.socketpair(type=socket.SOCK_SEQPACKET)
+        with reporting:
+            job = json.dumps([argv, env, cwd], default=str).encode()
+            socket.send_fds(_parent()[0], [job], [*theirs, reporting.fileno()])
+        self._close_pipe_fds(*streams)
+        self.pid = int(self._news.recv(20))
+
+    def poll(self):
+        with suppress(subprocess.TimeoutExpired):
+            return self.wait(0)
+
+    def wait(self, timeout=None):
+        with self._waitpid_lock:
+            if self.returncode is None:
+                poller = select.poll()
+                poller.register(self._news, select.POLLIN)
+                if not poller.poll(None if timeout is None else max(0, timeout) * 1000):
+                    raise subprocess.TimeoutExpired(self.args, timeout)
+                with self._news:
+                    self.returncode = int(self._news.recv(20))
+        return self.returncode
 
 
 @cache
@@ -25,44 +55,36 @@ def _parent():
     ours, theirs = socket.socketpair(type=socket.SOCK_DGRAM)
     with theirs:
         argv = [sys.executable, "-P", __file__, str(theirs.fileno())]
-        return ours, subprocess.Popen(argv, env={}, stdin=subprocess.PIPE, pass_fds=[theirs.fileno()])
-
-
-def run(argv, env, cwd, input):
-    status, theirs = os.pipe()
-    with open(status) as ending, _file() as stdin, _file() as stdout, _file() as stderr:
-        os.pwrite(stdin.fileno(), input.encode(), 0)
-        job = json.dumps([argv, env, str(cwd)], default=str).encode()
-        socket.send_fds(_parent()[0], [job], [stdin.fileno(), stdout.fileno(), stderr.fileno(), theirs])
-        os.close(theirs)
-        code = int(ending.read())
-        stdout.seek(0), stderr.seek(0)
-        return subprocess.CompletedProcess(argv, code, stdout.read(), stderr.read())
-
-
-def _file():
-    return tempfile.TemporaryFile("w+", encoding="utf-8")
+        return ours, subprocess.Popen(
+            argv, env={"PYDANTIC_DISABLE_PLUGINS": "__all__"}, stdin=-1, pass_fds=[theirs.fileno()]
+        )
 
 
 def _next_job(jobs):
-    """Returns only in a grandchild. Its parent reports how it ended."""
+    """Returns only in a grandchild. Its parent reports its id, and how it ended."""
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     while 0 not in select.select([0, jobs], [], [])[0]:
-        job, fds, *_ = socket.recv_fds(jobs, 1 << 20, 4)
-        if not os.fork():
+        job, (*streams, news), *_ = socket.recv_fds(jobs, 1 << 20, 4)
+        if is_child := not os.fork():
             signal.signal(signal.SIGCHLD, signal.SIG_DFL)
             if pid := os.fork():
-                os.write(fds[3], b"%d" % os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))
-                os._exit(0)
-            for number in range(3):
-                os.dup2(fds[number], number)
-        else:
-            job = None
-        for each in fds:
-            os.close(each)
-        if job:
+                _report(pid, streams, news)
+            for number, fd in enumerate(streams):
+                os.dup2(fd, number)
+        for fd in (*streams, news):
+            os.close(fd)
+        if is_child:
             return json.loads(job)
     sys.exit()
+
+
+def _report(pid, streams, news):
+    for fd in streams:
+        os.close(fd)
+    with suppress(OSError):
+        os.write(news, b"%d" % pid)
+        os.write(news, b"%d" % os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))
+    os._exit(0)
 
 
 if __name__ == "__main__":

@@ -97,10 +97,10 @@ class Wire:
 
 
 class StdioWire(Wire):
-    def __init__(self, argv, env, cwd, stderr, *about):
+    def __init__(self, argv, env, cwd, stderr, *about, popen=subprocess.Popen):
         super().__init__(*about)
         with open(stderr, "ab") as log:
-            self.process = subprocess.Popen(argv, env=env, cwd=cwd, stdin=-1, stdout=-1, stderr=log)
+            self.process = popen(argv, env=env, cwd=cwd, stdin=-1, stdout=-1, stderr=log)
         threading.Thread(target=self._read, daemon=True).start()
 
     def _read(self):

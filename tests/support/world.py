@@ -14,7 +14,6 @@ import psycopg
 from mcp import Client, StdioServerParameters
 from ruamel.yaml import YAML
 
-from support import warm
 from support.served import HttpWire, Served
 from support.wire import PATIENCE, StdioWire, eventually
 
@@ -73,7 +72,8 @@ PROFILE = {
 
 
 class World:
-    def __init__(self, folder, transport="stdio"):
+    def __init__(self, folder, transport="stdio", popen=subprocess.Popen):
+        self.popen = popen
         self.transport = transport
         self.folder = folder
         self.home = folder / "home"
@@ -158,12 +158,16 @@ class World:
         if self.transport == "http":
             return HttpWire(self.serve(cwd=cwd), server, None, era, name, capabilities)
         argv = [HOLDGATE, "run", *server.split()]
-        self.wires.append(StdioWire(argv, self.env, cwd or self.folder, self.stderr, era, name, capabilities))
+        self.wires.append(
+            StdioWire(argv, self.env, cwd or self.folder, self.stderr, era, name, capabilities, popen=self.popen)
+        )
         return self.wires[-1]
 
     def serve(self, *args, cwd=None, **env):
         self.wires.append(
-            Served([HOLDGATE, "serve", "--port", "0", *args], self.env | env, cwd or self.folder, self.stderr)
+            Served(
+                [HOLDGATE, "serve", "--port", "0", *args], self.env | env, cwd or self.folder, self.stderr, self.popen
+            )
         )
         return self.wires[-1]
 
@@ -189,10 +193,12 @@ class World:
         )
 
     def cli(self, *args, status=0, cwd=None, input=""):
-        done = warm.run([HOLDGATE, *map(str, args)], self.env, cwd or self.folder, input)
-        assert done.returncode == status, done.stdout + done.stderr
-        assert "Traceback" not in done.stderr
-        return done.stdout if "--json" in args else done.stdout + done.stderr
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        with self.popen([HOLDGATE, *map(str, args)], env=self.env, cwd=cwd or self.folder, text=True, **pipes) as run:
+            out, err = run.communicate(input)
+        assert run.returncode == status, out + err
+        assert "Traceback" not in err
+        return out if "--json" in args else out + err
 
     def json(self, *args, **options):
         return json.loads(self.cli(*args, "--json", **options))
