@@ -507,6 +507,8 @@ def main(words: list[str]) -> int:
         ("Limit", "Works at", "Refused at"): [(each.name, try_limit, each) for each in LIMITS],
         ("Shape", f"{most / 4 / MIB:g} MiB", f"{most / MIB:g} MiB"): [(n, try_shape, s, most) for n, s in shapes()],
     }
+    if unknown := [word for word in words if not any(word in row[0] for rows in tables.values() for row in rows)]:
+        sys.exit(f"No limit or shape is named by {unknown[0]!r}.")
     status = 0
     for headings, trials in tables.items():
         rows = []

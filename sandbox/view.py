@@ -46,11 +46,11 @@ def plan(boundary: Boundary, program: Iterable[str], listed_code: Iterable[str] 
         _ensure_exists(folder)
     code = [path for path in (*program, *listed_code) if os.path.exists(path)]
     own = {os.path.realpath(path) for path in code} - set(boundary.write)
-    named = set(_protected_names(boundary, map(os.path.realpath, listed_code)))
+    named = _protected_names(boundary, (*boundary.write, *boundary.read))
     candidates = {*boundary.read, *(each.path for each in boundary.protected), *named}
     wanted = {path: _access(boundary, path) for path in {os.path.realpath(each) for each in candidates}}
     wanted |= {path: Access.READ for path in own if not deepest(path, SYSTEM) or deepest(path, boundary.write)}
-    wanted |= dict.fromkeys(covered := _hidden_in_code(boundary, own, named), Access.HIDDEN)
+    wanted |= dict.fromkeys(covered := _hidden_in_code(boundary, own, listed_code), Access.HIDDEN)
 
     mounts: dict[str, Access] = {}
     guarded: dict[str, int | None] = {}
@@ -72,9 +72,10 @@ def plan(boundary: Boundary, program: Iterable[str], listed_code: Iterable[str] 
     return View(mounts, links, guarded)
 
 
-def _hidden_in_code(boundary: Boundary, own: set[str], named: set[str]) -> set[str]:
+def _hidden_in_code(boundary: Boundary, own: set[str], listed: Iterable[str]) -> set[str]:
     """The server's code and the system are mounted with no grant. What is hidden elsewhere is hidden there too."""
     hidden = {each.path for each in boundary.hidden if not (each.yields and each.path in own)}
+    named = _protected_names(boundary, map(os.path.realpath, listed))
     hidden |= {path for path in named if os.path.basename(path) in HIDDEN_NAMES}
     inside = (path for path in hidden if deepest(os.path.dirname(path), (*own, *SYSTEM)))
     return {path for path in inside if path == os.path.realpath(path) and _access(boundary, path) is Access.HIDDEN}
@@ -88,9 +89,9 @@ def _access(boundary: Boundary, path: str) -> Access:
     return Access.HIDDEN
 
 
-def _protected_names(boundary: Boundary, code: Iterable[str]) -> Iterator[str]:
-    """Search the grants and the code, breadth first, for git's controls, clients' settings and credentials."""
-    queue = deque((folder, 0) for folder in (*boundary.write, *boundary.read, *code))
+def _protected_names(boundary: Boundary, folders: Iterable[str]) -> Iterator[str]:
+    """Search breadth first for git's controls, clients' settings and credentials."""
+    queue = deque((folder, 0) for folder in folders)
     seen: set[str] = set()
     while queue and len(seen) < SEARCH_FOLDERS:
         folder, depth = queue.popleft()

@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from holdgate.flow.fingerprints import Fingerprints
+
 from support.clients import FILES
 from support.released import KEPT, SECRET, fixed_world
 
@@ -21,6 +23,11 @@ def has_all_of(now, then):
 
 def test_some_state_is_kept():
     assert ARCHIVES
+
+
+def test_stored_fingerprints_keep_their_meaning():
+    passages, names = Fingerprints(bytes(32)).of_text("Six words make a passage, ann@example.com", names=True)
+    assert (list(passages), names) == ([582770504022828318], {1918621966})
 
 
 @pytest.mark.parametrize("archive", ARCHIVES, ids=lambda path: path.name)

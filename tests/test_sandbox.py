@@ -245,7 +245,7 @@ def test_a_server_cannot_choose_what_its_next_run_mounts(world, how):
 
 def test_what_is_hidden_is_hidden_among_a_servers_code_too(world):
     checkout = world.puppet().home / "checkout"
-    module, *hidden = (decoy(checkout / name) for name in ("module.py", "token", "private", ".aws/credentials"))
+    module, *hidden = (decoy(checkout / name) for name in (".claude/tool.py", "token", "private", ".aws/credentials"))
     world.policy(secrets={"token": {"file": hidden[0]}})
     world.grant(code=[checkout], hide=[hidden[1]])
     wire = world.connect()

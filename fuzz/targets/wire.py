@@ -119,7 +119,7 @@ def passages(before: str, after: str) -> None:
     text = f"{before} {PASSAGE} {after}"
     untrusted = read({"result": {"content": [{"type": "text", "text": text}]}}, {}, "p").untrusted
     kept = {each for part in untrusted for each in PRINTS.of_text(part, names=True)[0]}
-    assert set(PRINTS.of_text(PASSAGE.upper(), names=False)[0]) <= kept
+    assert set() < set(PRINTS.of_text(PASSAGE.upper(), names=False)[0]) <= kept
     assert any(PRINTS.secrets_in(f"{before}Tr0ub4dor&3 {after}", PRINTS.of_secret("Tr0ub4dor&3")))
 
 

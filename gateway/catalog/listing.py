@@ -47,7 +47,7 @@ async def fetch_listing(kind: Kind, fetch_page: FetchPage, before: Listing) -> L
 
 
 def _new_definitions(listing: Listing, kind: Kind, result: Json, before: Listing) -> list[Definition]:
-    """One that has not changed is kept, with its digest and its compiled schema."""
+    """One that is equal to the last is kept, with its digest and compiled schema. So `1` never turns into `true`."""
     new = []
     for body in objects(result.get(kind.plural)):
         if isinstance(name := body.get("name"), str):

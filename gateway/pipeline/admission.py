@@ -94,7 +94,9 @@ class Admission:
                 return self._attempting.next_round(record, judgement)
             outcome = f"Stopped between two rounds. {reason}"
             if not changes_nothing(record.effect):
-                return Admitted(self._calls.move(record, Event.LOSE, outcome))
+                record = self._calls.move(record, Event.LOSE, outcome)
+                self._outbox.add(record, self._live.last_valid.settings.notifications.channels)
+                return Admitted(record)
             self._calls.move(record, Event.FAIL, outcome)
             return Admitted(record._replace(state=State.DENIED, verdict=Verdict.DENY, reason=reason))
 

@@ -72,7 +72,8 @@ _LOST = {
 
 def not_sent(request: Request, record: Record) -> Json:
     """The answer to a request that sent nothing to the server."""
-    return _answer(request, record, _TEXTS.get(record.state, _ALREADY_SENT), request.notes)
+    text = _TEXTS.get(record.state, _ALREADY_SENT) + f" {_UNKNOWN}" * (record.state is State.UNRESOLVED)
+    return _answer(request, record, text, request.notes)
 
 
 def questioned(request: Request, record: Record, question: str) -> Json:
