@@ -1,6 +1,7 @@
 """The Linux back end. It keeps to options that bubblewrap 0.8 has."""
 
 import asyncio
+import ctypes
 import json
 import os
 import re
@@ -19,6 +20,7 @@ from holdgate.sandbox.paths import deepest, is_under, parents
 from holdgate.sandbox.process import Process, close_all
 from holdgate.sandbox.view import SYSTEM, Access, View
 
+_CLOSE_ON_EXEC = 1
 _HOSTNAME = "sandbox"
 _ISOLATION = (
     *("--unshare-all", "--unshare-user", "--disable-userns", "--cap-drop", "ALL"),
@@ -99,7 +101,7 @@ async def _spawn(launch: Launch, info: int, gate: int) -> Process:
     with ExitStack() as opened:
 
         def in_memory(data: bytes) -> int:
-            file = opened.enter_context(open(os.memfd_create("holdgate"), "w+b", buffering=0))
+            file = opened.enter_context(open(_memory_file(), "w+b", buffering=0))
             os.pwrite(file.fileno(), data, 0)
             return file.fileno()
 
@@ -111,6 +113,14 @@ async def _spawn(launch: Launch, info: int, gate: int) -> Process:
         listed = in_memory(b"".join(os.fsencode(option) + b"\0" for option in options))
         argv = [bwrap, "--args", str(listed), "--", *launch.program.argv]
         return await Process.start(argv, env={}, pass_fds=[listed, rules, info, gate, *files.values()])
+
+
+def _memory_file() -> int:
+    """From the C library, since some builds of Python, such as conda's, have no `os.memfd_create`."""
+    fd: int = ctypes.CDLL(None, use_errno=True).memfd_create(b"holdgate", _CLOSE_ON_EXEC)
+    if fd < 0:
+        raise SandboxError(f"The sandbox's settings cannot be kept in memory: {os.strerror(ctypes.get_errno())}.")
+    return fd
 
 
 def _environment(launch: Launch, made_up: tuple[MadeUp, ...]) -> Iterator[str]:

@@ -102,6 +102,6 @@ def _show(
         say("")
         rate, wait = lately.approval_rate, span(lately.seconds_to_decide or 0)
         decided = "" if rate is None else f" {rate:.0%} of decisions were approvals, and half took under {wait}."
-        say(f"In {DAYS} days: {lately.calls:,} calls and {lately.prompts:,} prompts.{decided}", "dim")
+        say(f"Calls in {DAYS} days: {lately.calls:,}, of which {lately.prompts:,} asked.{decided}", "dim")
         if lately.looks_like_rubber_stamping:
             say("Nearly everything is approved at once. `holdgate suggest` finds rules that would ask less.", "yellow")
