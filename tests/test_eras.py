@@ -70,8 +70,8 @@ def test_cancellations_change_notices_and_restarts_cross_the_eras(world, server_
 
 
 def test_a_stateless_client_over_http_discovers_a_real_server_of_the_old_era(real):
-    real.settings["rules"] = [ALLOW_ALL]
-    real.server(command=EVERYTHING)
-    client = real.serve().connect(token=real.token(), era="stateless")
+    real.settings["rules"] = [ALLOW_ALL | {"tools": ["everything/*"]}]
+    real.server("everything", command=EVERYTHING)
+    client = real.serve().connect("everything", token=real.token(), era="stateless")
     assert client.greeting["result"]["supportedVersions"] == ["2026-07-28"]
     assert client.call("echo", message="hi")["resultType"] == "complete"
