@@ -5,7 +5,7 @@ from typing import NoReturn
 
 import jsonschema_rs
 
-from holdgate.core.text import shorten, visible
+from holdgate.core.text import shorten, visible, well_formed
 from holdgate.core.values import Json, Kind, digest, map_strings, member
 
 
@@ -31,7 +31,7 @@ class Definition:
                 return None
         except ValueError:
             pass  # a lone surrogate, which is replaced below
-        misfit = next(validator.iter_errors(map_strings(arguments, _well_formed)), None)
+        misfit = next(validator.iter_errors(map_strings(arguments, well_formed)), None)
         if misfit is None:
             return None
         place = visible(shorten(".".join(map(str, misfit.instance_path))))
@@ -39,16 +39,12 @@ class Definition:
 
     @cached_property
     def _validator(self) -> jsonschema_rs.Validator:
-        schema = map_strings(self.schema, _well_formed)
+        schema = map_strings(self.schema, well_formed)
         return jsonschema_rs.validator_for(schema, validate_formats=False, retriever=_never_fetch)
 
 
 def _never_fetch(uri: str) -> NoReturn:
     raise ValueError("Holdgate never fetches a $ref")
-
-
-def _well_formed(text: str) -> str:
-    return text.encode(errors="replace").decode()
 
 
 def _first_line(error: Exception) -> str:

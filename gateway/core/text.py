@@ -49,3 +49,8 @@ def did_you_mean(word: str, choices: Iterable[str]) -> str:
     by_fold = {choice.casefold(): choice for choice in choices}
     close = difflib.get_close_matches(word[:100].casefold(), by_fold, n=1)
     return f" Did you mean {quote(by_fold[close[0]])}?" if close else ""
+
+
+def well_formed(text: str) -> str:
+    """For libraries that refuse a lone surrogate, which JSON can hold. Each becomes "?", so offsets stay."""
+    return text.encode(errors="replace").decode()

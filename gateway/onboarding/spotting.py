@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import re2
 
+from holdgate.core.text import well_formed
 from holdgate.credentials.formats import FORMATS
 
 MASK = "\0"  # stands for each character of a variable, whose value is not known
@@ -59,7 +60,7 @@ def names_a_secret(name: str) -> bool:
 
 def lines_with_secrets(text: str) -> list[int]:
     lines = enumerate(text.split("\n"), 1)
-    return [number for number, line in lines if _HINT.search(_well_formed(line)) and any(_inside(line, ""))]
+    return [number for number, line in lines if _HINT.search(well_formed(line)) and any(_inside(line, ""))]
 
 
 def _candidates(text: str, name: str) -> Iterator[Spot]:
@@ -85,12 +86,7 @@ def _inside(text: str, name: str) -> Iterator[Spot]:
         if _is_secret(found["name"], found[value]) and not found[value].startswith(("--", "//", "{", "[")):
             yield Spot(*found.span(value), found["name"])
     yield from (Spot(*found.span(1), name) for found in _BEARER.finditer(text) if not _NO_SECRET.fullmatch(found[1]))
-    yield from (Spot(found.start(), found.end(), name) for found in _KNOWN.finditer(_well_formed(text)))
-
-
-def _well_formed(text: str) -> str:
-    """RE2 refuses a lone surrogate, which JSON can hold. The offsets stay as they are."""
-    return text.encode(errors="replace").decode()
+    yield from (Spot(found.start(), found.end(), name) for found in _KNOWN.finditer(well_formed(text)))
 
 
 def _is_secret(name: str, value: str) -> bool:
