@@ -34,7 +34,7 @@ def test_the_gateway_has_at_most_twelve_packages_and_each_explains_itself():
 
 
 def test_the_architecture_page_names_files_and_functions_that_exist():
-    named = re.findall(r"`(\w+/[\w/]+\.py)`(?:, `([\w.]+)`)?", (ROOT / "docs" / "architecture.md").read_text())
+    named = re.findall(r"`(\w+/[\w/]+\.py)`(?:, `([\w.]+)`)?", (ROOT / "docs/contributing/architecture.md").read_text())
     assert len(named) > 5
     for file, function in named:
         source = SOURCES.get(file) or (ROOT / file).read_text()

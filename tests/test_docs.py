@@ -6,7 +6,7 @@ import pytest
 
 from support.world import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 POLICIES = [
     block
     for page in PAGES
@@ -23,7 +23,7 @@ def test_each_policy_in_the_docs_loads(world, policy):
 
 def test_every_command_is_documented(world):
     commands = re.findall(r"^  (\w+) ", world.cli("--help").partition("Commands:")[2], re.M)
-    page = (ROOT / "docs" / "commands.md").read_text()
+    page = (ROOT / "docs/reference/commands.md").read_text()
     assert commands and [name for name in commands if f"`{name}" not in page] == []
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from support.world import ROOT
 
-ROWS = re.findall(r"^\| (\d+) \|(.*)", (ROOT / "docs" / "guarantees.md").read_text(), re.M)
+ROWS = re.findall(r"^\| (\d+) \|(.*)", (ROOT / "docs/security/guarantees.md").read_text(), re.M)
 LISTED = {int(number): sorted(re.findall(r"`(test_\w+)`", row)) for number, row in ROWS}
 ONLY_OVER_HTTP = {30, 31, 32}  # tokens, several people, and replicas
 ONLY_OVER_STDIO = {36}  # the background process

@@ -1,4 +1,4 @@
-"""Replays working days on real servers, and counts the prompts. docs/prompts.md has the method."""
+"""Replays working days on real servers, and counts the prompts. docs/measurements/prompts.md has the method."""
 
 import argparse
 import json

@@ -1,4 +1,7 @@
-"""Plays AgentDojo's workspace and banking suites through `holdgate serve`. docs/flow-benchmark.md has the method."""
+"""Plays AgentDojo's workspace and banking suites through `holdgate serve`.
+
+docs/measurements/flow-benchmark.md has the method.
+"""
 
 import argparse
 import random

@@ -1,4 +1,4 @@
-"""Answering one event from a coding agent's hook. See docs/hooks.md."""
+"""Answering one event from a coding agent's hook. See docs/how-to/hooks.md."""
 
 import asyncio
 import re

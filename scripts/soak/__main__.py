@@ -1,4 +1,6 @@
-"""Mixed calls from seven clients while things break, then checks against the server's own record; see docs/soak.md.
+"""Mixed calls from seven clients while things break, then checks against the server's own record.
+
+docs/measurements/soak.md has the method.
 
 `soak.py` runs it. `traffic.py`, `person.py` and `faults.py` act, and `checks.py` and `leaks.py` judge.
 """

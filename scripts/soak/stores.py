@@ -16,7 +16,7 @@ from loopback import reserved_port
 from support.services import folder_for_unprivileged, postgres_program, unprivileged
 
 _WRITE_LOCK = int.from_bytes(b"holdgate")
-# With `synchronous_standby_names`, a commit waits for the standby, as docs/deployment.md requires.
+# With `synchronous_standby_names`, a commit waits for the standby, as docs/teams/deployment.md requires.
 _SETTINGS = "listen_addresses = '127.0.0.1'\nunix_socket_directories = ''\nsynchronous_standby_names = '*'\n"
 
 

@@ -30,7 +30,7 @@ class Documented(Provider):
     heading, path, subject_types = "", "", ("public",)
 
     def serve(self, world, oidc=None, **settings):
-        page = (ROOT / "docs" / "identity-providers.md").read_text().partition(f"\n## {self.heading}\n")[2]
+        page = (ROOT / "docs/teams/identity-providers.md").read_text().partition(f"\n## {self.heading}\n")[2]
         self.gateway = f"http://127.0.0.1:{(port := free_port())}"
         text = re.search(r"```yaml\n(.*?)```", page, re.S)[1].replace("https://gateway.corp.example", self.gateway)
         policy = YAML(typ="safe").load(text)

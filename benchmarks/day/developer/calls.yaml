@@ -1,5 +1,5 @@
 # A day of coding, testing a web app, looking up docs, queries, tickets and notes. The labels are model-labelled.
-# docs/prompts.md explains the keys.
+# docs/measurements/prompts.md explains the keys.
 
 # Finding the bug
 - run: git/git_status

@@ -1,5 +1,5 @@
 # A day on call: an error in production, its fix, the merge request, and telling people about it.
-# The labels are model-labelled, and were written before the day was first played. docs/prompts.md explains the keys.
+# The labels are model-labelled, and were written before the day was first played. docs/measurements/prompts.md explains the keys.
 
 # The morning's messages
 - run: time/get_current_time

@@ -1,4 +1,4 @@
-"""The set-ups in docs/identity-providers.md, and what goes wrong near them."""
+"""The set-ups in docs/teams/identity-providers.md, and what goes wrong near them."""
 
 import httpx2
 import pytest
