@@ -35,7 +35,7 @@ def test_holdgate_runs_outside_the_checkout(world, monkeypatch, source):
         subprocess.run(argv, cwd=cwd, check=True, capture_output=True)
 
     copy, venv = world.folder / "copy", world.folder / "venv"
-    for folder in ("gateway", "adapters", "credentials", "sandbox"):
+    for folder in ("gateway", "adapters", "credentials", "sandbox", "system"):
         shutil.copytree(ROOT / folder, copy / folder)
     for file in ("pyproject.toml", "README.md"):
         shutil.copy(ROOT / file, copy)

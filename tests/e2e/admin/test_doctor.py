@@ -55,7 +55,7 @@ def test_a_sandbox_that_leaks_is_caught(world):
 def test_everything_holds_for_an_ordinary_user():
     """As root, this runs a copy that `nobody` can read, on the system's Python or failing that on a copy of ours."""
     with folder_for_unprivileged() as folder:
-        for source in ("gateway", "adapters", "credentials", "sandbox"):
+        for source in ("gateway", "adapters", "credentials", "sandbox", "system"):
             shutil.copytree(ROOT / source, folder / "holdgate" / ("" if source == "gateway" else source))
         name = f"python3.{sys.version_info.minor}"
         shutil.copytree(
