@@ -18,7 +18,7 @@ from holdgate.config.team import TeamRole
 from holdgate.engine.reconciler import Reconciler
 from holdgate.model.states import State
 from holdgate.model.text import escape_multiline
-from holdgate.model.values import BUILTIN, Json, Verdict
+from holdgate.model.values import Json
 from holdgate.service.console.sign_in import remote_sign_in
 from holdgate.service.console.site import Site
 from holdgate.service.console.views import charts, view
@@ -27,7 +27,7 @@ from holdgate.service.overview.protection import protection_of
 from holdgate.service.overview.trends import trends
 from holdgate.service.process import launch_folder
 
-_CARDS, _ROWS = 25, 50
+_CARDS = 25
 _POLL_SECONDS, _HEARTBEAT_SECONDS = 0.1, 2.0
 
 
@@ -39,7 +39,6 @@ class Pages:
         self.routes = [
             Route("/", site.reading(self.inbox)),
             Route("/overview", site.reading(self.overview)),
-            Route("/activity", site.reading(self.activity)),
             Route("/calls/{id}", site.reading(self.call)),
             Route("/calls/{id}/arguments", site.reading(self.arguments)),
             Route("/servers", site.reading(self.servers)),
@@ -76,21 +75,6 @@ class Pages:
     def arguments(self, request: Request) -> Response:
         record = request.state.viewer.find(request.path_params["id"])
         return PlainTextResponse(numbers.dumps(record.call.arguments, indent=2))
-
-    def activity(self, request: Request) -> Response:
-        self._holds.expire_overdue()
-        chosen = {name: request.query_params.get(name, "").strip() for name in ("text", "server", "state", "verdict")}
-        before, person = request.query_params.get("before"), request.state.viewer.only_of
-        records = self._db.calls.newest(_ROWS + 1, before=before, person=person, **chosen)
-        older = urlencode(chosen | {"before": records[_ROWS - 1].id}) if len(records) > _ROWS else None
-        config, _ = self._site.config_or_problem()
-        options = {
-            "server": list(dict.fromkeys([*config.servers, BUILTIN])) if config else [],
-            "state": list(State),
-            "verdict": list(Verdict),
-        }
-        shown = records[:_ROWS]
-        return self._site.page(request, "activity.html", records=shown, chosen=chosen, options=options, older=older)
 
     def servers(self, request: Request) -> Response:
         config, problem = self._site.config_or_problem()
