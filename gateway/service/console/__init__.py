@@ -5,5 +5,7 @@ sign_in      signing in to the console, and to remote servers
 site         what the handlers share
 viewer       which calls a person's roles let them see and decide
 pages        the pages, with `views`; the templates escape everything, and no script is inline
-actions      the buttons' actions; decisions go through `ApprovalService`, as the command line's do
+forms        what every action has in common
+actions      the actions on calls; decisions go through `ApprovalService`, as the command line's do
+controls     the actions on servers, grants and pauses
 """

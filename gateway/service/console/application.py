@@ -19,6 +19,7 @@ from holdgate.config.team import NotPermitted, TeamRole
 from holdgate.model.errors import HoldgateError, StoreError
 from holdgate.service.console.actions import Actions
 from holdgate.service.console.activity import Activity
+from holdgate.service.console.controls import Controls
 from holdgate.service.console.pages import Pages
 from holdgate.service.console.sign_in import SignInRoutes
 from holdgate.service.console.site import Site
@@ -49,7 +50,8 @@ def application(site: Site) -> ASGIApp:
         return site.page(Request(request.scope), "problem.html", status, message=message)
 
     static = Mount("/static", StaticFiles(directory=Path(__file__).with_name("static"), follow_symlink=True))
-    routes = [*Pages(site).routes, *Activity(site).routes, *SignInRoutes(site).routes, *Actions(site).routes, static]
+    parts = (Pages(site), Activity(site), SignInRoutes(site), Actions(site), Controls(site))
+    routes = [*(route for part in parts for route in part.routes), static]
     return LoginGuard(Starlette(routes=routes, exception_handlers={HoldgateError: problem}), site)
 
 
