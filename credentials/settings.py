@@ -13,8 +13,11 @@ class SourceSettings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
     env: str | None = None
+    """Takes the value from this variable of the gateway's. Default: the value given to `holdgate secret set`."""
     file: str | None = None
+    """Takes the value from this file, which is hidden from every server."""
     command: Annotated[list[str], Field(min_length=1)] | None = None
+    """Takes the value that this command prints within 30 seconds, such as `[op, read, ...]`."""
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:

@@ -41,14 +41,26 @@ class SandboxSettings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
     read: Paths = []
+    """Folders or files that the server may read. One that does not exist is skipped until it does."""
     write: Paths = []
-    hide: Paths = []  # out of reach even under a granted folder
-    code: Paths = []  # what the server needs in order to run; read-only, and closed to path arguments
-    install_scripts: StrictBool = False  # let a package run its own code while it is installed
+    """Folders or files that the server may read and change. One that does not exist is made, as a folder."""
+    hide: Paths = []
+    """Paths that stay out of reach, even inside `read` or `write`."""
+    code: Paths = []
+    """What the server needs in order to run, such as its checkout. It is read-only, and no call may name it."""
+    install_scripts: StrictBool = False
+    """Lets npm run a package's install scripts, and lets uv build from source."""
     network: Network = []
-    listen: Ports = []  # loopback ports on which this machine's programs may reach the server
-    install_network: Network = []  # what an install may reach besides its registry
-    proxy: StrictBool | None = None  # reach the network through proxy variables only; by default, as the package needs
+    """The hosts that it may reach, as `host`, `host:port` or `*.example.com`. `public` is any public address."""
+    listen: Ports = []
+    """Loopback ports on which this machine's programs may reach the server."""
+    install_network: Network = []
+    """Hosts that the install of its package may reach, besides the registry."""
+    proxy: StrictBool | None = None
+    """`true` lets it reach the network only through proxy variables. Default: as its profile says."""
     home: Annotated[Literal["fresh", "keep"], AnyCase] = "fresh"
+    """`fresh` gives it an empty home folder at each start. `keep` gives it a private one that lasts."""
     unix_sockets: StrictBool = False
+    """Lets it use unix sockets, as browsers need to."""
     backend: Annotated[BackendName | None, AnyCase] = None
+    """The program that confines it. Default: `bubblewrap` on Linux, and `sandbox-runtime` on macOS."""

@@ -54,12 +54,19 @@ Entry = TypeVar("Entry", RuleSettings, LimitSettings)
 
 class AllowedServer(Settings):
     package: Text | None = None
-    via: Annotated[Literal["npx", "uvx"] | None, AnyCase] = None  # npm and PyPI give one name to different owners
-    versions: Annotated[list[Text], OneOrMany] = []  # globs; with any, the command has to name one version
-    extras: Annotated[list[Text], OneOrMany] = []  # more packages that the command may name, exactly as it does
+    """The npm or PyPI package of an `npx` or `uvx` command."""
+    via: Annotated[Literal["npx", "uvx"] | None, AnyCase] = None
+    """Which of the two. Give it for a name with no `@scope`, which can have different owners on npm and PyPI."""
+    versions: Annotated[list[Text], OneOrMany] = []
+    """Globs, such as `"2026.8.*"`. The user's command then has to name one exact version that fits."""
+    extras: Annotated[list[Text], OneOrMany] = []
+    """Other packages that the command may install, spelled exactly as the command spells them."""
     url: Annotated[Text, AfterValidator(web_url)] | None = None
-    command: Annotated[list[Text], Field(min_length=1)] | None = None  # the words that it starts with
+    """In place of `package`, a remote server's address, without its query."""
+    command: Annotated[list[Text], Field(min_length=1)] | None = None
+    """In place of `package`, the words that the server's command starts with."""
     profile: Text | None = None
+    """The profile that the user has to use: a built-in one, or a file."""
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
@@ -87,13 +94,18 @@ def _in_full(paths: list[str]) -> list[str]:
 
 class Requirements(Settings):
     sandbox: StrictBool = False
+    """`true` bans `sandbox: none`."""
     pins: Annotated[Literal["first-use", "review"] | None, AnyCase] = None
-    terminal: StrictBool = False  # whether `approvals.scripted` is ignored
+    """Overrides a laxer `pins` setting of any server."""
+    terminal: StrictBool = False
+    """`true` ignores `approvals.scripted`."""
 
 
 class ApprovalLimits(Settings):
     channels: Annotated[list[Annotated[Channel, AnyCase]], Field(min_length=1), OneOrMany] | None = None
-    urls: Annotated[list[Annotated[Text, AfterValidator(service_url)]], OneOrMany] | None = None  # of Slack and ntfy
+    """The only channels that may approve. Default: any."""
+    urls: Annotated[list[Annotated[Text, AfterValidator(service_url)]], OneOrMany] | None = None
+    """The only addresses that Slack or ntfy may have. Default: any."""
 
     def admits(self, channel: str, own: ApprovalSettings) -> bool:
         is_listed = self.channels is None or channel in self.channels
@@ -102,17 +114,29 @@ class ApprovalLimits(Settings):
 
 class ManagedSettings(Settings):
     version: Literal[1] = 1
+    """The format of the file."""
     servers: Annotated[dict[Text, AllowedServer], OrEmpty] = {}
-    other_servers: Annotated[Literal["allow", "deny"] | None, AnyCase] = None  # deny, once `servers` is given
+    """The servers that may run, each under the name that this file's rules use for it."""
+    other_servers: Annotated[Literal["allow", "deny"] | None, AnyCase] = None
+    """Whether a server that is not listed may run. Default: `deny` if `servers` is given."""
     require: Requirements = Field(default_factory=Requirements)
+    """Protections that users cannot switch off."""
     approvals: ApprovalLimits = Field(default_factory=ApprovalLimits)
+    """Where users may approve calls."""
     network: Network | None = None
+    """The most that a server's `sandbox.network` may list. It implies `require.sandbox`."""
     hide: Annotated[Paths, AfterValidator(_in_full)] = []
+    """Paths that are hidden from every server. It implies `require.sandbox`."""
     preset: Annotated[Preset | None, AnyCase] = None
+    """The mildest verdict for a profiled call that none of this file's rules matches. It implies `default: ask`."""
     default: Annotated[Literal["deny", "ask"] | None, AnyCase] = None
+    """The mildest verdict for any other call that none of this file's rules matches."""
     rules: Annotated[list[RuleSettings], OneOrMany] = []
+    """Rules as in a policy. Their ids show as `managed:ID`. They can name people, but no groups."""
     limits: Annotated[list[LimitSettings], OneOrMany] = []
+    """Limits as in a policy."""
     destinations: DestinationSettings | None = None
+    """Where data may be sent without asking. If the user has a list too, a destination has to be on both."""
 
     @model_validator(mode="after")
     def _no_groups(self) -> Self:

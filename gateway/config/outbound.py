@@ -28,10 +28,15 @@ def _proxy_url(url: str) -> str:
 
 class OutboundSettings(Settings):
     https_proxy: Annotated[Text, AfterValidator(_proxy_url)] | None = None
+    """The proxy for HTTPS, or `""` for none. Default: `HTTPS_PROXY` or `ALL_PROXY`."""
     http_proxy: Annotated[Text, AfterValidator(_proxy_url)] | None = None
+    """The proxy for plain HTTP. Default: `HTTP_PROXY` or `ALL_PROXY`."""
     no_proxy: Annotated[list[Text] | None, OneOrMany] = None
+    """Hosts that are reached directly: a name with its subdomains, `name:port` or a range. Default: `NO_PROXY`."""
     ca_files: Annotated[list[Text], OneOrMany] = []
+    """PEM files, or folders of them, to trust besides the system's. Default: `SSL_CERT_FILE` and its like."""
     proxy_resolves: StrictBool | None = None
+    """`true` trusts the proxy to refuse private addresses."""
 
     @property
     def secrets(self) -> set[str]:

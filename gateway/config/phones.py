@@ -51,11 +51,16 @@ ServiceUrl = Annotated[Text, AfterValidator(service_url)]
 
 
 class SlackSettings(Settings):
-    bot_token: Reference  # posts and updates messages
-    app_token: Reference  # opens the connection on which presses arrive
+    bot_token: Reference
+    """The secret, as `${secret:NAME}`, with which messages are posted and updated."""
+    app_token: Reference
+    """The secret, as `${secret:NAME}`, that opens the connection on which button presses arrive."""
     to: Annotated[Text, AfterValidator(_conversation_id)]
+    """Where held calls are posted: the ID of a channel, or of a member who is under `users`."""
     users: Annotated[dict[Annotated[Text, AfterValidator(_member_id)], PersonName], Field(min_length=1)]
+    """The person that each Slack member ID stands for. Nobody else's press counts."""
     url: ServiceUrl = "https://slack.com/api"
+    """The address of Slack's Web API, such as GovSlack's."""
 
     @property
     def secrets(self) -> set[str]:
@@ -77,10 +82,14 @@ class SlackSettings(Settings):
 
 
 class NtfySettings(Settings):
-    topic: Reference  # whoever can read it can approve
+    topic: Reference
+    """The secret, as `${secret:NAME}`, that holds the topic's name. Whoever knows that name can approve."""
     url: ServiceUrl = "https://ntfy.sh"
-    token: Reference | None = None  # for a server with access control
-    person: PersonName = Field(default_factory=current_person)  # whose decision a press is
+    """The ntfy server. It must be HTTPS, or on this machine."""
+    token: Reference | None = None
+    """The secret, as `${secret:NAME}`, with an access token for a server that needs one."""
+    person: PersonName = Field(default_factory=current_person)
+    """Whose decision a button press is. Default: the account that runs the gateway."""
 
     @property
     def secrets(self) -> set[str]:

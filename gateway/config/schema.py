@@ -42,15 +42,24 @@ FEATURES = [*DEFAULT_FEATURES, "sampling"]
 
 
 class ApprovalSettings(Settings):
-    wait: Duration = 45.0  # how long a request blocks; if this is not set, a known client waits as long as it can
-    expire: Duration = 24 * 3600.0  # how long a hold lasts
-    valid: Duration = 3600.0  # how long an unspent approval lasts
-    remember: Annotated[Duration, Field(le=90 * 86400)] = 7 * 86400.0  # how long an approval vouches for a destination
-    scripted: StrictBool = False  # whether decisions can be made without a terminal
+    wait: Duration = 45.0
+    """How long the client's request waits for a decision. Default: as long as a known client allows, or else 45s."""
+    expire: Duration = 24 * 3600.0
+    """How long a held call can still be decided."""
+    valid: Duration = 3600.0
+    """How long an approval lasts if the call has not run yet."""
+    remember: Annotated[Duration, Field(le=90 * 86400)] = 7 * 86400.0
+    """How long a destination that you approved needs no new approval, up to `90d`. `0` asks every time."""
+    scripted: StrictBool = False
+    """Lets `approve --yes`, `resume`, `open` and the like work without a terminal, and so from any script."""
     channels: Annotated[list[Annotated[Channel, AnyCase]], Field(min_length=1), OneOrMany] = DEFAULT_CHANNELS
-    max_pending: Annotated[StrictInt, Field(ge=1)] = 100  # for each person and server
+    """Where an approval counts. The terminal and the console can always reject."""
+    max_pending: Annotated[StrictInt, Field(ge=1)] = 100
+    """The most calls that can be held for one person and server. Further ones are denied."""
     slack: SlackSettings | None = None
+    """For approving in Slack. `holdgate phone slack` writes this block."""
     ntfy: NtfySettings | None = None
+    """For approving in the ntfy app. `holdgate phone ntfy` writes this block."""
 
     @property
     def phones(self) -> dict[str, SlackSettings | NtfySettings]:
@@ -77,14 +86,20 @@ def _webhook_url(url: str) -> str:
 
 class WebhookSettings(Settings):
     url: Annotated[Text, AfterValidator(_webhook_url)]
-    secret: Annotated[Text, Field(min_length=1)]  # signs each delivery
+    """Where each notification is posted. It must be HTTPS, or on this machine."""
+    secret: Annotated[Text, Field(min_length=1)]
+    """The key that signs each delivery, such as `${secret:webhook}`."""
 
 
 class NotificationSettings(Settings):
     desktop: StrictBool = True
+    """Shows notifications on this machine."""
     webhook: WebhookSettings | None = None
+    """Posts each notification to a program of yours."""
     apprise: Annotated[list[Text], OneOrMany] = []
-    arguments: StrictBool = False  # whether what leaves the machine carries the card
+    """Apprise addresses, for mail and chat services. They need the `notify` extra."""
+    arguments: StrictBool = False
+    """Sends the card too. Otherwise a notification that leaves this machine names only the server, tool and call id."""
 
     @property
     def channels(self) -> list[str]:
@@ -94,13 +109,21 @@ class NotificationSettings(Settings):
 
 class OidcSettings(Settings):
     issuer: Annotated[Text, AfterValidator(private_url)]
-    audience: Annotated[list[Text], OneOrMany] = []  # of access tokens; by default, the address of the endpoint
-    scopes: Annotated[list[Annotated[str, Field(pattern=r"^[!#-\[\]-~]+$")]], OneOrMany] = []  # that they must have
-    client_id: Text | None = None  # for signing in to the console
+    """The identity provider's address."""
+    audience: Annotated[list[Text], OneOrMany] = []
+    """What an access token's `aud` claim must hold. Default: the endpoint's address, that of `/mcp`, or `serve.url`."""
+    scopes: Annotated[list[Annotated[str, Field(pattern=r"^[!#-\[\]-~]+$")]], OneOrMany] = []
+    """Scopes that clients are told to ask for, and that an access token must have."""
+    client_id: Text | None = None
+    """The console's client id at the provider. Register `/login/callback`, under `serve.url`, as its redirect."""
     client_secret: Text | None = None
+    """That client's secret, such as `${secret:oidc}`."""
     login_scopes: Annotated[list[Text], OneOrMany] = ["profile", "email"]
-    person_claim: Annotated[list[Text], Field(min_length=1), OneOrMany] = ["sub"]  # the first that a token has
+    """What the console's sign-in asks for, besides `openid`. Some providers need `groups`."""
+    person_claim: Annotated[list[Text], Field(min_length=1), OneOrMany] = ["sub"]
+    """The claim that names a person. With a list, the first claim that a token has counts."""
     groups_claim: Text = "groups"
+    """The claim that lists a person's groups."""
 
     @model_validator(mode="after")
     def _no_id_tokens(self) -> Self:
@@ -114,6 +137,7 @@ class OidcSettings(Settings):
 class Auth(Settings):
     kind: Literal["token", "none", "oidc"] = "token"
     oidc: OidcSettings | None = None
+    """Takes access tokens from an OpenID Connect identity provider."""
 
 
 def _auth(value: Any) -> Any:
@@ -126,20 +150,32 @@ def _auth(value: Any) -> Any:
 
 class TlsSettings(Settings):
     cert: Text
+    """The certificate's PEM file."""
     key: Text
+    """The private key's PEM file."""
 
 
 class ServeSettings(Settings):
     auth: Annotated[Auth, BeforeValidator(_auth)] = Field(default_factory=Auth)
-    host: Text = "127.0.0.1"  # the address to listen on
-    url: Annotated[Text, AfterValidator(private_url), AfterValidator(origin_only)] | None = None  # as people reach it
+    """How callers are identified: `token`, an `oidc` block, or `none` (loopback only). Default: `token`."""
+    host: Text = "127.0.0.1"
+    """The address to listen on. Any address but loopback needs `url` too."""
+    url: Annotated[Text, AfterValidator(private_url), AfterValidator(origin_only)] | None = None
+    """The HTTPS address at which people reach the gateway. A request must have this `Host`, or a loopback one."""
     tls: TlsSettings | None = None
-    origins: Annotated[list[Annotated[Text, AfterValidator(origin_only)]], OneOrMany] = []  # more that may call MCP
+    """Serves HTTPS. Leave it out behind a proxy that ends TLS."""
+    origins: Annotated[list[Annotated[Text, AfterValidator(origin_only)]], OneOrMany] = []
+    """More values that the `Origin` header of an MCP request may have. No CORS headers are sent."""
     max_body: Annotated[ByteSize, Field(ge=1 << 12)] = ByteSize(16 << 20)
-    max_rate: Count = 5000  # requests a second, for each person
-    max_sessions: Count = 256  # for each person
-    idle: Annotated[Duration, Field(gt=0)] = 1800.0  # after which a session and its local servers end
+    """The largest request body."""
+    max_rate: Count = 5000
+    """The most requests a second from one person."""
+    max_sessions: Count = 256
+    """The most sessions for one person. The session that has been idle longest gives way."""
+    idle: Annotated[Duration, Field(gt=0)] = 1800.0
+    """How long a session may have no open request before it ends, along with its local servers."""
     drain: Duration = 30.0
+    """How long running calls get to finish after SIGTERM."""
 
     @property
     def is_public(self) -> bool:
@@ -222,18 +258,31 @@ def _loopback_redirect(url: str) -> str:
 
 class OAuthSettings(Settings):
     scopes: Annotated[list[Text] | None, OneOrMany] = None
+    """The scopes to ask for. Default: those that the server suggests."""
     client_metadata_url: Text | None = None
-    issuer: Annotated[Text, AfterValidator(private_url)] | None = None  # with the next two, a client registered by hand
+    """Your client ID metadata document. It replaces dynamic registration if the server supports that."""
+    issuer: Annotated[Text, AfterValidator(private_url)] | None = None
+    """The authorization server at which you registered a client by hand. Its host is allowed."""
     client_id: Text | None = None
+    """That client's id."""
     client_secret: Text | None = None
-    port: Annotated[StrictInt, Field(ge=0, le=65535)] = 0  # of the loopback address that the browser returns to
-    redirect_uri: Annotated[Text, AfterValidator(_loopback_redirect)] | None = None  # in place of `port`
-    authorization_url: Annotated[Text, AfterValidator(private_url)] | None = None  # with the next, for no discovery
+    """That client's secret, such as `${secret:crm-client}`."""
+    port: Annotated[StrictInt, Field(ge=0, le=65535)] = 0
+    """The loopback port to which the browser returns after signing in. `0` is any free port."""
+    redirect_uri: Annotated[Text, AfterValidator(_loopback_redirect)] | None = None
+    """In place of `port`, the address that your client was registered with: `http://localhost:3118/callback`."""
+    authorization_url: Annotated[Text, AfterValidator(private_url)] | None = None
+    """The authorization endpoint, for an issuer that publishes no metadata."""
     token_url: Annotated[Text, AfterValidator(private_url)] | None = None
+    """The token endpoint of such an issuer."""
     resource: Text | None = None
-    assume_pkce: StrictBool = False  # though the issuer does not advertise it
-    multi_tenant: StrictBool = False  # the issuer's metadata may name another issuer
-    shared: StrictBool = False  # everyone uses the operator's sign-in
+    """The resource indicator to send. Default: the server's own."""
+    assume_pkce: StrictBool = False
+    """Signs in with PKCE although the issuer does not advertise it. Entra needs this."""
+    multi_tenant: StrictBool = False
+    """Lets the issuer's metadata name another issuer, as Entra's `organizations` and `common` do."""
+    shared: StrictBool = False
+    """Lets everyone on a team use the operator's sign-in."""
 
     @model_validator(mode="after")
     def _client_has_issuer(self) -> Self:
@@ -250,33 +299,58 @@ class OAuthSettings(Settings):
 
 class RemoteAuth(Settings):
     oauth: OAuthSettings
+    """Signs in with OAuth. Most servers need no key in this block, so `auth: oauth` is enough."""
 
 
 class ServerSettings(Settings):
     command: Annotated[list[Text], Field(min_length=1), BeforeValidator(_words)] = []
+    """A local server's program and arguments. No shell reads them."""
     url: Annotated[Text, AfterValidator(_with_variables), AfterValidator(web_url)] | None = None
+    """A remote server's address, in place of `command`."""
     headers: Annotated[dict[Annotated[Text, AfterValidator(_header_name)], Text], OrEmpty] = {}
+    """Headers for a remote server, such as `Authorization: "Bearer ${secret:crm}"`."""
     auth: Annotated[RemoteAuth | None, BeforeValidator(_oauth)] = None
+    """`oauth` signs in to a remote server with `holdgate login`."""
     env: Annotated[dict[Annotated[Text, AfterValidator(_variable_name)], Text], OrEmpty] = {}
-    env_file: Text | None = None  # more variables, which are read at each start
+    """Variables for a local server, which inherits none of yours."""
+    env_file: Text | None = None
+    """A file of more variables, such as `$workspace/.env`. A variable under `env` wins over it."""
     install_env: Annotated[dict[Annotated[Text, AfterValidator(_variable_name)], Text], OrEmpty] = {}
-    path: Annotated[list[Text], OneOrMany] = []  # folders in which its program is looked for first
+    """Variables that only the install of its package gets, such as a private registry's address."""
+    path: Annotated[list[Text], OneOrMany] = []
+    """Folders in which the server's program is looked for first."""
     cwd: Text = "."
+    """The server's working folder, which grants nothing. Default: the policy's folder."""
     profile: Text | None = None
+    """What its tools do: the name of a built-in profile, or the path of a `.yaml` file."""
     sandbox: Annotated[SandboxSettings | None, BeforeValidator(_block_or_none)] = Field(default_factory=SandboxSettings)
-    other_paths: Annotated[Literal["deny", "ask"], AnyCase] = "deny"  # for a call that names a path outside the grants
+    """What the server can reach, or `none` to run it unconfined. Default: no files and no network."""
+    other_paths: Annotated[Literal["deny", "ask"], AnyCase] = "deny"
+    """What happens to a call that names a path outside the sandbox. `ask` offers to open that path."""
     outbound: OutboundSettings = Field(default_factory=OutboundSettings)
+    """A proxy and certificate authorities for this server alone."""
     pins: Annotated[PinMode, AnyCase] = "first-use"
+    """Whether a tool's definition is accepted when first seen, only after your review, or is never checked."""
     markers: Annotated[MarkerMode, AnyCase] = "wrap"
+    """How results are marked as untrusted: `wrap` puts lines around the text, and `meta` sets only `_meta`."""
     trust: Annotated[Trust, AnyCase] = "untrusted"
-    learn_contacts: StrictBool = False  # whether the gateway may make the reads under the profile's `contacts`
-    redact: Annotated[Literal["all", "known"], AnyCase] = "all"  # `known` lets other tokens through to the model
+    """`trusted` leaves the marker lines out of this server's results."""
+    learn_contacts: StrictBool = False
+    """Lets the gateway run the reads under the profile's `contacts`, to learn your usual recipients."""
+    redact: Annotated[Literal["all", "known"], AnyCase] = "all"
+    """`all` hides anything that looks like a token from the model. `known` hides only your own secrets."""
     features: Annotated[list[Annotated[str, AfterValidator(_feature)]], OneOrMany] = DEFAULT_FEATURES
-    start: Annotated[Literal["on-demand", "always"], AnyCase] = "on-demand"  # at its first call, or with its client
-    keeps_state: StrictBool | None = None  # false lets it be stopped while it is idle; by default, as its profile says
+    """The parts of MCP that may pass. `sampling`, and methods such as `vendor/do`, pass only when listed."""
+    start: Annotated[Literal["on-demand", "always"], AnyCase] = "on-demand"
+    """Whether the server starts at its first call, or with its client."""
+    keeps_state: StrictBool | None = None
+    """`false` lets the server be stopped while it is idle. Default: as its profile says."""
     idle_timeout: Annotated[Duration, Field(gt=0)] = 600.0
+    """How long such a server may be idle before it is stopped."""
     timeout: Annotated[Duration, Field(gt=0)] = 300.0
-    client_timeout: Annotated[Duration, Field(gt=0)] | None = None  # when its client gives up on a call
+    """The longest wait for one reply. Time spent waiting for a person does not count."""
+    client_timeout: Annotated[Duration, Field(gt=0)] | None = None
+    """When the client gives up on a call. A held call is answered before then."""
 
     @model_validator(mode="after")
     def _local_or_remote(self) -> Self:
@@ -289,27 +363,49 @@ class ServerSettings(Settings):
 
 class PolicySettings(Settings):
     version: Literal[1] = 1
+    """The format of the file."""
     preset: Annotated[Preset, AnyCase] = "strict"
+    """Decides a call that no rule matches, by what the server's profile says that the tool does."""
     default: Annotated[Literal["deny", "ask"], AnyCase] = "deny"
-    enforce: StrictBool = True  # otherwise, what the rules, the preset and the default would do is only recorded
-    hooks: StrictBool = False  # the policy is for a client's own tools, so it needs no server
+    """Decides a call that no rule matches and no profile describes."""
+    enforce: StrictBool = True
+    """`false` only records what the rules, the preset and the default would have done."""
+    hooks: StrictBool = False
+    """Lets `servers` be empty, in a policy that is only for a coding agent's own tools."""
     workspaces: Annotated[list[Annotated[Text, AfterValidator(valid_glob)]], OneOrMany] = []
+    """Globs for the project folders that `$workspace` may stand for, such as `~/src/*`."""
     servers: Annotated[dict[Annotated[Text, AfterValidator(_name)], ServerSettings], OrEmpty]
+    """The tool servers, each under a name of your choice."""
     secrets: Annotated[dict[Annotated[Text, AfterValidator(_name)], SecretSettings], OrEmpty] = {}
+    """Where each secret's value comes from, and where it may be sent."""
     rules: Annotated[list[RuleSettings], OneOrMany] = []
+    """Verdicts for particular calls. Order does not matter: the strictest rule that matches wins."""
     destinations: DestinationSettings = Field(default_factory=DestinationSettings)
+    """Where data may be sent without asking."""
     limits: Annotated[list[LimitSettings], OneOrMany] = []
+    """Caps on how many calls are made, or on how much they spend."""
     require_read_back: Targets = []
+    """Globs over `SERVER/TOOL`. Such a call is denied unless Holdgate can check afterwards that it took effect."""
     approvals: ApprovalSettings = Field(default_factory=ApprovalSettings)
+    """How held calls wait, and where they can be decided."""
     notifications: NotificationSettings = Field(default_factory=NotificationSettings)
+    """How you are told about held calls."""
     outbound: OutboundSettings = Field(default_factory=OutboundSettings)
+    """A company's proxy and certificate authorities."""
     people: People = {}
+    """Each person's main name, with the other names that they sign in under."""
     groups: Groups = {}
+    """Each group's members. Rules and roles name a group as `group:NAME`."""
     roles: RoleSettings = Field(default_factory=RoleSettings)
+    """What each person may do on a shared gateway. An entry is a person, `group:NAME` or `"*"`."""
     serve: ServeSettings = Field(default_factory=ServeSettings)
+    """Settings of `holdgate serve`, the gateway on HTTP."""
     store: Annotated[Text, AfterValidator(_postgres_url)] | None = None
-    retention: Annotated[Duration, Field(gt=0)] | None = None  # how long settled calls keep their details
+    """A PostgreSQL address, for several replicas. Default: SQLite, in the state folder."""
+    retention: Annotated[Duration, Field(gt=0)] | None = None
+    """How long a finished call keeps its details, such as `90d`. Default: for ever."""
     max_frame: Annotated[ByteSize, Field(ge=1 << 12)] = ByteSize(64 << 20)
+    """The largest message from a client or server. It is read when the gateway starts."""
 
     @model_validator(mode="after")
     def _has_a_server(self) -> Self:

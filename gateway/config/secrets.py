@@ -24,10 +24,14 @@ def _request_rule(entry: str) -> str:
 
 
 class SecretSettings(SourceSettings):
-    hosts: Network = []  # a server gets a placeholder, which is swapped on these hosts
+    hosts: Network = []
+    """The server gets a placeholder, and the gateway puts the real value into requests to these hosts."""
     requests: Annotated[list[Annotated[str, AfterValidator(_request_rule)]] | None, OneOrMany] = None
-    expose: StrictBool = False  # a server gets the value itself
-    per: Literal["person"] | None = None  # each person or group has a value of their own
+    """Narrows the requests that get the value, such as `POST /issues/*/comments`. Default: every request."""
+    expose: StrictBool = False
+    """Gives the server the value itself. Database passwords, gRPC and signed requests need this."""
+    per: Literal["person"] | None = None
+    """Gives each person, or each group, a value of their own."""
 
     @model_validator(mode="before")
     @classmethod

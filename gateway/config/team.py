@@ -24,11 +24,17 @@ class TeamRole(StrEnum):
 
 class RoleSettings(Settings):
     use: Who = [EVERYONE]
+    """May make calls."""
     approve_own: Who = []
+    """May decide their own held calls, and settle their own unknown outcomes."""
     approve: Who = []
+    """May see and decide anyone's held calls and unknown outcomes, and make grants for groups."""
     audit: Who = []
+    """May see every call."""
     admin: Who = []
-    blocked: Who = []  # these have no role, whatever their groups
+    """May pause, stop and resume, accept tool definitions, and see and revoke any grant."""
+    blocked: Who = []
+    """These have no role, whatever their groups."""
 
 
 Members = Annotated[list[Annotated[Text, AfterValidator(person_name)]], OneOrMany]

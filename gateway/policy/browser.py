@@ -40,23 +40,35 @@ class PageList(Settings):
     """A read tool that lists the open pages, one on each line."""
 
     tool: str
+    """The tool to call."""
     arguments: dict[str, JsonValue] = {}
-    current: Regex  # is found in the line of the page that calls go to
-    url: Regex  # its first group is the address on such a line
-    by: str | None = None  # the argument with which a call names another page, by its number
-    numbered: Regex = r"^(\d+): "  # its first group is a line's number
+    """Its arguments."""
+    current: Regex
+    """An RE2 expression that is found in the line of the page that calls go to, whatever its title."""
+    url: Regex
+    """An RE2 expression whose first group is the address on such a line."""
+    by: str | None = None
+    """The argument with which a call names another page, by its number."""
+    numbered: Regex = r"^(\d+): "
+    """An RE2 expression whose first group is a line's number."""
 
 
 class Opener(Settings):
     tool: str
-    argument: str  # takes the address
+    """The tool to call."""
+    argument: str
+    """The argument that takes the address."""
     arguments: dict[str, JsonValue] = {}
+    """Its other arguments."""
 
 
 class Browser(Settings):
     pages: PageList
-    opens: Opener | None = None  # for bringing a local app's page back after a restart
-    personal: Annotated[list[str], OneOrMany] = []  # settings with which the browser can have a person's sign-ins
+    """The read that lists the open pages, one on each line."""
+    opens: Opener | None = None
+    """The call that loads an address, which brings a local app's page back after a restart."""
+    personal: Annotated[list[str], OneOrMany] = []
+    """Options and variables with which the browser may have a person's sign-ins."""
 
     def page_in(self, listing: str, arguments: Json, schema: Json) -> Page:
         """A dialog's text can add lines, but cannot remove the true one. So all that claim to be it have to agree."""

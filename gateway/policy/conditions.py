@@ -51,7 +51,9 @@ class Conditional(Settings):
     """A part of a profile that applies only to some calls, or some records of a result."""
 
     when: _ByName = Field(default_factory=dict)
+    """Applies only if each of these arguments, or fields of a result, passes its test."""
     unless: _ByName = Field(default_factory=dict)
+    """Does not apply if all of these pass their tests."""
 
     def holds_for(self, fields: Json, schema: Json) -> Truth:
         def test(name: str, condition: Condition) -> Truth:

@@ -95,11 +95,17 @@ def _checked(to_globs: Any) -> AfterValidator:
 
 class DestinationSettings(Settings):
     url: Annotated[list[Annotated[Text, _checked(_site)]], OneOrMany] = []
+    """Sites, with or without a path, such as `example.com` or `https://wiki.corp.example/team/**`."""
     email: Annotated[list[Annotated[Text, _checked(_address)]], OneOrMany] = []
+    """Mail addresses, such as `"*@corp.example"`."""
     account: Annotated[list[Text], OneOrMany] = []
+    """Account numbers, such as an IBAN."""
     user: Annotated[list[Text], OneOrMany] = []
+    """Users' names or ids in a service."""
     channel: Annotated[list[Text], OneOrMany] = []
+    """Chat channels' names or ids."""
     object: Annotated[list[Text], OneOrMany] = []
+    """Anything else that receives data, such as the repositories `acme/*`."""
 
     def lists(self, destination: Destination) -> bool:
         kind, value = destination.kind, destination.value

@@ -23,11 +23,16 @@ DestinationKind = Annotated[Role, AnyCase, AfterValidator(_destination)]
 class Label(Conditional):
     """Its conditions and its audience name other fields of the same record."""
 
-    trusted: StrictBool = False  # no outsider can write it
+    trusted: StrictBool = False
+    """No outsider can write this field, so its text may be sent on."""
     secret: StrictBool = False
-    vouches: DestinationKind | None = None  # trusted, and a destination that the user has chosen before
-    audience: dict[str, DestinationKind] | None = None  # it is an object's id, and these list all who can see that
-    of: str = ""  # the sort of object, as in the arguments that name one
+    """This field must not be sent on without asking."""
+    vouches: DestinationKind | None = None
+    """No outsider can write this field, and it is a destination of this kind that the user has chosen before."""
+    audience: dict[str, DestinationKind] | None = None
+    """This field is an object's id, and these other fields of the record list everyone who can see the object."""
+    of: str = ""
+    """The sort of that object, as in the arguments that name one."""
 
     @model_validator(mode="before")
     @classmethod

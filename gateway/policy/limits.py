@@ -25,18 +25,28 @@ _NEAR = Decimal("0.8")
 
 class Sum(Settings):
     argument: str
+    """The argument to add up, such as `amount`."""
     max: Annotated[StrictInt | StrictFloat, Field(ge=0, allow_inf_nan=False), Exact]
+    """The highest total in the period."""
 
 
 class LimitSettings(ForSome):
     id: Annotated[Text, Field(min_length=1)]
+    """Names the limit in reasons and in the log."""
     tools: Targets = []
+    """Counts calls to the tools that match these globs over `SERVER/TOOL`."""
     effects: Effects = []
+    """Counts calls that have one of these effects."""
     calls: Annotated[StrictInt, Field(ge=0)] | None = None
+    """The most calls in the period."""
     sum: Sum | None = None
+    """In place of `calls`, caps the total of one argument."""
     per: Annotated[Duration, Field(gt=0)]
-    shared: StrictBool = False  # one allowance for all whom it is for, and not one each
+    """The period, which slides: `24h` is the last 24 hours."""
+    shared: StrictBool = False
+    """`true` is one allowance for everyone that the limit applies to, in place of one each."""
     verdict: Annotated[Literal["ask", "confirm", "deny"], AnyCase] = "deny"
+    """What happens to a call over the limit."""
 
     @model_validator(mode="after")
     def _complete(self) -> Self:

@@ -49,14 +49,23 @@ class Matcher(Settings):
     """Every test that is set must pass. A test that lists several patterns passes on any of them."""
 
     equals: Annotated[JsonValue, Exact] = None
+    """The value is exactly this."""
     one_of: list[Annotated[JsonValue, Exact]] = Field([], alias="in", min_length=1)
+    """The value is one of these."""
     glob: Annotated[list[Glob], Field(min_length=1), OneOrMany] = []
+    """The whole value matches one of these globs, such as `**/*.pem`."""
     regex: Annotated[list[Regex], Field(min_length=1), OneOrMany] = []
+    """The value contains a match for one of these RE2 expressions."""
     under: Annotated[list[str], Field(min_length=1), OneOrMany] = []
+    """The value is a path at or below one of these folders."""
     host: Annotated[list[Host], Field(min_length=1), OneOrMany] = []
+    """The value is a URL, mail address or name with one of these hosts, such as `*.corp.example`."""
     min: Annotated[StrictInt | StrictFloat, Exact] = float("-inf")
+    """The value is a number, and at least this."""
     max: Annotated[StrictInt | StrictFloat, Exact] = float("inf")
+    """The value is a number, and at most this."""
     present: StrictBool = True
+    """The argument is given, or with `false`, is left out. Default: not tested."""
 
     @model_validator(mode="after")
     def _tests_something(self) -> Self:

@@ -26,34 +26,56 @@ SecretHosts = Annotated[list[Annotated[str, AfterValidator(_host_or_setting)]], 
 class Need(Settings):
     """A setting, here, is one of an entry's variables (`API_URL`) or options (`--api-url`)."""
 
-    secrets: Annotated[dict[str, SecretHosts], OrEmpty] = {}  # by setting; with no host, the server gets the value
+    secrets: Annotated[dict[str, SecretHosts], OrEmpty] = {}
+    """For each variable or option with a secret, the hosts that may get it. With no host, the server gets it."""
     project: Annotated[Literal["read", "write"] | None, AnyCase] = None
-    folder: str = ""  # where it starts, and may write, when no project is open
-    read: Paths = []  # like `code`, granted only if it is there
+    """Grants the open project, and starts the server there."""
+    folder: str = ""
+    """With `project`: where the server starts, and may write, when no project is open."""
+    read: Paths = []
+    """For `sandbox.read`. A path that does not exist is left out."""
     write: Paths = []
+    """For `sandbox.write`."""
     code: Paths = []
-    network: Network = []  # besides the profile's `hosts`
+    """For `sandbox.code`. A path that does not exist is left out."""
+    network: Network = []
+    """For `sandbox.network`, besides the profile's `hosts`."""
     listen: Annotated[list[int], OneOrMany] = []
+    """For `sandbox.listen`."""
     unix_sockets: StrictBool = False
+    """For `sandbox.unix_sockets`."""
     home: Annotated[Literal["fresh", "keep"] | None, AnyCase] = None
+    """For `sandbox.home`."""
     install_scripts: StrictBool = False
+    """For `sandbox.install_scripts`."""
     install_network: Network = []
-    arguments: Words = []  # each option, with the values after it, is added if it is absent
-    env: Annotated[dict[str, Text], OrEmpty] = {}  # each is set if it is absent
-    finds: Annotated[dict[str, Words], OrEmpty] = {}  # an absent setting gets the first of these programs that is found
-    unconfined: str = ""  # why no sandbox can hold it; completes "It cannot be sandboxed, as ..."
+    """For `sandbox.install_network`."""
+    arguments: Words = []
+    """Options, each followed by its values, that are added to the command unless it has them."""
+    env: Annotated[dict[str, Text], OrEmpty] = {}
+    """Variables that are set unless the client's entry has them."""
+    finds: Annotated[dict[str, Words], OrEmpty] = {}
+    """For each option or variable that the entry lacks, programs to look for. It gets the first one found."""
+    unconfined: str = ""
+    """Why no sandbox can hold the server. It completes "It cannot be sandboxed, as ..."."""
     note: str = ""
+    """One sentence for `init` to show."""
 
 
 class ConditionalNeed(Need):
-    given: Words = []  # applies only if the entry has one of these settings
-    unless: Words = []  # and none of these; the word `path` stands for any file or folder that the entry names
+    given: Words = []
+    """Applies only if the client's entry has one of these variables or options."""
+    unless: Words = []
+    """Applies only if the entry has none of these. The word `path` stands for any path among its arguments."""
 
 
 class Needs(Need):
-    paths: Annotated[Literal["folders", "data", "read"] | None, AnyCase] = None  # what the paths in an entry are
-    roots: StrictBool = False  # it works on the folders that its client offers as roots
+    paths: Annotated[Literal["folders", "data", "read"] | None, AnyCase] = None
+    """What the paths in the client's entry are: `folders` to work in, `data` files to keep, or only to `read`."""
+    roots: StrictBool = False
+    """`true` if the server works on the folders that its client offers as roots."""
     cases: Annotated[list[ConditionalNeed], OneOrMany] = []
+    """More needs, for some entries only."""
 
     def of_entry(self, settings: Container[str]) -> Iterator[Need]:
         yield self

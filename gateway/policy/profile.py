@@ -28,14 +28,23 @@ TextTemplate = Annotated[str, AfterValidator(templates.checked)]
 
 class Argument(Settings):
     role: Annotated[Role, AnyCase]
-    base: str | None = None  # the path argument that a relative path starts from
-    access: Annotated[Literal["list", "read", "write"] | None, AnyCase] = None  # by default, as the effect implies
-    worktree: StrictBool = False  # a path that git is run in
-    output: StrictBool | Literal["folder"] = False  # where to save: `~/` is filled in, and a closed folder asks
-    endings: Annotated[list[str], OneOrMany] = []  # of an output; the server puts the first in place of any other
-    never: Regex | None = None  # a value that matches is denied
-    of: str = ""  # the sort of object, where a file and an event could have the same id
-    spelled: TextTemplate = ""  # a destination that takes several arguments, such as "{owner}/{repo}"
+    """What the argument is: a file, text that others may read, an amount, a kind of destination, or `plain`."""
+    base: str | None = None
+    """The path argument from which a relative path starts."""
+    access: Annotated[Literal["list", "read", "write"] | None, AnyCase] = None
+    """The access that a path needs. `list` reads names and no content. Default: as the effect implies."""
+    worktree: StrictBool = False
+    """`true` for a path in which git is run. A folder that is laid out as git's own data is denied."""
+    output: StrictBool | Literal["folder"] = False
+    """`true` for a file to save, or `folder` for a folder to save in. Outside the sandbox, it asks."""
+    endings: Annotated[list[str], OneOrMany] = []
+    """For an output: the file endings that the server keeps. It replaces any other with the first."""
+    never: Regex | None = None
+    """An RE2 expression. A value that contains a match is denied."""
+    of: str = ""
+    """The sort of an `object`, such as `file` or `event`, since two sorts can have the same ids."""
+    spelled: TextTemplate = ""
+    """A destination that is made of several arguments, such as `"{owner}/{repo}"`."""
 
     @model_validator(mode="before")
     @classmethod
@@ -47,13 +56,21 @@ class Changes(Settings):
     """How a tool changes one file. Each value is the name of an argument."""
 
     file: str
-    content: str | None = None  # the file's whole new text
-    edits: str | None = None  # a list of replacements, each with the keys below
+    """The argument with the file's path."""
+    content: str | None = None
+    """The argument with the file's whole new text."""
+    edits: str | None = None
+    """The argument with a list of replacements."""
     old: str = "old"
+    """The key of a replacement's old text."""
     new: str = "new"
+    """The key of a replacement's new text."""
     moves_to: str | None = None
-    folder: StrictBool = False  # it makes a folder
-    unless: str | None = None  # an argument that, when true, means that nothing is changed
+    """The argument with the path that the file moves to."""
+    folder: StrictBool = False
+    """`true` if the tool makes a folder."""
+    unless: str | None = None
+    """An argument that, when true, means that nothing is changed, such as `dryRun`."""
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
@@ -75,13 +92,21 @@ class ReadBack(Settings):
     """A read tool and what its text should be afterwards, or one of the gateway's own checks of a repository."""
 
     tool: str | None = None
+    """A tool of the same profile that reads."""
     arguments: dict[str, Template] = {}
+    """Its arguments, in which slots such as `{path}` are filled in."""
     contains: TextTemplate | None = None
+    """Text that its result should contain."""
     equals: TextTemplate | None = None
+    """Text that its result should be."""
     lacks: TextTemplate | None = None
+    """Text that its result should not contain."""
     within: Annotated[Duration, Field(le=30)] = 0.0
+    """How long to keep trying, up to `30s`."""
     git: Literal["add", "commit", "branch", "checkout"] | None = None
-    of: str | None = None  # for git: the argument with the files, message or branch
+    """In place of `tool`, the step that the gateway looks for in the repository."""
+    of: str | None = None
+    """For `git`: the argument with the files, the message or the branch."""
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
@@ -99,15 +124,20 @@ def _or_none(value: Any) -> Any:
 
 class ToolCall(Settings):
     tool: str
+    """The tool to call."""
     arguments: dict[str, Template] = {}
+    """Its arguments, in which slots such as `{path}` are filled in."""
 
 
 class Case(Conditional):
     """A graver effect, for some arguments."""
 
     effect: Annotated[Effect, AnyCase]
+    """The effect that such a call has too."""
     says: TextTemplate = ""
-    anywhere: Regex | None = None  # some text in the arguments, at any depth, has to contain a match
+    """The sentence that people see for such a call."""
+    anywhere: Regex | None = None
+    """Applies only if some text in the arguments, at any depth, contains a match for this RE2 expression."""
 
     def may_apply(self, arguments: Json, schema: Json) -> bool:
         if self.anywhere and not any(map(patterns.regex(self.anywhere).found_in, _texts(arguments))):
@@ -119,28 +149,48 @@ class Sql(Settings):
     """The argument that holds SQL, whose effects the call also has."""
 
     argument: str
+    """The argument's name."""
     dialect: Annotated[Dialect, AnyCase] = "any"
+    """The database's dialect of SQL. `any` covers the other three, and SQL Server."""
 
 
 class ToolProfile(Settings):
     effect: Annotated[Effect, AnyCase]
+    """The kind of thing that the tool does. If that varies, give the mildest."""
     says: TextTemplate = ""
+    """The sentence that people see for a call, such as `Send "{subject}" to {to}`."""
     arguments: Annotated[dict[str, Argument], OrEmpty] = {}
+    """Each argument's role. Unless the tool only reads, a call with an unlisted argument asks."""
     cases: Annotated[list[Case], OneOrMany] = []
-    by: str | None = None  # the argument whose value chooses a variant, such as `method`
+    """Graver effects, for some arguments."""
+    by: str | None = None
+    """The argument whose value chooses one of the `variants`, such as `method`."""
     variants: dict[str, "ToolProfile"] = {}
+    """For each value of that argument, an effect, or a block like this tool's."""
     sql: Sql | None = None
-    page: Annotated[Literal["input", "read"] | None, AnyCase] = None  # what it does with a browser's open page
-    local: StrictBool = False  # whether the server only saves the content in a file, which no argument names
+    """The argument that holds SQL. The call also has the effects of that SQL."""
+    page: Annotated[Literal["input", "read"] | None, AnyCase] = None
+    """What the tool does with a browser's open page. An `input` is judged by that page's site."""
+    local: StrictBool = False
+    """`true` if the server only saves the content in a file of its own, which no argument names."""
     results: Labels = {}
+    """Labels for the fields of a result. A field with no label is untrusted."""
     changes: Changes | None = None
+    """How the tool changes a file. It gives the card a diff, and gives the call read-back and undo."""
     rewrites: Rewrite | None = None
-    shows: str | None = None  # the path argument whose content the result holds
+    """For a tool with no `changes`: its old and new text, so that an ordinary edit of a manifest does not ask."""
+    shows: str | None = None
+    """The path argument whose file's content the result holds."""
     read_back: Annotated[ReadBack | None, BeforeValidator(_or_none)] = None
+    """How to check afterwards that the change happened. `false` switches off the check that `changes` implies."""
     undo: ToolCall | None = None
-    repeatable: StrictBool = False  # whether doing it twice is the same as doing it once
-    idempotency_key: str | None = None  # an argument that the gateway fills in
-    harmless_errors: Annotated[list[Regex], OneOrMany] = []  # errors which show that nothing was done
+    """A call that reverses this one. `{result.a.b}` is a field of the result's `structuredContent`."""
+    repeatable: StrictBool = False
+    """`true` if doing it twice is the same as doing it once."""
+    idempotency_key: str | None = None
+    """An argument that the gateway fills in, and repeats in a retry after an unknown outcome."""
+    harmless_errors: Annotated[list[Regex], OneOrMany] = []
+    """RE2 expressions for errors which show that nothing was done."""
 
     @property
     def checks_files(self) -> bool:
@@ -212,28 +262,47 @@ class ToolProfile(Settings):
 class LaunchHabits(Settings):
     """How a server has to be started in its sandbox. Neither lets it reach more."""
 
-    proxy: StrictBool = False  # the default of `sandbox.proxy`
-    own_path_only: StrictBool = False  # its PATH has only the folder of its own program
+    proxy: StrictBool = False
+    """The default for the server's `sandbox.proxy`."""
+    own_path_only: StrictBool = False
+    """Leaves only the folder of the server's own program on its `PATH`."""
 
 
 class Profile(Settings):
-    relative_to: Annotated[str, Field(pattern=f"^({FIRST_FOLDER}|--?[\\w-]+)$")] | None = None  # or an option
-    git_identity: StrictBool = False  # hand the server the user's name and address for commits
+    relative_to: Annotated[str, Field(pattern=f"^({FIRST_FOLDER}|--?[\\w-]+)$")] | None = None
+    """Where the server starts a relative path: `first-folder`, or an option such as `--output-dir`."""
+    git_identity: StrictBool = False
+    """Gives the server your git name and address, and no other git settings."""
     launch: LaunchHabits | None = None
-    keeps_state: StrictBool = True  # false if it remembers nothing between calls, and so can be stopped while idle
-    lists_ignore_roots: StrictBool = False  # it asks for the client's roots, and lists the same whatever they are
-    packages: Annotated[list[str], OneOrMany] = []  # the npm or PyPI names of the server that it describes
-    images: Annotated[list[str], OneOrMany] = []  # its container images, with no registry or tag
-    programs: Annotated[list[str], OneOrMany] = []  # its programs' file names
-    urls: Annotated[list[str], OneOrMany] = []  # where it is hosted
-    hosts: Network = []  # those that the server needs; only the policy can allow them
-    background: Network = []  # hosts that it calls by itself, as for telemetry; a block of one is only recorded
+    """How the server has to be started in its sandbox."""
+    keeps_state: StrictBool = True
+    """`false` if the server remembers nothing between calls, so that it can be stopped while idle."""
+    lists_ignore_roots: StrictBool = False
+    """`true` if the server asks for the client's roots, but lists the same tools whatever they are."""
+    packages: Annotated[list[str], OneOrMany] = []
+    """The server's npm or PyPI names. `init` picks a built-in profile by this key and the next three."""
+    images: Annotated[list[str], OneOrMany] = []
+    """Its container images, with no registry or tag."""
+    programs: Annotated[list[str], OneOrMany] = []
+    """Its programs' file names."""
+    urls: Annotated[list[str], OneOrMany] = []
+    """The addresses at which it is hosted. An address covers the paths below it."""
+    hosts: Network = []
+    """The hosts that the server needs. Only the policy's `sandbox.network` can allow them."""
+    background: Network = []
+    """Hosts that it calls by itself, as for telemetry. A blocked connection to one is only recorded."""
     needs: Needs = Field(default_factory=Needs)
+    """What `init` writes into the policy for this server. A profile grants nothing by itself."""
     browser: Browser | None = None
-    error_text: Annotated[list[Regex], OneOrMany] = []  # for a server that reports its errors as successes
-    contacts: Annotated[list[ToolCall], OneOrMany] = []  # reads whose results vouch for recipients
-    reads: list[str] = []  # short for tools with the effect `read` and nothing else
+    """For a server that drives a browser: how to find out which site it is on."""
+    error_text: Annotated[list[Regex], OneOrMany] = []
+    """RE2 expressions. A change whose result matches one counts as failed, though the server says otherwise."""
+    contacts: Annotated[list[ToolCall], OneOrMany] = []
+    """Reads whose results list your usual recipients. They run only under `learn_contacts: true`."""
+    reads: list[str] = []
+    """Names of tools that only read. Each is short for an entry under `tools` with `effect: read`."""
     tools: Annotated[dict[str, ToolProfile], OrEmpty] = {}
+    """What each tool does. A tool that is not listed gets the policy's `default`."""
 
     @model_validator(mode="before")
     @classmethod

@@ -7,4 +7,6 @@ class Rewrite(Conditional):
     """Each value is the name of an argument. It only serves to tell an ordinary edit of a manifest from another."""
 
     new: str
-    old: str | None = None  # the text that `new` replaces; by default, the whole file
+    """The argument with the new text."""
+    old: str | None = None
+    """The argument with the text that is replaced. Default: the whole file is replaced."""

@@ -44,8 +44,10 @@ Effects = Annotated[list[Annotated[Effect, AnyCase]], OneOrMany]
 class After(Settings):
     """What the client has had a reply from, and how lately."""
 
-    read: Annotated[list[Glob], Field(min_length=1), OneOrMany]  # SERVER or SERVER/TOOL
+    read: Annotated[list[Glob], Field(min_length=1), OneOrMany]
+    """Globs over `SERVER` or `SERVER/TOOL`."""
     within: Annotated[Duration, Field(gt=0, le=24 * 3600)] = 3600.0
+    """How long ago that read may have been, up to `24h`."""
 
     def first_among(self, recent: Mapping[str, float]) -> str | None:
         globs = [each if "/" in each else f"{each}/*" for each in self.read]
@@ -57,7 +59,9 @@ class ForSome(Settings):
     """A rule or limit, which can be for some people only."""
 
     people: Annotated[Who, Field(min_length=1)] = Field([EVERYONE], alias="for")
+    """The people and groups that it applies to."""
     exempt: Who = Field([], alias="except")
+    """The people and groups that it does not apply to."""
 
     def is_for(self, names: Names) -> bool:
         return not names.isdisjoint(self.people) and names.isdisjoint(self.exempt)
@@ -65,20 +69,35 @@ class ForSome(Settings):
 
 class RuleSettings(ForSome):
     id: Text = ""
+    """Names the rule in reasons and in the log. Default: its position, such as `#3`."""
     tools: Targets = []
+    """Globs over `SERVER/TOOL`, such as `files/write_*`."""
     resources: Targets = []
+    """Globs over `SERVER/URI`."""
     prompts: Targets = []
+    """Globs over `SERVER/PROMPT`."""
     effects: Effects = []
+    """Matches only calls that have one of these effects. It can stand in for `tools`."""
     after: After | None = None
+    """Matches only if the client has lately read from somewhere."""
     when: Conditions = Field(default_factory=dict)
+    """A test for each argument, by its name or by its role, such as `$path`. All must pass."""
     unless: Conditions = Field(default_factory=dict)
+    """Tests like those of `when`. If all of them pass, the rule does not match."""
     verdict: Annotated[Verdict, AnyCase]
+    """What happens to a call that matches."""
     reason: str = ""
+    """A sentence for the model and for the person."""
     advice: str = ""
+    """What the verdict `advise` tells the model. Default: the reason."""
     approvers: Annotated[Who, Field(min_length=1)] = []
-    approvals: Annotated[StrictInt, Field(ge=1, le=10)] = 1  # how many different people
+    """Only these people and groups may approve the call. Default: anyone whose role lets them."""
+    approvals: Annotated[StrictInt, Field(ge=1, le=10)] = 1
+    """How many different people have to approve."""
     self_approval: StrictBool = True
-    enforce: StrictBool = True  # otherwise, what it would do is only recorded
+    """`false` stops the caller from approving their own call."""
+    enforce: StrictBool = True
+    """`false` only records what this rule would have done."""
 
     @model_validator(mode="after")
     def _complete(self) -> Self:

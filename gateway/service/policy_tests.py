@@ -27,19 +27,30 @@ from holdgate.policy.people import person_name, plain_name
 
 class Expectation(Settings):
     name: Text = ""
-    call: Text  # SERVER/NAME
+    """What the test is called when it fails."""
+    call: Text
+    """The tool, as `SERVER/TOOL`."""
     kind: Annotated[Literal["tool", "resource", "prompt"], AnyCase] = "tool"
+    """Whether `call` names a tool, a resource or a prompt."""
     arguments: Annotated[dict[str, Annotated[JsonValue, Exact]], OrEmpty] = {}
+    """The call's arguments."""
     person: Annotated[Text, AfterValidator(person_name)] | None = Field(None, alias="as")
+    """Who makes the call. Default: you."""
     groups: Annotated[list[Annotated[Text, AfterValidator(plain_name)]], OneOrMany] = []
+    """The groups that the identity provider claims for that person."""
     workspace: Text = ""
-    after: Annotated[list[Text], OneOrMany] = []  # what the client has just read, as SERVER/TOOL
+    """The folder in which the client was started."""
+    after: Annotated[list[Text], OneOrMany] = []
+    """What the client has just read, as `SERVER/TOOL`."""
     expect: Annotated[Verdict, AnyCase]
-    rule: Text = ""  # the one that has to give that verdict
+    """The verdict that the call should get."""
+    rule: Text = ""
+    """The id of the rule that has to give that verdict."""
 
 
 class Expectations(Settings):
     tests: Annotated[list[Expectation], OneOrMany] = []
+    """Calls, each with the verdict that it should get."""
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,8 @@
 """JSON Schemas for editors, from the models that load the files. They take the short forms too."""
 
+import ast
+import inspect
+from itertools import pairwise
 from typing import Any
 
 from pydantic import BaseModel
@@ -32,7 +35,25 @@ _SHORT_FORMS: dict[str, list[Json]] = {
 _SHORT_MODELS: dict[str, list[str]] = {"Argument": list(Role), "Label": ["trusted", "secret"]}
 
 
+def meanings(model: type[BaseModel]) -> dict[str, str]:
+    """What each key means, from the docstring under its field. Pydantic would read those at every start."""
+    found = {}
+    for owner in reversed(model.__mro__[: model.__mro__.index(BaseModel)]):
+        [definition] = ast.parse(inspect.getsource(owner)).body
+        for statements in pairwise(ast.iter_child_nodes(definition)):
+            match statements:
+                case ast.AnnAssign(target=ast.Name(name)), ast.Expr(ast.Constant(str(text))):
+                    found[model.model_fields[name].alias or name] = " ".join(text.split())
+    return found
+
+
 class _Generator(GenerateJsonSchema):
+    def model_schema(self, schema: Any) -> Json:
+        described = super().model_schema(schema)
+        for key, meaning in meanings(schema["cls"]).items():
+            self.resolve_ref_schema(described)["properties"][key]["description"] = meaning
+        return described
+
     def function_before_schema(self, schema: Any) -> Json:
         name = getattr(schema["function"]["function"], "__name__", "")
         if name == "parse_duration":

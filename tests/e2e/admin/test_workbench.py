@@ -1,12 +1,12 @@
 """Trying a policy before it is rolled out, and seeing what it does afterwards."""
 
-import re
 import subprocess
 
 import jsonschema_rs
 import pytest
 from ruamel.yaml import YAML
 
+from support.manual import BLOCKS
 from support.world import ALLOW_ALL, HOLDGATE, ROOT, save_yaml, tool
 
 
@@ -131,12 +131,13 @@ def test_suggest_prints_narrow_rules_that_work_and_applies_none(world, save):
 
 def test_the_schemas_take_every_example_and_catch_a_typo(world):
     validators = {kind: jsonschema_rs.validator_for(world.json("schema", kind)) for kind in ("policy", "profile")}
-    pages = "".join(page.read_text() for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")))
+    examples = [block.text for block in BLOCKS if block.file == "holdgate.yaml"]
     files = (*ROOT.glob("configs/*.yaml"), *ROOT.glob("configs/profiles/*"), *ROOT.glob("gateway/config/profiles/*"))
-    for text in [*re.findall(r"```yaml\n(.*?)```", pages, re.S), *(file.read_text() for file in files)]:
+    for text in [*examples, *(file.read_text() for file in files)]:
         data = YAML(typ="safe").load(text)
         if kind := "policy" if "servers" in data else "profile" if "tools" in data else None:
             assert [error.message for error in validators[kind].iter_errors(data)] == []
+    assert world.json("schema", "policy")["properties"]["version"]["description"] == "The format of the file."
     for wrong in ({"comand": ["x"]}, {"sandbox": "off"}, {"timeout": 5}, {"pins": "never"}):
         assert not validators["policy"].is_valid({"servers": {"a": wrong}})
 
