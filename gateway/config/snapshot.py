@@ -1,5 +1,6 @@
 """One reading of the policy file, with its profiles."""
 
+import hashlib
 import os
 from collections.abc import Callable, Iterator
 from dataclasses import KW_ONLY, dataclass, field
@@ -96,6 +97,11 @@ class ConfigSnapshot:
             *self._swappable_links(),
         ]:
             raise InvalidFile(*problems)
+
+    @cached_property
+    def version(self) -> str:
+        """A digest of every file that was read."""
+        return hashlib.sha256(repr(list(self.sources.values())).encode()).hexdigest()
 
     @cached_property
     def builtin(self) -> Server:

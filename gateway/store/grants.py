@@ -134,6 +134,10 @@ class Grants:
         rows = self._store.run(f"{query} WHERE expires_at > ? AND uses_left > 0 ORDER BY expires_at", time.time())
         return [self._grant(*row) for row in rows]
 
+    def count_standing(self) -> int:
+        query = "SELECT count(*) FROM grants WHERE expires_at > ? AND uses_left > 0"
+        return int(self._store.run(query, time.time())[0][0])
+
     def made_with(self, call_id: str) -> list[str]:
         return [each for (each,) in self._store.run("SELECT id FROM grants WHERE call_id = ? ORDER BY id", call_id)]
 

@@ -42,8 +42,13 @@ class Logins:
         with self._store.transaction():
             if not (login := self._find("code", code)):
                 return None
-            self._store.run("DELETE FROM logins WHERE token = ?", login.token)
+            query = "UPDATE logins SET kind = 'used', expires_at = ? WHERE token = ?"
+            self._store.run(query, time.time() + SESSION_SECONDS, login.token)
         return self.begin(login.person, login.attended)
+
+    def was_used(self, code: str) -> bool:
+        """This is remembered for as long as the session that the code gave could last."""
+        return bool(self._find("used", code))
 
     def begin(
         self, person: Person, attended: bool = True, token_id: str | None = None, seconds: float = SESSION_SECONDS

@@ -5,6 +5,7 @@ sign_in      signing in to the console, and to remote servers
 site         what the handlers share
 viewer       which calls a person's roles let them see and decide
 pages        the pages, with `views`; the templates escape everything, and no script is inline
+events       the stream that keeps an open page current
 forms        what every action has in common
 actions      the actions on calls; decisions go through `ApprovalService`, as the command line's do
 controls     the actions on servers, grants and pauses

@@ -15,14 +15,15 @@ from starlette.routing import Mount
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from holdgate.config.team import NotPermitted, TeamRole
+from holdgate.config.team import NotPermitted
 from holdgate.model.errors import HoldgateError, StoreError
 from holdgate.service.console.actions import Actions
 from holdgate.service.console.activity import Activity
 from holdgate.service.console.controls import Controls
+from holdgate.service.console.events import Events
 from holdgate.service.console.pages import Pages
 from holdgate.service.console.sign_in import SignInRoutes
-from holdgate.service.console.site import Site
+from holdgate.service.console.site import SignedOut, Site
 
 KEY_HEADER = "x-holdgate-key"
 MAX_BODY = 4 << 20
@@ -50,7 +51,7 @@ def application(site: Site) -> ASGIApp:
         return site.page(Request(request.scope), "problem.html", status, message=message)
 
     static = Mount("/static", StaticFiles(directory=Path(__file__).with_name("static"), follow_symlink=True))
-    parts = (Pages(site), Activity(site), SignInRoutes(site), Actions(site), Controls(site))
+    parts = (Pages(site), Activity(site), Events(site), SignInRoutes(site), Actions(site), Controls(site))
     routes = [*(route for part in parts for route in part.routes), static]
     return LoginGuard(Starlette(routes=routes, exception_handlers={HoldgateError: problem}), site)
 
@@ -80,15 +81,18 @@ class LoginGuard:
 
     def _signed_out(self, request: Request) -> Response | None:
         acts = request.method not in ("GET", "HEAD")
-        login = self._site.logins.session(request.cookies.get(self._site.cookie, ""))
-        if not acts and login is None:
-            return self._site.signed_out(request)
-        if login is None or (acts and not login.accepts(request.headers.get(KEY_HEADER, ""))):
-            return JSONResponse({"message": "You are not signed in here. Reload the page, and sign in."}, 403)
-        if not any(map((viewer := self._site.viewer(login.person)).has, TeamRole)):
-            why = viewer.team.groups_problem(viewer.person) or f"The policy gives {viewer.person.name} no role."
-            return self._site.signed_out(request, why)
+        try:
+            login, viewer = self._site.identify(request)
+        except SignedOut as error:
+            if acts:
+                return JSONResponse({"message": f"{error} Nothing was done.", "signed_out": True}, 403)
+            return self._site.signed_out(request, str(error) if self._site.cookie in request.cookies else "")
+        if acts and not login.accepts(request.headers.get(KEY_HEADER, "")):
+            said = "This browser no longer has the key that it got when you signed in, so nothing was done."
+            return JSONResponse({"message": f"{said} Sign in again.", "go": "/login"}, 403)
         request.state.login, request.state.viewer = login, viewer
+        if not acts:
+            request.state.version = self._site.version()  # before the page reads anything, so it misses no change
         self._site.touch()
         return None
 

@@ -1,13 +1,9 @@
-"""The console's pages, and the event stream that tells an open page to refresh."""
+"""The console's pages."""
 
-import asyncio
-import json
-import time
-from collections.abc import AsyncIterator
 from urllib.parse import urlencode
 
 from starlette.requests import Request
-from starlette.responses import PlainTextResponse, RedirectResponse, Response, StreamingResponse
+from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.routing import Route
 
 from holdgate.adapters import numbers
@@ -15,9 +11,7 @@ from holdgate.approvals.standing import idle_grants
 from holdgate.approvals.suggestions import suggested_profile
 from holdgate.config.environment import current_person
 from holdgate.config.team import TeamRole
-from holdgate.engine.reconciler import Reconciler
 from holdgate.model.states import State
-from holdgate.model.text import escape_multiline
 from holdgate.model.values import Json
 from holdgate.service.console.sign_in import remote_sign_in
 from holdgate.service.console.site import Site
@@ -28,7 +22,6 @@ from holdgate.service.overview.trends import trends
 from holdgate.service.process import launch_folder
 
 _CARDS = 25
-_POLL_SECONDS, _HEARTBEAT_SECONDS = 0.1, 2.0
 
 
 class Pages:
@@ -43,7 +36,6 @@ class Pages:
             Route("/calls/{id}/arguments", site.reading(self.arguments)),
             Route("/servers", site.reading(self.servers)),
             Route("/grants", site.reading(self.grants)),
-            Route("/events", self.events),
             Route("/servers/{name}/{issuer}/callback", self.connected),
         ]
 
@@ -102,32 +94,3 @@ class Pages:
         grants = request.state.viewer.grants()
         idle = idle_grants(self._db, self._site.environment, grants)
         return self._site.page(request, "grants.html", grants=grants, idle=idle)
-
-    async def events(self, request: Request) -> Response:
-        """Stream the ledger's head when it changes, and as a heartbeat. A page that hears nothing is stale."""
-
-        async def heads() -> AsyncIterator[str]:
-            sent, beat_at = None, 0.0
-            while not self._site.closing:
-                if beat := time.monotonic() >= beat_at:
-                    if not await self._db.read(self._heartbeat, request):
-                        return
-                    beat_at = time.monotonic() + _HEARTBEAT_SECONDS
-                    await self._site.health.faults(timeout=_POLL_SECONDS)
-                    faults = [escape_multiline(each) for each in self._site.faults_for(request.state.viewer)]
-                    yield f"event: faults\ndata: {json.dumps(faults)}\n\n"
-                if (head := await self._db.read(self._db.ledger.head)) != sent or beat:
-                    yield f"data: {(sent := head)}\n\n"
-                await asyncio.sleep(_POLL_SECONDS)
-
-        return StreamingResponse(heads(), media_type="text/event-stream")
-
-    def _heartbeat(self, request: Request) -> bool:
-        """Whether the page is still signed in. A console may run with no gateway, so it does these chores itself."""
-        if not self._site.logins.session(request.cookies[self._site.cookie]):
-            return False
-        self._site.touch()
-        self._db.write_later(self._site.logins.watching, request.state.login)
-        self._db.write_later(self._holds.expire_overdue)
-        self._db.write_later(Reconciler(self._db, self._site.environment).sweep)
-        return True

@@ -1,5 +1,6 @@
 """What the console's handlers share."""
 
+import re
 import time
 from collections.abc import Awaitable, Callable
 from datetime import datetime
@@ -15,13 +16,13 @@ from holdgate.approvals.service import ApprovalService, confirming_word
 from holdgate.config.environment import Environment
 from holdgate.config.schema import ServeSettings
 from holdgate.config.snapshot import ConfigSnapshot
-from holdgate.config.team import RoleSettings, Team
+from holdgate.config.team import RoleSettings, Team, TeamRole
 from holdgate.config.watcher import INVALID, ConfigWatcher
 from holdgate.model.clients import client_title
-from holdgate.model.errors import PolicyError
+from holdgate.model.errors import HoldgateError, PolicyError
 from holdgate.model.text import escape_controls, escape_multiline, shorten
 from holdgate.model.urls import host_and_port, is_loopback, origin_only
-from holdgate.model.values import Person
+from holdgate.model.values import Person, digest
 from holdgate.sandbox.egress.route import Route
 from holdgate.service.console.viewer import Viewer
 from holdgate.service.gateway import Gateway
@@ -32,9 +33,14 @@ from holdgate.service.process import process_environment
 from holdgate.service.startup import require_own_tests, watch_config
 from holdgate.store.database import Database
 from holdgate.store.grants import USUAL_USES
+from holdgate.store.logins import Login
 
 _HEALTH_SECONDS = 0.5  # how long a page waits for a fresh look
 _STATES = {"input_required": "waiting", "attempted": "running", "authorized": "approved"}
+
+
+class SignedOut(HoldgateError):
+    pass
 
 
 class Site:
@@ -127,6 +133,22 @@ class Site:
         is_failing = any(fault.severity is not Severity.WARNING for fault in self.health.latest)
         return ["Calls are failing because of a fault in the gateway. Tell its operator."] * is_failing
 
+    def version(self) -> str:
+        """An opaque value that changes whenever a page may have to. Most changes are in the ledger; these are not."""
+        config, problem = self.config_or_problem()
+        policy = config.version if config else problem
+        paused = sorted(each.server for each in self.db.pauses.in_force())
+        return digest([self.db.ledger.head(), policy, paused, self.db.grants.count_standing()])
+
+    def identify(self, request: Request) -> tuple[Login, Viewer]:
+        """Raises `SignedOut` unless the request has a session, and its person a role."""
+        if not (login := self.logins.session(request.cookies.get(self.cookie, ""))):
+            raise SignedOut("Your session has ended: it expired, you signed out, or its token was revoked.")
+        if not any(map((viewer := self.viewer(login.person)).has, TeamRole)):
+            problem = viewer.team.groups_problem(viewer.person)
+            raise SignedOut(problem or f"The policy gives {viewer.person.name} no role.")
+        return login, viewer
+
     def viewer(self, person: Person) -> Viewer:
         """A login keeps the name that it came in under, so an edit to `people` counts from the next request."""
         if not self.gateway:
@@ -139,19 +161,26 @@ class Site:
         person = request.state.viewer.person
         return Reviewer(person.name, "console", request.state.login.attended, person.claimed_groups)
 
-    def signed_out(self, request: Request, why: str = "") -> HTMLResponse:
+    def signed_out(self, request: Request, why: str = "", *, then: str = "", may_go_on: bool = False) -> HTMLResponse:
+        """The sign-in page. `then` is the page that it leads to, if not the one that was asked for."""
         has_provider, is_team = bool(self.provider and self.provider.settings.client_id), bool(self.gateway)
-        return self.page(request, "signed_out.html", 401, why=why, has_provider=has_provider, is_team=is_team)
+        ways: dict[str, Any] = {"has_provider": has_provider, "is_team": is_team, "may_go_on": may_go_on}
+        return self.page(request, "signed_out.html", 401, why=why, next=local_page(then or request.url.path), **ways)
 
     def page(self, request: Request, template: str, status: int = 200, **values: Any) -> HTMLResponse:
         if signed_in := hasattr(request.state, "login"):
             viewer = request.state.viewer
-            values |= {"viewer": viewer, "head": self.db.ledger.head(), "waiting": viewer.count_holds()}
+            values |= {"viewer": viewer, "head": request.state.version, "waiting": viewer.count_holds()}
             values |= {"pauses": self.db.pauses.in_force(), "unknown": len(viewer.unresolved())}
             config, _ = self.config_or_problem()
             values |= {"trial": not_enforced(config) if config else None, "faults": self.faults_for(viewer)}
         html = self._templates.get_template(template).render(values, signed_in=signed_in, path=request.url.path)
         return HTMLResponse(html, status)
+
+
+def local_page(path: str) -> str:
+    """Where to go after signing in: one of the console's own pages, or else the inbox."""
+    return path if re.fullmatch(r"(?!/login|/events)(/\w+)+", path, re.ASCII) else "/"
 
 
 def _inert(value: Any) -> Any:

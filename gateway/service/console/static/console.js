@@ -58,7 +58,8 @@ async function refresh() {
   if (refreshing) return;
   refreshing = true;
   try {
-    while (Number(page.dataset.head) < Number(latest)) {
+    for (let fetched; page.dataset.head !== latest && fetched !== latest; ) {
+      fetched = latest;
       const fresh = await fetchPage(location.href);
       for (const region of all("[data-live]")) {
         const replacement = fresh.querySelector(`[data-live="${region.dataset.live}"]`);
