@@ -19,7 +19,7 @@ from functools import cache
 from importlib import import_module
 
 # Every other module of Holdgate is imported ahead, so none of them may read the environment on import.
-_NOT_PRELOADED = ("postgres",)  # its driver is large, and few tests use it
+_NOT_PRELOADED = ("postgres", "win32")  # a large driver that few tests use, and what only Windows can import
 DAEMON = "holdgate.service.daemon"
 _ARGV_FD = 200  # a forked daemon has its command line there, as it cannot change the real one
 
