@@ -1,10 +1,10 @@
 """Choosing how to confine a process."""
 
-import sys
 from pathlib import Path
 from typing import Protocol
 
-from holdgate.sandbox.bubblewrap import Bubblewrap
+from holdgate.sandbox import enforcement
+from holdgate.sandbox.errors import SandboxError
 from holdgate.sandbox.launch import Launch
 from holdgate.sandbox.process import Process
 from holdgate.sandbox.settings import BackendName
@@ -19,10 +19,18 @@ class Backend(Protocol):
     def diagnose(self, stderr: str) -> str | None:
         """If a process ended because its sandbox could not be built: that, and how to fix it."""
 
+    def caution(self) -> str | None:
+        """What `doctor` should say of this back end as it is installed here, if anything."""
+
 
 def choose(name: BackendName | None, state: Path) -> Backend:
-    if name == "bubblewrap" or (name is None and sys.platform != "darwin"):
+    """Raises `SandboxError` if this system has no such back end."""
+    if not (declared := enforcement.declared(name)):
+        raise SandboxError(enforcement.why_missing(name))
+    if declared.backend == "bubblewrap":
+        from holdgate.sandbox.bubblewrap import Bubblewrap
+
         return Bubblewrap()
     from holdgate.sandbox.runtime import SandboxRuntime
 
-    return SandboxRuntime(state)
+    return SandboxRuntime(state, declared)

@@ -84,15 +84,15 @@ class Bubblewrap:
         fix = f"AppArmor restricts user namespaces here. {_APPARMOR_FIX}" if restricted else _GENERAL_FIX
         return f"The sandbox could not start. {fix} {_WAY_OUT}"
 
-
-def caution() -> str | None:
-    said = subprocess.run([programs.find("bwrap"), "--version"], capture_output=True, text=True).stdout
-    if [int(number) for number in re.findall(r"\d+", said)[:2]] >= [0, 12]:
-        return None
-    return (
-        f"{said.strip()} follows a link that appears while it sets up (CVE-2026-87766), unless your distribution has"
-        " patched it. A server could use that on another that shares a write grant with it. Upgrade to 0.12 or later."
-    )
+    def caution(self) -> str | None:
+        said = subprocess.run([programs.find("bwrap"), "--version"], capture_output=True, text=True).stdout
+        if [int(number) for number in re.findall(r"\d+", said)[:2]] >= [0, 12]:
+            return None
+        return (
+            f"{said.strip()} follows a link that appears while it sets up (CVE-2026-87766), unless your distribution"
+            " has patched it. A server could use that on another that shares a write grant with it."
+            " Upgrade to 0.12 or later."
+        )
 
 
 def _prepare(report: BinaryIO, launch: Launch, joiner: Joiner) -> tuple[int, Sockets]:

@@ -37,6 +37,17 @@ OneOrManyPorts = BeforeValidator(lambda value: [value] if isinstance(value, int)
 Ports = Annotated[list[Port], Field(max_length=64), OneOrManyPorts]
 
 
+class PathArguments(BaseModel):
+    """The grants of a server that has no sandbox. Only the paths that its calls name are checked against them."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+    read: Paths = []
+    """Folders or files that a call may name in order to read them."""
+    write: Paths = []
+    """Folders or files that a call may name in order to read or change them."""
+
+
 class SandboxSettings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 

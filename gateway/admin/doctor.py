@@ -16,7 +16,7 @@ from holdgate.credentials.errors import NoKeyring, SecretError
 from holdgate.credentials.keychain import Keychain
 from holdgate.credentials.redaction import SHORTEST
 from holdgate.model.errors import HoldgateError
-from holdgate.sandbox import backend, bubblewrap, containers, selftest
+from holdgate.sandbox import backend, containers, enforcement, selftest
 from holdgate.sandbox.errors import SandboxError
 from holdgate.sandbox.settings import BackendName
 from holdgate.service import startup
@@ -26,6 +26,7 @@ from holdgate.service.overview.protection import not_enforced
 from holdgate.service.process import process_environment, state_folder
 from holdgate.store.database import Database
 from holdgate.store.ledger import verify_chain
+from holdgate.system import IS_LINUX
 from holdgate.upstream.packages import installation_of
 
 _SERVER_SECONDS = 30
@@ -63,7 +64,7 @@ async def examine(policy: Path) -> AsyncIterator[Check]:
     servers = list(config.servers.values()) if config else []
     sandboxed = [server for server in servers if server.confined and server.command]
     for name in dict.fromkeys(server.sandbox.backend for server in sandboxed) or [None]:
-        async for check in _sandbox(name, needed=bool(sandboxed) or not servers):
+        async for check in _sandbox(name, is_used=bool(sandboxed), needed=bool(sandboxed) or not servers):
             yield check
     yield _keyring()
     for hook in await asyncio.to_thread(hook_statuses, config, db):
@@ -87,15 +88,20 @@ def _store(db: Database) -> Check:
     return Check("store", "ok", f"{db.name} can be written, and its {entries:,} entries verify.")
 
 
-async def _sandbox(name: BackendName | None, needed: bool) -> AsyncIterator[Check]:
+async def _sandbox(name: BackendName | None, *, is_used: bool, needed: bool) -> AsyncIterator[Check]:
+    if not (declared := enforcement.declared(name)):
+        yield Check("sandbox", "failed" if is_used else "warning", enforcement.why_missing(name))
+        return
     chosen = backend.choose(name, state_folder())
     try:
         claims = await selftest.run(chosen.start, chosen.diagnose)
     except SandboxError as error:
         yield Check(chosen.name, "failed" if needed else "warning", f"{error} {error.output}".strip())
         return
-    if isinstance(chosen, bubblewrap.Bubblewrap) and (caution := bubblewrap.caution()):
+    if caution := chosen.caution():
         yield Check(chosen.name, "warning", caution)
+    for limit in declared.other_limits:
+        yield Check(chosen.name, "warning", limit)
     fix = "Do not rely on this sandbox. Upgrade it, or run Holdgate on a system where this passes."
     for claim, held in claims.items():
         message = f"Proved: {claim}." if held else f"Not so: {claim}. {fix}"
@@ -106,7 +112,7 @@ def _keyring() -> Check:
     try:
         Keychain(patience=5).check()
     except NoKeyring as error:
-        advice = "Secrets go to the encrypted vault. For a keyring, install gnome-keyring."
+        advice = "Secrets go to the encrypted vault." + " For a keyring, install gnome-keyring." * IS_LINUX
         return Check("keyring", "warning", f"{error} {advice}")
     except SecretError as error:
         return Check("keyring", "warning", str(error))
@@ -180,3 +186,5 @@ def _exposures(server: Server) -> Iterator[Check]:
         yield Check(subject, "warning", f"It runs UNCONFINED. {reach}")
     elif server.sandbox.unix_sockets and server.boundary.read:
         yield Check(subject, "warning", "It can connect to any unix socket that lies in its grants.")
+    for hindrance in server.hindrances:
+        yield Check(subject, "warning", hindrance)

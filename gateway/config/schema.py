@@ -28,7 +28,7 @@ from holdgate.policy.destinations import DestinationSettings
 from holdgate.policy.limits import LimitSettings
 from holdgate.policy.matchers import valid_glob
 from holdgate.policy.rules import Preset, RuleSettings, Targets
-from holdgate.sandbox.settings import SandboxSettings
+from holdgate.sandbox.settings import PathArguments, SandboxSettings
 
 Channel = Literal["terminal", "console", "desktop", "client", "slack", "ntfy"]
 Count = Annotated[StrictInt, Field(ge=1)]
@@ -325,6 +325,8 @@ class ServerSettings(Settings):
     """What its tools do: the name of a built-in profile, or the path of a `.yaml` file."""
     sandbox: Annotated[SandboxSettings | None, BeforeValidator(_block_or_none)] = Field(default_factory=SandboxSettings)
     """What the server can reach, or `none` to run it unconfined. Default: no files and no network."""
+    path_arguments: PathArguments | None = None
+    """With `sandbox: none`, the only folders that a call may name. Default: any that is not protected."""
     other_paths: Annotated[Literal["deny", "ask"], AnyCase] = "deny"
     """What happens to a call that names a path outside the sandbox. `ask` offers to open that path."""
     outbound: OutboundSettings = Field(default_factory=OutboundSettings)
@@ -358,6 +360,8 @@ class ServerSettings(Settings):
             raise ValueError('needs the key "command" for a local server, or "url" for a remote one, and not both')
         if (self.env or self.env_file) if self.url else self.headers or self.auth:
             raise ValueError("mixes two kinds of server: env goes with command, and headers and auth go with url")
+        if self.path_arguments and (self.sandbox or self.url):
+            raise ValueError("has `path_arguments`, which is for a local server with `sandbox: none`. Use `sandbox`")
         return self
 
 

@@ -24,6 +24,7 @@ from holdgate.policy.profile import Profile, ToolProfile
 from holdgate.sandbox import programs
 from holdgate.sandbox.boundary import Boundary
 from holdgate.sandbox.egress.hosts import PUBLIC, Hosts
+from holdgate.sandbox.enforcement import Enforcement, declared
 from holdgate.sandbox.errors import SandboxError
 from holdgate.sandbox.packages import command as launchers
 from holdgate.sandbox.packages import copies
@@ -54,7 +55,8 @@ class Server:
         settings, entry = self.settings, ("servers", self.name)
         self.environment = self.places.environment
         self.confined = settings.sandbox is not None
-        self.sandbox = settings.sandbox or SandboxSettings()
+        self.has_grants = self.confined or settings.path_arguments is not None
+        self.sandbox = settings.sandbox or SandboxSettings(**dict(settings.path_arguments or ()))
         self.scope = self.scope_under(str(self.policy))
         self.home_name = f"{self.name}-{digest(str(self.policy))[:12]}"
         self.texts: dict[Place, str] = {(*entry, "command", at): word for at, word in enumerate(settings.command)}
@@ -160,9 +162,9 @@ class Server:
 
     @cached_property
     def boundary(self) -> Boundary:
-        """An unconfined server is granted everything. Its path arguments still avoid what is protected."""
+        """A server with no grants is granted everything. Its path arguments still avoid what is protected."""
         paths = self.places.paths
-        write = paths(self.sandbox.write) if self.confined else ["/"]
+        write = paths(self.sandbox.write) if self.has_grants else ["/"]
         return Boundary(paths(self.sandbox.read), write, self.protections, self.environment.variables)
 
     @property
@@ -185,16 +187,33 @@ class Server:
         if self.settings.url:
             return f"It is remote, so no sandbox confines it. For it, Holdgate connects to {', '.join(self.network)}."
         if not self.confined:
-            return "It has no sandbox, so it can reach all of your files and the whole network."
+            folders = ", ".join(dict.fromkeys([*self.sandbox.write, *self.sandbox.read])) or "no folder"
+            checked = f" Holdgate lets its calls name paths only in {folders}." * self.has_grants
+            return f"It has no sandbox, so it can reach all of your files and the whole network.{checked}"
+        if not (enforced := self.enforcement):
+            return "It needs a sandbox that this system lacks."
         write = self.sandbox.write
         reach = {
             "read": [p for p in self.sandbox.read if p not in write],
             "write": write,
             "connect to": ["any public host" if each == PUBLIC else each for each in self.sandbox.network],
-            "listen on port": [*map(str, self.sandbox.listen)],
+            "listen on port": [*map(str, self.sandbox.listen)] * enforced.can_listen,
         }
         granted = [f"{verb} {', '.join(places)}" for verb, places in reach.items() if places]
+        if gaps := " ".join(enforced.gaps(self.sandbox)):
+            return f"It may {'; '.join(granted)}. {gaps}" if granted else f"It has no grants and no network. {gaps}"
         return f"It may {'; '.join(granted)}; and nothing else." if granted else "It has no files and no network."
+
+    @property
+    def enforcement(self) -> Enforcement | None:
+        """What its back end enforces. None if it is remote or unconfined, or if this system lacks that back end."""
+        return declared(self.sandbox.backend) if self.confined and self.settings.command else None
+
+    @property
+    def hindrances(self) -> list[str]:
+        """What its sandbox allows, and its back end may keep from working."""
+        starts_browser = bool(self.sandbox.unix_sockets and self.profile and self.profile.browser)
+        return [*self.enforcement.hindrances(self.sandbox, starts_browser=starts_browser)] if self.enforcement else []
 
     def lacks_workspace(self, *texts: str) -> str | None:
         """If any of the texts uses `$workspace` and it stands for nothing, why that is."""

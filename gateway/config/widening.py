@@ -35,7 +35,7 @@ def is_open(server: Server, opening: Opening) -> bool:
 def obstacle_to(server: Server, opening: Opening) -> str | None:
     """Why nobody may make this opening, if that is so."""
     key, value = opening
-    if not server.confined:
+    if not (server.has_grants if key in ("read", "write") else server.confined):
         return f'The server "{server.name}" has no sandbox to widen.'
     if server.settings.url and key != "network":
         return f'The server "{server.name}" is remote, so only hosts can be allowed for it.'
@@ -70,7 +70,7 @@ class Widening(PolicyChange):
     """The change that makes those of the openings which are not there yet."""
 
     def __init__(self, config: ConfigSnapshot, server: Server, openings: Iterable[Opening], vet: Vet) -> None:
-        self.server = server.name
+        self.server, self._block = server.name, "sandbox" if server.confined else "path_arguments"
         self.openings: list[Opening] = []
         for opening in dict.fromkeys(openings):
             if obstacle := obstacle_to(server, opening):
@@ -80,4 +80,4 @@ class Widening(PolicyChange):
 
     def _opened(self, opening: Opening, text: str) -> str:
         edit = policy_text.append if opening.is_item else policy_text.assign
-        return edit(self.path, text, ("servers", self.server, "sandbox", opening.key), opening.value)
+        return edit(self.path, text, ("servers", self.server, self._block, opening.key), opening.value)

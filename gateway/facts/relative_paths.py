@@ -60,7 +60,7 @@ def _as_saved(path: str, endings: list[str]) -> str:
 
 def _only_folder(server: Server) -> str | None:
     """A hidden folder, such as ~/.kube, holds a server's settings and not the files that a call is about."""
-    folders = [each for each in server.boundary.read if not os.path.isfile(each)] if server.confined else []
+    folders = [each for each in server.boundary.read if not os.path.isfile(each)] if server.has_grants else []
     tops = [each for each in folders if not deepest(each, set(folders) - {each})]
     if len(tops) != 1 or not os.path.isdir(tops[0]):
         return None

@@ -79,7 +79,7 @@ def closed_paths(server: Server, call: Call, known: Classification, schema: Json
 
     Those are a profile's outputs, and under `other_paths: ask` any path that a person could open.
     """
-    if not (server.confined and (profile := known.profile)):
+    if not (server.has_grants and (profile := known.profile)):
         return {}
     asks, found = server.settings.other_paths == "ask", {}
     is_folder = bool(profile.changes and profile.changes.folder)

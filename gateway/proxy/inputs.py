@@ -41,7 +41,7 @@ def label(server: Server, elicitation: Json) -> None:
 
 def vet_answer(server: Server, answer: Json) -> None:
     """Narrow the client's roots to the grants, in place."""
-    if "roots" in answer and server.confined:
+    if "roots" in answer and server.has_grants:
         roots = {found["uri"]: found for root in objects(answer["roots"]) for found in _within_grants(server, root)}
         answer["roots"] = list(roots.values())
 

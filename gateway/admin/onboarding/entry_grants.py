@@ -3,6 +3,7 @@
 import os
 from collections.abc import Collection
 
+from holdgate import system
 from holdgate.admin.onboarding.grant_list import SandboxBlock, SandboxGrants, with_tilde
 from holdgate.admin.onboarding.named.hosts import Address, named_addresses
 from holdgate.admin.onboarding.named.kubeconfig import kubeconfig_at
@@ -13,7 +14,7 @@ from holdgate.config.snapshot import built_in_profile
 from holdgate.policy.needs import Need
 from holdgate.policy.profile import Profile
 from holdgate.policy.roles import Role
-from holdgate.sandbox import programs
+from holdgate.sandbox import enforcement, programs
 from holdgate.sandbox.egress.hosts import LOCALHOST, PUBLIC, HostRule, Hosts
 from holdgate.sandbox.paths import deepest, is_under
 from holdgate.sandbox.protected import in_home
@@ -55,9 +56,11 @@ class EntryGrants:
         if reasons := reasons or [_NEEDS_SRV for each in addresses if each.scheme.endswith("+srv")]:
             result.notes += [f"It cannot be sandboxed, as {reasons[0].removesuffix('.')}."]
             result.notes += (need.note for need in self._needs if need.unconfined and need.note)
-            if not self._folder and any(need.folder for need in self._needs):
-                result.cwd = WORKSPACE_OR_HOME  # so that a relative path has somewhere to start
-            return result
+            return self._unconfined()
+        if why := self._beyond_this_system():
+            result.notes.append(why)
+            self._limit_path_arguments()
+            return self._unconfined()
 
         block.keys["code"] += (path for path in code if path != self._folder)
         block.keys["network"] += self._profile.hosts
@@ -76,6 +79,28 @@ class EntryGrants:
             result.other_paths = "ask"
         result.sandbox, result.doubts = block.finished(), list(dict.fromkeys(block.doubts))
         return result
+
+    def _beyond_this_system(self) -> str:
+        if not (enforced := enforcement.declared()):
+            return f"It is not confined, as Holdgate has no sandbox on {system.NAME}."
+        if self._profile.browser and any(need.unix_sockets for need in self._needs) and not enforced.runs_chromium:
+            return f"It is not confined, as {enforcement.NO_CHROMIUM}."
+        return ""
+
+    def _unconfined(self) -> SandboxGrants:
+        if not self._folder and any(need.folder for need in self._needs):
+            self._result.cwd = WORKSPACE_OR_HOME  # so that a relative path has somewhere to start
+        return self._result
+
+    def _limit_path_arguments(self) -> None:
+        """The folders that a sandbox would have been given still bound the paths in its calls."""
+        if not _works_on_files(self._profile):
+            return
+        self._add_named_paths([])
+        self._add_project(is_code=False)
+        if folders := {key: paths for key, paths in self._block.finished().items() if key in ("read", "write")}:
+            self._result.path_arguments = folders
+            self._result.other_paths = "" if self._profile.needs.paths == "folders" else "ask"
 
     def _add_named_paths(self, code: list[str]) -> None:
         for each in self._paths:

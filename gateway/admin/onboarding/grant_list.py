@@ -21,6 +21,7 @@ _KEYS = ("read", "write", "code", "network", "listen", "install_network")
 class SandboxGrants:
     profile: str | None = None
     sandbox: Json | None = None  # None if the server cannot be confined
+    path_arguments: Json | None = None  # for one that cannot, the folders that its calls may name
     cwd: str = ""  # where it has to start, if its entry does not say
     other_paths: str = ""  # "ask" if its folders are a guess, which a card may then offer to add to
     secret_hosts: dict[str, list[str]] = field(default_factory=dict)  # by variable or option

@@ -124,6 +124,7 @@ def _local(proposal: Proposal, launch: Launch, env_file: EnvFile) -> None:
         **launching,
         "profile": given.profile,
         "sandbox": "none" if given.sandbox is None else given.sandbox,
+        "path_arguments": given.path_arguments,
         "other_paths": given.other_paths,
     }
     proposal.settings = {key: value for key, value in settings.items() if value}

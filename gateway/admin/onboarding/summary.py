@@ -32,7 +32,8 @@ def lines(config: ConfigSnapshot, proposal: Proposal, secrets_place: str) -> lis
         *_browser(server),
         *_secrets(config, server, proposal, secrets_place),
         *((UNPROTECTED, gap) for gap in _gaps(config, server, proposal)),
-        *(("Note", note) for note in (*proposal.notes, *proposal.doubts, *_lost_roots(server, proposal))),
+        *(("Note", note) for note in (*proposal.notes, *proposal.doubts, *server.hindrances)),
+        *(("Note", note) for note in _lost_roots(server, proposal)),
     ]
 
 
@@ -48,17 +49,19 @@ def _browser(server: Server) -> Iterator[Line]:
 def _reach(config: ConfigSnapshot, server: Server) -> Iterator[Line]:
     if server.settings.url:
         yield "Connects to", host_and_port(server.settings.url).removesuffix(":443")
-    elif server.confined:
+    elif server.has_grants:
         sandbox = server.sandbox
         in_home = "any folder inside your home, but no hidden one"
         folders = (in_home if each == HOME_PROJECTS else each for each in config.settings.workspaces)
         workspace = f"the project that the client has open ({'; '.join(folders)})"
         reach = {"Can change": sandbox.write, "Can read": [*sandbox.read, *sandbox.code]}
+        if not server.confined:
+            reach = {"Calls may change": sandbox.write, "Calls may read": sandbox.read}
         for heading, paths in ((heading, paths) for heading, paths in reach.items() if paths):
             yield heading, ", ".join(workspace if path == "$workspace" else path for path in paths)
         if sandbox.network:
             yield "Connects to", ", ".join("any public host" if host == PUBLIC else host for host in sandbox.network)
-        if sandbox.listen:
+        if sandbox.listen and server.enforcement and server.enforcement.can_listen:
             yield "Listens on", ", ".join(f"localhost:{port}" for port in sandbox.listen)
 
 
@@ -67,6 +70,8 @@ def _unseen(server: Server, proposal: Proposal) -> Iterator[Line]:
         return
     sandbox = server.sandbox
     files = "your other files" if sandbox.read or sandbox.write or sandbox.code else "any of your files"
+    if server.enforcement and not server.enforcement.reads_only_grants:
+        files += " in home folders and mounted volumes"
     project = "" if _sees_project(server, proposal) else f", including {_the_project(server, proposal)}"
     if PUBLIC not in sandbox.network:
         hosts = "any other host" if sandbox.network else "the network"
@@ -90,7 +95,7 @@ def _lost_roots(server: Server, proposal: Proposal) -> Iterator[str]:
     """Roots are the folders that a client tells its servers to work in. The gateway narrows them to the grants."""
     client, profile = proposal.entry.client, server.profile
     is_offered = client.name in OFFER_ROOTS and (profile is None or profile.needs.roots)
-    if not (is_offered and server.command and server.confined) or _sees_project(server, proposal):
+    if not (is_offered and server.command and server.has_grants) or _sees_project(server, proposal):
         return
     if profile:
         lost = f"It used to get the open project from {client.title}, as a root. Now it gets only what is listed above."
@@ -149,6 +154,8 @@ def _gaps(config: ConfigSnapshot, server: Server, proposal: Proposal) -> Iterato
         yield "It has no sandbox, so it can reach all of your files and the whole network."
     elif PUBLIC in server.sandbox.network and not server.profile:
         yield "The hosts that it needs are not known, so it can send what it has to any of them."
+    if server.enforcement:
+        yield from server.enforcement.gaps(server.sandbox)
     if deepest(os.path.realpath(os.path.expanduser("~")), server.boundary.write) and server.confined:
         yield "It can change your whole home folder, apart from credentials and settings that run programs."
     package = server.package_request()

@@ -30,7 +30,7 @@ def recent_blocks(config: ConfigSnapshot, db: Database) -> list[Block]:
         opening = Opening(*detail["opening"]) if detail.get("opening") else None
         if detail.get("background"):
             continue
-        if not (server and server.confined) or (key := (server.name, opening or detail["said"])) in blocks:
+        if not (server and server.has_grants) or (key := (server.name, opening or detail["said"])) in blocks:
             continue
         if counts[server.name] < _PER_SERVER and not (opening and is_open(server, opening)):
             counts[server.name] += 1

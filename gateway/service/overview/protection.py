@@ -13,6 +13,7 @@ from holdgate.policy.arguments import Truth
 from holdgate.policy.profile import ToolProfile
 from holdgate.policy.rule_checks import can_ever_run
 from holdgate.policy.rules import RuleSet
+from holdgate.sandbox.enforcement import why_missing
 from holdgate.store.database import Database
 
 _FATES = {
@@ -52,6 +53,7 @@ def protection_of(config: ConfigSnapshot, db: Database, server: Server, person: 
     gaps = [] if server.profile else ["It has no profile, so its paths and destinations are only guessed."]
     gaps += (f'It holds the secret "{name}" itself.' for name in sorted(server.secrets) if config.secrets[name].expose)
     gaps += ["Changes to its tools are not noticed."] * (server.settings.pins == "none")
+    gaps += server.hindrances
     boundary = server.ban.message if server.ban else server.boundary_in_words()
     kind, obstacle = _confinement(server), _obstacle(config, server)
     gaps += [f"It cannot start. {obstacle}"] * bool(obstacle and not server.ban)
@@ -75,6 +77,8 @@ def _obstacle(config: ConfigSnapshot, server: Server) -> str | None:
     """No secret is read, so no keyring asks anything."""
     if server.ban:
         return "A managed policy bans it. Run `holdgate check`."
+    if server.confined and server.settings.command and not server.enforcement:
+        return why_missing(server.sandbox.backend)
     shared = (name for name in sorted(server.secrets) if not config.secrets[name].per)
     variables = config.environment.variables
     stored = Stored(config.environment.state_folder, partial(passphrase_from, variables), 0)
