@@ -32,20 +32,39 @@ def _paths(context: click.Context, option: click.Parameter, given: tuple[str, ..
 
 @click.command()
 @click.argument("server", shell_complete=server_names)
-@click.option("--host", "network", metavar="HOST", multiple=True, callback=_hosts, help="Connect to HOST or HOST:PORT.")
-@click.option("--read", metavar="PATH", multiple=True, callback=_paths, help="Read this folder or file.")
-@click.option("--write", metavar="PATH", multiple=True, callback=_paths, help="Read and change this folder or file.")
-@click.option("--listen", metavar="PORT", multiple=True, type=click.IntRange(1, 65535), help="Be reached on this port.")
-@click.option("--unix-sockets", is_flag=True, help="Make unix sockets, as browsers do.")
-@click.option("--keep-home", "home", flag_value="keep", help="Keep its private home folder from run to run.")
-@click.option("--install-scripts", is_flag=True, help="Run its packages' install scripts.")
 @click.option(
-    "--install-host", "install_network", metavar="HOST", multiple=True, callback=_hosts, help="Reach HOST to install."
+    "--host", "network", metavar="HOST", multiple=True, callback=_hosts, help="Let it connect to HOST or HOST:PORT."
+)
+@click.option("--read", metavar="PATH", multiple=True, callback=_paths, help="Let it read this folder or file.")
+@click.option(
+    "--write", metavar="PATH", multiple=True, callback=_paths, help="Let it read and change this folder or file."
+)
+@click.option(
+    "--listen", metavar="PORT", multiple=True, type=click.IntRange(1, 65535), help="Let programs reach it on this port."
+)
+@click.option("--unix-sockets", is_flag=True, help="Let it use unix sockets, as browsers do.")
+@click.option("--keep-home", "home", flag_value="keep", help="Keep its private home folder from run to run.")
+@click.option("--install-scripts", is_flag=True, help="Let its packages run their install scripts.")
+@click.option(
+    "--install-host",
+    "install_network",
+    metavar="HOST",
+    multiple=True,
+    callback=_hosts,
+    help="Let its install reach HOST.",
 )
 @yes_option
 @json_option
 def allow(server: str, yes: bool, as_json: bool, **keys: list[str] | tuple[int, ...] | str | bool | None) -> None:
-    """Widen a server's sandbox in the policy file."""
+    """Let a server reach another host or folder.
+
+    It shows the change to the server's sandbox in the policy file, and asks. It needs a terminal.
+
+    \b
+    Examples:
+      holdgate allow github --host uploads.github.com
+      holdgate allow files --write ~/reports
+    """
     values = {key: each if isinstance(each, list | tuple) else [each] for key, each in keys.items()}
     if not (wanted := [Opening(key, value) for key in values for value in values[key] if value]):
         raise UsageError("Say what to allow, such as --host api.example.com, --read ~/docs or --write ~/notes.")

@@ -36,7 +36,7 @@ _USES = click.IntRange(1, MOST_USES)
 @click.command()
 @json_option
 def pending(as_json: bool) -> None:
-    """List the calls that wait for a person."""
+    """List the held calls: those that wait for a person's decision."""
     db = open_database()
     holds = db.holds.pending()
     if as_json:
@@ -68,8 +68,10 @@ def pending(as_json: bool) -> None:
 @click.option("--for", "seconds", metavar="TIME", callback=duration, help=_FOR_HELP)
 @click.option("--uses", type=_USES, default=USUAL_USES, show_default=True, help="How many calls --for covers.")
 @click.option("--group", metavar="NAME", help="Make --for cover everyone in this group of the caller's.")
-@click.option("--once", is_flag=True, help="Do not vouch for its destinations, so that they ask again.")
-@click.option("--open", "opens", is_flag=True, help="Also open what the card says that the sandbox would block.")
+@click.option("--once", is_flag=True, help="Ask again the next time that something goes to the same recipient or site.")
+@click.option(
+    "--open", "opens", is_flag=True, help="Also let the server reach what its sandbox would block for this call."
+)
 @yes_option
 @json_option
 def approve(
@@ -84,7 +86,16 @@ def approve(
     yes: bool,
     as_json: bool,
 ) -> None:
-    """Show a held call's card, and let it run once."""
+    """Approve a held call.
+
+    It shows what the call would do, and asks. If the assistant is still waiting, the call runs at once. If not, ask the
+    assistant to continue. It needs a terminal.
+
+    \b
+    Examples:
+      holdgate approve 3f9a
+      holdgate approve 3f9a --for 1h --uses 20
+    """
     db, approvals, by = terminal.open_approvals()
     arguments = None if edit is None else read_arguments(edit)
     hold = approvals.undecided(call_id)
@@ -197,11 +208,16 @@ def _in_editor(arguments: Json) -> Json:
 @click.command()
 @click.argument("call_id", metavar="ID", shell_complete=call_ids)
 @click.option("--reason", default="", metavar="TEXT", help="Why, or what to do instead. The model gets this.")
-@click.option("--take-back", is_flag=True, help="Withdraw an approval that has not been spent.")
+@click.option("--take-back", is_flag=True, help="Withdraw your approval of a call that has not run yet.")
 @ignored_yes_option
 @json_option
 def reject(call_id: str, reason: str, take_back: bool, as_json: bool) -> None:
-    """Refuse a held call."""
+    """Reject a held call.
+
+    \b
+    Example:
+      holdgate reject 3f9a --reason "Save it as a draft instead."
+    """
     db, approvals, by = terminal.open_approvals()
     call_id = db.calls.find(call_id).id
     record = approvals.take_back(call_id, by) if take_back else approvals.reject(call_id, by, reason)
@@ -212,7 +228,14 @@ def reject(call_id: str, reason: str, take_back: bool, as_json: bool) -> None:
 @click.argument("call_id", metavar="ID", shell_complete=call_ids)
 @click.argument("question")
 def ask(call_id: str, question: str) -> None:
-    """Ask the assistant about a held call, which stays held."""
+    """Ask the assistant a question about a held call.
+
+    The call stays held, and `holdgate show ID` has the answer.
+
+    \b
+    Example:
+      holdgate ask 3f9a "Why does this need the whole folder?"
+    """
     db, approvals, by = terminal.open_approvals()
     say(approvals.ask(db.calls.find(call_id).id, by, question))
 
@@ -220,7 +243,10 @@ def ask(call_id: str, question: str) -> None:
 @click.group(invoke_without_command=True)
 @json_option
 def grants(as_json: bool) -> None:
-    """List what may run without asking, or take some of it back."""
+    """List the kinds of call that you have allowed to run without asking.
+
+    Each such permission is a grant. You make one with `holdgate approve --always` or `--for`.
+    """
     if click.get_current_context().invoked_subcommand:
         return
     standing = (db := open_database()).grants.standing()
@@ -249,5 +275,5 @@ def _grant_row(grant: Grant) -> tuple[object, ...]:
 @config_option
 @ignored_yes_option
 def revoke(grant_id: str) -> None:
-    """End a grant. The next call that it covered asks again."""
+    """End a grant, so that the calls it covered ask again."""
     say(f"Revoked the grant for {open_database().grants.revoke(grant_id, current_person()).origin.call.label}.")

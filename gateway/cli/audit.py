@@ -20,17 +20,20 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 
 @click.group()
 def audit() -> None:
-    """Verify, sign, export and prune the ledger."""
+    """Verify, export or prune the ledger, the signed record of every call."""
 
 
 @audit.command()
 @click.argument("export_file", metavar="[EXPORT]", type=_FILE, required=False)
-@click.option("--checkpoint", "files", type=_FILE, multiple=True, help="Checkpoints that were kept elsewhere.")
+@click.option("--checkpoint", "files", type=_FILE, multiple=True, help="A file of checkpoints that you kept elsewhere.")
 @click.option("--public-key", metavar="HEX", help="The key that must have signed every checkpoint.")
 @config_option
 @json_option
 def verify(export_file: Path | None, files: tuple[Path, ...], public_key: str | None, as_json: bool) -> None:
-    """Check the chain against its checkpoints. An EXPORT is checked without the state folder."""
+    """Check that no entry in the ledger was changed or removed.
+
+    With an EXPORT, it checks that file, and needs no state folder.
+    """
     own = export_file or state_folder() / "checkpoints.jsonl"
     signed = [line for line in trail.read_lines(own) if "signature" in line] if export_file or own.exists() else []
     if export_file and not signed:
@@ -57,7 +60,10 @@ def verify(export_file: Path | None, files: tuple[Path, ...], public_key: str | 
 @config_option
 @ignored_json_option
 def checkpoint() -> None:
-    """Print a signed checkpoint, to be kept somewhere else."""
+    """Print a checkpoint: a signed statement of what the ledger holds now.
+
+    Keep it on another machine. `holdgate audit verify` can then tell if the ledger was rewritten or cut short.
+    """
     click.echo(to_json(trail.checkpoint(open_database())))
 
 
@@ -75,12 +81,26 @@ def export(trace: bool, as_json: bool) -> None:
 
 
 @audit.command()
-@click.option("--older-than", "age", metavar="TIME", required=True, callback=duration, help="Such as 90d.")
+@click.option(
+    "--older-than",
+    "age",
+    metavar="TIME",
+    required=True,
+    callback=duration,
+    help="The age of the calls to prune, such as 90d.",
+)
 @click.option("--rewrite", is_flag=True, help="Then rewrite the whole store, which shrinks it. Calls wait meanwhile.")
 @config_option
 @yes_option
 def prune(age: float, rewrite: bool, yes: bool) -> None:
-    """Drop the arguments and results of old, settled calls. The chain still verifies."""
+    """Delete the arguments and results of old, finished calls.
+
+    The ledger can still be verified afterwards.
+
+    \b
+    Example:
+      holdgate audit prune --older-than 90d
+    """
     terminal.require_attended()
     terminal.confirm("Drop them for good?", yes)
     with terminal.console.status("Verifying the ledger") as status:

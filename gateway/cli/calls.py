@@ -65,7 +65,15 @@ def _log_row(record: Record) -> tuple[Text, ...]:
 @click.option("--all", "whole", is_flag=True, help="Show long arguments in full.")
 @json_option
 def show(call_id: str, whole: bool, as_json: bool) -> None:
-    """Tell one call's whole story."""
+    """Show everything about one call.
+
+    That is its arguments, why it got its verdict, who decided it, and what happened. The first four characters of its
+    ID are enough.
+
+    \b
+    Example:
+      holdgate show 3f9a --all
+    """
     db = open_database()
     db.holds.expire_overdue()
     record = db.calls.find(call_id)

@@ -37,7 +37,10 @@ _owner_option = click.option("--for", "owner", metavar="WHO", help="A person or 
 
 @click.group()
 def secret() -> None:
-    """Keep secrets in the keyring, or in an encrypted vault."""
+    """Store tokens and passwords where the model cannot see them.
+
+    They go into your system's keyring, or else into an encrypted file, the vault. A policy names one as ${secret:NAME}.
+    """
 
 
 @secret.command("set", context_settings={"allow_extra_args": True})
@@ -46,7 +49,14 @@ def secret() -> None:
 @_owner_option
 @config_option
 def set_secret(name: str, vault: bool, owner: str | None) -> None:
-    """Store a secret. Its value is asked for, or read from standard input."""
+    """Store a secret.
+
+    It asks for the value, or reads it from standard input.
+
+    \b
+    Example:
+      holdgate secret set github
+    """
     if click.get_current_context().args or not re.fullmatch(NAME, name):  # neither is echoed: it may be the value
         raise UsageError("Give only a name, of letters, digits, dots, hyphens and underscores. The value is asked for.")
     stored, name = stored_secrets(), _stored_as(name, owner)
@@ -111,7 +121,7 @@ def delete_secret(name: str, owner: str | None) -> None:
 @secret.command()
 @config_option
 def unlock() -> None:
-    """Let gateways open the vault until this machine restarts."""
+    """Let Holdgate open the vault without its passphrase, until this machine restarts."""
     stored_secrets().vault.unlock()
     say("The vault is unlocked until this machine restarts, or you run `holdgate secret lock`.")
 
@@ -174,7 +184,7 @@ def login(server: str, only_print: bool) -> None:
 @click.command()
 @click.argument("server", shell_complete=server_names)
 def logout(server: str) -> None:
-    """Forget the sign-in to a remote server, and ask it to revoke the tokens."""
+    """Sign out of a remote server, and ask it to revoke your tokens."""
     from holdgate.upstream.sign_in import SignIn
 
     async def sign_out() -> bool:

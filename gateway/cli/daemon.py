@@ -29,7 +29,7 @@ def daemon(context: click.Context) -> None:
 @config_option
 @json_option
 def show(as_json: bool) -> None:
-    """List the background processes of this state folder."""
+    """List the background processes that are running."""
     found = daemons.running(state_folder())
     lines = [*map(in_words, found)] or ["No background process is running. One starts when a client needs it."]
     print_result(as_json, [*map(as_document, found)], *lines)
@@ -40,9 +40,10 @@ def show(as_json: bool) -> None:
 @ignored_yes_option
 @json_option
 def stop(as_json: bool) -> None:
-    """End them, and their servers. Calls under way get a few seconds to finish.
+    """End the background processes, and their servers.
 
-    This blocks nothing: a client's next request starts another. To block calls, use `holdgate pause`.
+    Running calls get a few seconds to finish. This blocks nothing, since a client's next request starts another
+    process. To block calls, use `holdgate pause`.
     """
     found = daemons.running(state_folder())
     reached = [each for each in found if each.signal(signal.SIGTERM) and each.signal(signal.SIGCONT)]

@@ -19,7 +19,12 @@ _NOT_IN_THE_POLICY = ("history", "pause", "grant", "approval", "builtin", "prote
 @click.command()
 @click.argument("target", metavar="SERVER/TOOL")
 @click.argument("arguments", metavar="[JSON]", default="{}")
-@click.option("--kind", type=click.Choice(_KINDS), default="tool", help="What SERVER/NAME names.")
+@click.option(
+    "--kind",
+    type=click.Choice(_KINDS),
+    default="tool",
+    help="Whether the name is a tool's, a resource's or a prompt's.",
+)
 @click.option("--as", "name_of_person", metavar="PERSON", callback=person, help="Who makes the call. Default: you.")
 @click.option("--group", "groups", metavar="NAME", multiple=True, help="A group that their identity provider claims.")
 @click.option("--client", metavar="NAME", help="Their AI client. Default: the one that last called this server.")
@@ -35,7 +40,14 @@ def explain(
     page: str | None,
     as_json: bool,
 ) -> None:
-    """Say what would happen to a call if it were made now, and why. Nothing runs."""
+    """Say what would happen to a call, and why, without making it.
+
+    JSON is the call's arguments. The exit status is 0 whatever the verdict.
+
+    \b
+    Example:
+      holdgate explain files/write_file '{"path": "~/notes/a.md", "content": "Hello"}'
+    """
     config = load_config()
     server_name, _, name = target.partition("/")
     if not name:

@@ -37,7 +37,10 @@ _STYLES = {"ok": "green", "warning": "yellow", "failed": "bold red"}
 @click.command()
 @json_option
 def status(as_json: bool) -> None:
-    """Say whether anything needs you, and what is protected."""
+    """Show what needs you, and what is protected.
+
+    It also names each server in your clients' settings that bypasses Holdgate.
+    """
     config, problem = None, None
     try:
         startup.require_own_tests(loaded := load_config())
@@ -156,7 +159,10 @@ def _show_protection(config: ConfigSnapshot, servers: list[Protection], lately: 
 @click.command()
 @json_option
 def doctor(as_json: bool) -> None:
-    """Prove the sandbox with decoys, and check each server and secret."""
+    """Check that the sandbox, each server and each secret work.
+
+    It tries the sandbox on decoy files, starts each server and reads each secret. Warnings leave the exit status at 0.
+    """
     from holdgate.admin.doctor import Check, examine
 
     checks: list[Check] = []

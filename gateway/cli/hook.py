@@ -11,9 +11,10 @@ from holdgate.service.front.hook import CLIENTS, USUAL_TIMEOUT, answer_event
 @click.option("--managed-settings", is_flag=True, help="Print the client's managed settings that enforce this hook.")
 @click.pass_context
 def hook(context: click.Context, client: str, timeout: float, managed_settings: bool) -> None:
-    """Judge one event from a coding agent's hook, given on standard input.
+    """Decide one use of a coding agent's own shell, editor or fetcher.
 
-    This puts the agent's own shell, editor and fetcher under the policy. `holdgate init --hooks` installs it.
+    The agent runs this command before each use, and gives it the event on standard input. `holdgate init --hooks` sets
+    that up.
     """
     if not managed_settings:
         answer_event(client, context.meta.get("config"), timeout)

@@ -42,13 +42,17 @@ _TEST_APPROVAL_SECONDS = 20
 
 @click.command()
 @click.option("--from", "client", type=click.Choice(list(CLIENTS), case_sensitive=False), help="Only this client.")
-@click.option("--file", type=click.Path(exists=True, dir_okay=False), help="Only this file of the client's.")
+@click.option("--file", type=click.Path(exists=True, dir_okay=False), help="Only this settings file of that client's.")
 @click.option("--only", metavar="SERVER", multiple=True, help="Only the server of this name. Can be repeated.")
-@click.option("--preset", type=click.Choice(["balanced", "strict"], case_sensitive=False), help="Default: balanced.")
-@click.option("--workspaces", metavar="GLOB", multiple=True, help="Where your projects are. Default: in your home.")
+@click.option(
+    "--preset",
+    type=click.Choice(["balanced", "strict"], case_sensitive=False),
+    help="How often to ask. Default: balanced.",
+)
+@click.option("--workspaces", metavar="GLOB", multiple=True, help="Your projects' folders. Default: any in your home.")
 @click.option("--dry-run", is_flag=True, help="Show what would change, and stop.")
 @click.option("--no-try", is_flag=True, help="Do not install, start or contact anything.")
-@click.option("--accept-suggestions", is_flag=True, help="Let tools with no profile that look like reads run unasked.")
+@click.option("--accept-suggestions", is_flag=True, help="Let unknown servers' tools that look like reads run unasked.")
 @click.option("--one-prompt", "prompts_once", is_flag=True, help="Switch off clients' own prompts for guarded servers.")
 @click.option("--hooks", is_flag=True, help="Put coding agents' own shell, editor and fetcher under the policy.")
 @yes_option
@@ -67,9 +71,15 @@ def init(
     yes: bool,
     as_json: bool,
 ) -> None:
-    """Put your AI clients' servers behind the gateway.
+    """Put your AI clients' tool servers behind Holdgate.
 
-    It shows what it would change, and asks. `holdgate restore` undoes it.
+    It finds the servers in each client's settings, shows what it would change, and asks before it changes anything.
+    `holdgate restore` undoes it.
+
+    \b
+    Examples:
+      holdgate init --dry-run
+      holdgate init --from claude-code --hooks
     """
     if as_json and not (yes or dry_run):
         raise UsageError("--json cannot ask, so it needs --yes or --dry-run.")
@@ -202,7 +212,7 @@ async def _send_test_approval(report: InitReport, *, waits: bool) -> None:
 
 @click.command()
 @click.option("--from", "client", type=click.Choice(list(CLIENTS), case_sensitive=False), help="Only this client.")
-@click.option("--file", type=click.Path(dir_okay=False), help="Only this file.")
+@click.option("--file", type=click.Path(dir_okay=False), help="Only this settings file.")
 @click.option("--only", metavar="SERVER", multiple=True, help="Only the server of this name. Can be repeated.")
 @click.option("--one-prompt", "only_prompts", is_flag=True, help="Only switch the clients' own prompts back on.")
 @click.option("--hooks", "only_hooks", is_flag=True, help="Only remove the hooks.")
@@ -217,7 +227,14 @@ def restore(
     dry_run: bool,
     yes: bool,
 ) -> None:
-    """Give clients their own entries back, as they were before `init`."""
+    """Put your AI clients' settings back as they were before `init`.
+
+    Your policy and your history are kept.
+
+    \b
+    Example:
+      holdgate restore --from cursor --only github
+    """
     chosen = [
         each
         for each in backups.listed()

@@ -21,10 +21,10 @@ config_option = click.option(
     metavar="FILE",
     expose_value=False,
     callback=_remember_config,
-    help="The policy file. Default: $HOLDGATE_CONFIG, or the usual place.",
+    help="The policy file. Default: $HOLDGATE_CONFIG, or holdgate.yaml in your configuration folder.",
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
-yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask again.")
+yes_option = click.option("--yes", "-y", is_flag=True, help="Go ahead without asking.")
 ignored_yes_option = click.option("--yes", "-y", is_flag=True, hidden=True, expose_value=False)  # these never ask
 ignored_json_option = click.option("--json", is_flag=True, hidden=True, expose_value=False)  # these always print JSON
 
@@ -73,7 +73,10 @@ def policy_path() -> Path:
 @click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
 @click.pass_context
 def completion(context: click.Context, shell: str) -> None:
-    """Print the script that completes commands, servers and held calls in SHELL."""
+    """Print the script that sets up tab completion in your shell.
+
+    It completes commands, servers and the ids of calls. For bash, add eval "$(holdgate completion bash)" to ~/.bashrc.
+    """
     from click.shell_completion import get_completion_class
 
     completer = get_completion_class(shell)

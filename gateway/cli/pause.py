@@ -27,7 +27,10 @@ _WIND_DOWN_SECONDS = 2.0
 @ignored_yes_option
 @json_option
 def pause(server: str | None, as_json: bool) -> None:
-    """Send nothing more to SERVER, or to any. Holds are kept."""
+    """Send no more calls to SERVER, or to any server, until you resume.
+
+    Held calls stay held.
+    """
     _pause(server, as_json, stop=False)
 
 
@@ -36,7 +39,10 @@ def pause(server: str | None, as_json: bool) -> None:
 @ignored_yes_option
 @json_option
 def stop(server: str | None, as_json: bool) -> None:
-    """Pause, cancel the holds, and ask servers to cancel."""
+    """Pause, and also cancel every held or running call.
+
+    With a SERVER, it stops only that one. A server is asked to cancel its running calls, but may already have acted.
+    """
     _pause(server, as_json, stop=True)
 
 

@@ -29,7 +29,7 @@ _NEW_APP = (
 
 @click.group()
 def phone() -> None:
-    """Approve held calls from Slack or ntfy."""
+    """Set up approving from a phone, in Slack or ntfy."""
 
 
 def _users(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
@@ -41,14 +41,29 @@ def _users(context: click.Context, option: click.Parameter, given: tuple[str, ..
 
 @phone.command()
 @click.option("--to", metavar="ID", help="Your member ID, such as U012AB3CD, or a channel's ID, such as C012AB3CD.")
-@click.option("--user", "users", metavar="ID=NAME", multiple=True, callback=_users, help="Who a Slack member is here.")
+@click.option(
+    "--user",
+    "users",
+    metavar="ID=NAME",
+    multiple=True,
+    callback=_users,
+    help="The person that a Slack member ID stands for.",
+)
 @click.option("--url", metavar="URL", help="The Web API's address, if it is not https://slack.com/api.")
 @click.option("--new-tokens", is_flag=True, help="Ask for the app's tokens even if they are stored.")
 @click.option("--manifest", is_flag=True, help="Only print the manifest from which Slack creates the app.")
 @yes_option
 @config_option
 def slack(to: str | None, users: dict[str, str], url: str | None, new_tokens: bool, manifest: bool, yes: bool) -> None:
-    """Send held calls to Slack, and send a test. The two tokens are asked for, or read from standard input."""
+    """Set up approving in Slack, and send a test.
+
+    It asks for the Slack app's two tokens, or reads them from standard input.
+
+    \b
+    Examples:
+      holdgate phone slack --manifest
+      holdgate phone slack --to U012AB3CD
+    """
     if manifest:
         print_json(phone_setup.SLACK_MANIFEST)
         return
@@ -80,7 +95,10 @@ def slack(to: str | None, users: dict[str, str], url: str | None, new_tokens: bo
 @yes_option
 @config_option
 def ntfy(url: str | None, token: bool, person: str | None, new_topic: bool, yes: bool) -> None:
-    """Send held calls to a secret ntfy topic, and send a test."""
+    """Set up approving in the ntfy app, and send a test.
+
+    It prints a secret topic for you to subscribe to. Anyone who knows that topic can approve your calls.
+    """
     setup = _Setup("ntfy", yes)
     before = setup.config.settings.approvals.ntfy
     settings: Json = {"url": url, "topic": None if before else "${secret:phone-ntfy-topic}", "person": person}
@@ -102,7 +120,7 @@ def ntfy(url: str | None, token: bool, person: str | None, new_topic: bool, yes:
 @phone.command()
 @config_option
 def test() -> None:
-    """Send a test through each channel that is on."""
+    """Send a test message to each phone channel that is set up."""
     config, db, has_failed = terminal.load_config(), terminal.open_database(), False
     if not (channels := config.settings.approvals.phones):
         raise HoldgateError("Neither Slack nor ntfy is on. Run `holdgate phone slack` or `holdgate phone ntfy`.")

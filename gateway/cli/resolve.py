@@ -29,7 +29,15 @@ _FINDINGS = [each.value for each in (Observed.MATCHES, Observed.NO_EFFECT, Obser
 @yes_option
 @json_option
 def resolve(call_id: str, finding: str, note: str, yes: bool, as_json: bool) -> None:
-    """Record what you found of a call whose outcome is unknown."""
+    """Record whether a call with an unknown outcome took effect.
+
+    An outcome is unknown if, for example, the server died before it replied. The same call is refused until you have
+    checked. It needs a terminal.
+
+    \b
+    Example:
+      holdgate resolve 3f9a --as effect_matches --note "It is in the Sent folder."
+    """
     db, approvals, by = terminal.open_approvals()
     record, attempt = approvals.unresolved.find(call_id)
     approvals.require_attended(record, by)
@@ -52,7 +60,14 @@ def resolve(call_id: str, finding: str, note: str, yes: bool, as_json: bool) -> 
 @ignored_yes_option
 @json_option
 def handoff(call_id: str, recipient: str | None, accept: str | None, output: Path | None, as_json: bool) -> None:
-    """Write a Markdown page from which someone else can settle a call."""
+    """Pass a call with an unknown outcome to someone else.
+
+    It writes a Markdown page that says what is known about the call, and how to check the rest.
+
+    \b
+    Example:
+      holdgate handoff 3f9a --to ana -o payment.md
+    """
     db, approvals, by = terminal.open_approvals()
     record = db.calls.find(call_id)
     if recipient:
@@ -77,7 +92,10 @@ def handoff(call_id: str, recipient: str | None, accept: str | None, output: Pat
 @yes_option
 @json_option
 def undo(call_id: str, yes: bool, as_json: bool) -> None:
-    """Reverse a call, after showing what that would change."""
+    """Reverse a call, such as a write to a file.
+
+    It shows what that would change, and asks. It needs a terminal.
+    """
     db, approvals, by = terminal.open_approvals()
     log_to_stderr(logging.ERROR, db)
     reversal = Undo(db, approvals, by)

@@ -16,14 +16,17 @@ from holdgate.service.stdio import serve_stdio
 
 @click.command()
 @click.argument("servers", metavar="SERVER...", nargs=-1, required=True, shell_complete=server_names)
-@click.option("--client", default="", metavar="NAME", help="The client's name on record. Default: its own word.")
+@click.option(
+    "--client", default="", metavar="NAME", help="The client's name in the log. Default: the name that it gives."
+)
 @click.option("--workspace", metavar="FOLDER", help="What $workspace stands for. Default: the current folder.")
 @logs.format_option
 def run(servers: tuple[str, ...], client: str, workspace: str | None, log_format: str) -> None:
-    """Be the gateway to SERVER on standard input and output. Several are merged.
+    """Stand between an AI client and SERVER, on standard input and output.
 
-    Put this command in an AI client's settings, in place of the server's own. One background process does the work
-    for all your clients, unless HOLDGATE_DAEMON=off is set.
+    An AI client runs this command in place of the server's own, and `holdgate init` sets that up. Several servers
+    appear to the client as one. On Linux, one background process does the work for all your clients, unless
+    HOLDGATE_DAEMON=off is set.
     """
     # This runs only if `service/front`, which `__main__` tries first, has left the work to this process.
     try:

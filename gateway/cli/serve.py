@@ -25,7 +25,10 @@ _ON_DEMAND_HELP = "Run only the console, on any free port if need be, until it i
 @click.option("--on-demand", is_flag=True, help=_ON_DEMAND_HELP)
 @logs.format_option
 def serve(port: int | None, on_demand: bool, log_format: str) -> None:
-    """Serve MCP over HTTP, the console, /metrics and /healthz."""
+    """Run the gateway on HTTP, for a team or a remote client.
+
+    It serves MCP, the console, /metrics and /healthz. The policy's `serve` block has its settings.
+    """
     from holdgate.service.console.site import Site
     from holdgate.service.gateway import Gateway
     from holdgate.service.http.server import HttpServer, listen
@@ -50,7 +53,10 @@ def serve(port: int | None, on_demand: bool, log_format: str) -> None:
 @click.argument("call_id", metavar="[ID]", required=False, shell_complete=call_ids)
 @click.option("--print", "only_print", is_flag=True, help="Print the sign-in link, and open no browser.")
 def open_(call_id: str | None, only_print: bool) -> None:
-    """Sign a browser in to the console, starting it if need be."""
+    """Open the console, Holdgate's web pages, in your browser.
+
+    It starts the console if need be, and signs you in. With an ID, it opens that call's page.
+    """
     db, by = open_database(), terminal.reviewer()
     terminal.require_attended()
     page = f"/calls/{db.calls.find(call_id).id}" if call_id else "/"
@@ -63,18 +69,29 @@ def open_(call_id: str | None, only_print: bool) -> None:
 
 @click.group()
 def token() -> None:
-    """Make and revoke the bearer tokens that `serve` takes."""
+    """Make and revoke the tokens with which people reach `holdgate serve`."""
 
 
 @token.command()
 @click.argument("name", metavar="[PERSON]", required=False, callback=person)
-@click.option("--for", "purpose", type=click.Choice(get_args(Purpose)), default="mcp", help="What it opens.")
-@click.option("--expires", "seconds", metavar="TIME", default="90d", callback=duration, show_default=True)
+@click.option(
+    "--for", "purpose", type=click.Choice(get_args(Purpose)), default="mcp", help="What the token gives access to."
+)
+@click.option(
+    "--expires", "seconds", metavar="TIME", default="90d", callback=duration, show_default=True, help="When it ends."
+)
 @config_option
 @ignored_yes_option
 @json_option
 def create(name: str | None, purpose: Purpose, seconds: float, as_json: bool) -> None:
-    """Print a new token for PERSON, or for you. It cannot be shown again."""
+    """Print a new token for PERSON, or for you.
+
+    It cannot be shown again. It needs a terminal.
+
+    \b
+    Example:
+      holdgate token create ana --for console --expires 30d
+    """
     terminal.require_attended()
     made, value = open_database().tokens.create(name or current_person(), purpose, seconds, current_person())
     if as_json:
@@ -104,6 +121,6 @@ def list_tokens(as_json: bool) -> None:
 @config_option
 @ignored_yes_option
 def revoke_token(which: str) -> None:
-    """End a token, or all of a person's, on every replica at once."""
+    """End one token, or all of a person's tokens, at once."""
     for each in open_database().tokens.revoke(which, current_person()):
         say(f"Revoked the {each.purpose} token {each.id} of {each.person}.")

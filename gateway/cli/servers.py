@@ -37,7 +37,10 @@ from holdgate.upstream import packages
 @click.argument("server", required=False, shell_complete=server_names)
 @click.option("--upgrade", is_flag=True, help="Install afresh, taking the newest versions that the command allows.")
 def install(server: str | None, upgrade: bool) -> None:
-    """Fetch the packages behind npx, uvx and similar commands."""
+    """Download the servers' packages now, and not at their first call.
+
+    This is for servers that are started with npx, uvx or the like.
+    """
     config = load_config()
     private_folder(state_folder())
     chosen = [config.server(server)] if server else config.servers.values()
@@ -71,7 +74,10 @@ def _install(config: ConfigSnapshot, server: Server, upgrade: bool) -> bool:
 
 @click.group()
 def tools() -> None:
-    """Review and accept new or changed definitions."""
+    """Review tools that are new, or whose description has changed.
+
+    Such a tool is withheld from the assistant until you accept it, since a description can carry instructions.
+    """
 
 
 @tools.command()
@@ -80,7 +86,7 @@ def tools() -> None:
 @config_option
 @json_option
 def review(server: str | None, refresh: bool, as_json: bool) -> None:
-    """Show each withheld tool, prompt or set of instructions, as a diff."""
+    """Show what has changed in each withheld tool, prompt or set of instructions."""
     config, db = load_config(), open_database()
     found, failed = [], False
     for each in [config.server(server)] if server else config.servers.values():
@@ -108,7 +114,10 @@ def review(server: str | None, refresh: bool, as_json: bool) -> None:
 @config_option
 @yes_option
 def accept(server: str, tool: str | None, yes: bool) -> None:
-    """Accept a server's withheld definitions, or only the one called TOOL."""
+    """Accept SERVER's new and changed definitions, or only TOOL's.
+
+    It shows the changes, and asks. It needs a terminal.
+    """
     config, db = load_config(), open_database()
     entry = config.server(server)
     require_person(config.settings.approvals, terminal.reviewer())
@@ -160,7 +169,10 @@ def _change_as_json(server: Server, change: DefinitionChange) -> Json:
 
 @click.group()
 def profile() -> None:
-    """See the built-in profiles, or get one for another server."""
+    """See or make profiles, which say what a server's tools do.
+
+    With a profile, Holdgate can let a server's reads run and ask only about its changes.
+    """
 
 
 for _command in (suggestions.suggest, suggestions.accept, suggestions.accepted, suggestions.revoke):
@@ -201,7 +213,14 @@ def show(name: str, as_json: bool) -> None:
 @click.option("--output", "-o", metavar="FILE", type=click.Path(path_type=Path), help="Write it to this new file.")
 @config_option
 def draft(server: str, output: Path | None) -> None:
-    """Start SERVER, and write a profile under which each of its tools asks."""
+    """Write a first profile for SERVER, for you to edit.
+
+    It starts the server to list its tools. Every tool asks until you change its effect.
+
+    \b
+    Example:
+      holdgate profile draft tickets -o tickets.yaml
+    """
     config = load_config()
     entry = config.server(server)
     if output and os.path.lexists(output):

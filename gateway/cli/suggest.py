@@ -27,7 +27,10 @@ _COUNT = click.IntRange(1)
 @yes_option
 @json_option
 def suggest(age: float, at_least: int, applies: bool, only: tuple[int, ...], yes: bool, as_json: bool) -> None:
-    """Propose narrow rules for prompts that are always approved, and hosts that are always blocked."""
+    """Suggest rules that would save you prompts.
+
+    It looks for calls that you always approve, and hosts that are always blocked.
+    """
     db, config = terminal.open_database(), terminal.load_config()
     if applies:
         require_person(config.settings.approvals, terminal.reviewer())

@@ -57,7 +57,14 @@ def suggest(server: str, as_json: bool) -> None:
 @yes_option
 @json_option
 def accept(server: str, tools: tuple[str, ...], left_out: tuple[str, ...], yes: bool, as_json: bool) -> None:
-    """Let the tools of SERVER that look like reads run without asking."""
+    """Let the tools of SERVER that look like reads run without asking.
+
+    It shows those tools, and asks. Name some as TOOL to accept only those. It needs a terminal.
+
+    \b
+    Example:
+      holdgate profile accept wiki --except export_space
+    """
     config, db = load_config(), open_database()
     config.server(server)
     require_person(config.settings.approvals, terminal.reviewer())
@@ -99,7 +106,7 @@ def accepted(server: str | None, as_json: bool) -> None:
 @ignored_yes_option
 @json_option
 def revoke(server: str, tools: tuple[str, ...], as_json: bool) -> None:
-    """Take back what was accepted for SERVER, or only for each TOOL."""
+    """Make SERVER's accepted reads ask again, or only each TOOL."""
     entry, db = load_config().server(server), open_database()
     known = sorted({each.name for each in db.accepted_tools.of(entry.scope)})
     if unknown := next((name for name in tools if name not in known), None):

@@ -33,7 +33,10 @@ _SCREENFUL = 50
 @click.option("--refresh", is_flag=True, help="Start each server, and compare with the schemas that it gives now.")
 @json_option
 def check(strict: bool, refresh: bool, as_json: bool) -> None:
-    """Find mistakes in the policy, and run its tests."""
+    """Find mistakes in the policy, and run its tests.
+
+    It also warns about rules that can never match, or that allow more than they seem to.
+    """
     try:
         startup.require_own_tests(config := load_config())
     except PolicyError as error:
@@ -80,10 +83,13 @@ def _check_as_json(errors: Sequence[Problem], warnings: Sequence[Problem]) -> Js
 
 
 @click.command()
-@click.option("--managed", is_flag=True, help="Let managed policies count too.")
+@click.option("--managed", is_flag=True, help="Apply managed policies too.")
 @json_option
 def test(managed: bool, as_json: bool) -> None:
-    """Check the verdicts that are expected in the file beside the policy."""
+    """Check that example calls get the verdicts you expect.
+
+    The examples are in a file beside the policy: holdgate.tests.yaml for holdgate.yaml.
+    """
     outcomes = policy_tests.run_tests(load_config(), with_managed=managed)
     failures = [each.problem for each in outcomes if each.problem]
     if as_json:
@@ -101,7 +107,15 @@ def test(managed: bool, as_json: bool) -> None:
 @since_option
 @json_option
 def replay(candidate: Path | None, age: float, as_json: bool) -> None:
-    """Show which past calls a CANDIDATE policy, or the policy as it is now, would decide differently."""
+    """Show how a changed policy would have decided past calls.
+
+    It lists the calls that CANDIDATE, a policy file, would decide differently. Without one, it uses your policy as it
+    is now.
+
+    \b
+    Example:
+      holdgate replay stricter.yaml --since 7d
+    """
     db, policy = open_database(), policy_file(str(candidate)) if candidate else policy_path()
     replayed = history.replay(db, policy, time.time() - age)
     if as_json:
@@ -129,5 +143,5 @@ def replay(candidate: Path | None, age: float, as_json: bool) -> None:
 @click.argument("kind", type=click.Choice(list(json_schema.MODELS)), default="policy")
 @ignored_json_option
 def schema(kind: str) -> None:
-    """Print a JSON Schema for editors."""
+    """Print a JSON Schema, with which an editor can complete and check a policy."""
     print_json(json_schema.schema_of(kind))
