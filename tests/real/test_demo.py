@@ -9,14 +9,14 @@ from support.world import ROOT
 
 
 def test_the_demo_runs_to_its_end():
-    demo = subprocess.run([sys.executable, ROOT / "scripts" / "demo.py"], input="", capture_output=True, text=True)
+    demo = subprocess.run([sys.executable, ROOT / "scripts" / "demo"], input="", capture_output=True, text=True)
     assert demo.returncode == 0 and "is whole" in demo.stdout, demo.stdout + demo.stderr
 
 
-def test_a_person_at_a_terminal_approves_the_demos_write_from_the_console(browser):
+def test_a_person_at_a_terminal_approves_the_demos_edit_from_the_console(browser):
     ours, theirs = pty.openpty()
     env = {name: value for name, value in os.environ.items() if "DISPLAY" not in name} | {"BROWSER": "true"}
-    argv = [sys.executable, ROOT / "scripts" / "demo.py"]
+    argv = [sys.executable, ROOT / "scripts" / "demo"]
     with (
         subprocess.Popen(argv, env=env, stdin=theirs, stdout=subprocess.PIPE, text=True) as demo,
         browser.new_page() as page,
@@ -25,4 +25,4 @@ def test_a_person_at_a_terminal_approves_the_demos_write_from_the_console(browse
         page.get_by_role("button", name="Approve", exact=True).click()
         rest = demo.stdout.read()
     os.close(ours), os.close(theirs)
-    assert demo.returncode == 0 and "a note was written" in rest
+    assert demo.returncode == 0 and "the workflow was changed" in rest
