@@ -4,6 +4,7 @@ import subprocess
 
 import anyio
 from home import HOLDGATE, LEAK, ROOT, Home, made_up_home
+
 from support.console import launched_browser
 
 FOLDER = ROOT / "docs" / "pictures"
