@@ -1,13 +1,13 @@
 """Getting a person into the console, whether or not it is running."""
 
 import fcntl
+import secrets
 import subprocess
 import sys
 import time
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
 from urllib.parse import urlencode
 
 from holdgate.config.environment import Environment
@@ -28,25 +28,47 @@ def address(config: ConfigSnapshot) -> str:
     return config.settings.serve.url or running or f"http://127.0.0.1:{DEFAULT_PORT}"
 
 
-def announce(state: Path, port: int, address: str) -> BinaryIO:
-    """Say where the console is, for as long as the file is open. A lock, unlike a port, cannot be someone else's."""
-    try:
-        file = open(state / f"console-{port}.lock", "wb", buffering=0)  # noqa: SIM115
-        file.write(address.encode())
-    except OSError as error:
-        raise HoldgateError(f"The console cannot start, as {state} cannot be written: {error.strerror}.") from None
-    fcntl.flock(file, fcntl.LOCK_EX)
-    return file
+@contextmanager
+def announce(state: Path, port: int, address: str) -> Iterator[None]:
+    """Say where the console is, in a file that counts while it is locked. A lock, unlike a port, cannot be another's.
+
+    No name is used twice, and the address is written only under the lock. So whoever finds an address in a file that
+    is not locked may remove the file.
+    """
+    path = state / f"console-{port}-{secrets.token_hex(4)}.lock"
+    with ExitStack() as stack:
+        stack.callback(_remove, path)
+        try:
+            fcntl.flock(file := stack.enter_context(open(path, "xb", buffering=0)), fcntl.LOCK_EX)
+            file.write(address.encode())
+        except OSError as error:
+            raise HoldgateError(f"The console cannot start, as {state} cannot be written: {error.strerror}.") from None
+        running_address(state)  # clears away what killed consoles have left
+        yield
 
 
 def running_address(state: Path) -> str | None:
-    for path in sorted(state.glob("console-*.lock")):
-        with suppress(FileNotFoundError), open(path) as file:
+    addresses = [_address_in(path) for path in sorted(state.glob("console-*.lock"))]
+    return next(filter(None, addresses), None)
+
+
+def _address_in(path: Path) -> str | None:
+    """None if its console has ended, and then the file is removed."""
+    with suppress(FileNotFoundError):
+        with open(path) as file:
+            address = file.read().strip()
             try:
                 fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
             except BlockingIOError:
-                return file.read().strip()
+                return address
+        if address:
+            _remove(path)
     return None
+
+
+def _remove(path: Path) -> None:
+    with suppress(OSError):  # the state folder may be read-only, or gone
+        path.unlink()
 
 
 def ensure_running(policy: Path, environment: Environment) -> str:
