@@ -29,8 +29,8 @@ class SuggestedTool:
 
     @cached_property
     def fingerprint(self) -> str:
-        """Of all that a person agrees to."""
-        return digest([self.definition.digest, self.suggestion.profile])
+        """Of all that a person is shown, and agrees to."""
+        return digest([self.definition.digest, self.suggestion.profile, self.warnings])
 
 
 STATUSES = {
@@ -66,7 +66,7 @@ def question_about(count: int) -> str:
 def suggested_profile(config: ConfigSnapshot, db: Database, server: Server) -> SuggestedProfile:
     """From what the server last listed. It is not started."""
     (pins := server.pins(db)).refresh()
-    listed, accepted = pins.latest(Kind.TOOL), {each.digest for each in db.accepted_tools.of(server.scope)}
+    listed, accepted = pins.offered(Kind.TOOL), {each.digest for each in db.accepted_tools.of(server.scope)}
     suggestions, others = suggest(listed.values()), _other_servers_tools(config, db, server, listed)
     tools = []
     for name, tool in sorted(listed.items()):

@@ -180,7 +180,7 @@ class ToolCatalog:
     async def _observe(self, pins: Pins, kind: Kind, definitions: Collection[Definition]) -> Collection[Definition]:
         if kind is Kind.TOOL:
             await self._db.read(self.refresh_accepted)
-        if await self._db.read(pins.is_recorded, kind, definitions):
+        if await self._db.read(pins.is_unchanged, kind, definitions):
             return definitions
         return await self._db.write(pins.observe, kind, definitions)
 

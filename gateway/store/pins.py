@@ -1,7 +1,8 @@
 """Pins: the definitions that were accepted, for one server under one policy file (a `scope`).
 
 A name can have several accepted definitions, since a server may describe a tool differently to different
-clients. It has at most one that waits for review: the latest seen.
+clients. It has at most one that waits for review: the latest seen. A name that the server has stopped
+listing is withdrawn: it keeps its pins, and nobody is asked about it until it returns.
 """
 
 import difflib
@@ -21,6 +22,7 @@ from holdgate.store.ledger import GATEWAY, Ledger
 from holdgate.store.threads import Store
 
 _ONE_NAME = "scope = ? AND kind = ? AND name = ?"
+_LISTED = "(scope, kind, name) NOT IN (SELECT scope, kind, name FROM withdrawn)"
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,9 +57,9 @@ class Pins:
         self._known_accepted.update(self._store.run(query, self._scope))
 
     def is_recorded(self, kind: Kind, definitions: Collection[Definition]) -> bool:
-        """Whether `observe` would change nothing, as when a server lists what it listed before."""
+        """Whether each is accepted, or already waits for review."""
         self.refresh()
-        query = "SELECT name, digest FROM pins WHERE scope = ? AND kind = ? AND accepted_at IS NULL"
+        query = f"SELECT name, digest FROM pins WHERE scope = ? AND kind = ? AND accepted_at IS NULL AND {_LISTED}"
         waiting = {numbers.loads(name): digest for name, digest in self._store.run(query, self._scope, kind)}
         return (self._mode == "none" or self.has_listed(kind)) and all(
             waiting[each.name] == each.digest and (self._mode == "none" or self._as_stored(each) is each)
@@ -65,6 +67,10 @@ class Pins:
             else (kind, each.digest) in self._known_accepted
             for each in definitions
         )
+
+    def is_unchanged(self, kind: Kind, definitions: Collection[Definition]) -> bool:
+        """Whether `observe` would change nothing, as when a server lists what it listed before."""
+        return self.is_recorded(kind, definitions) and self._missing(kind, definitions) == self._withdrawn(kind)
 
     def observe(self, kind: Kind, definitions: Collection[Definition]) -> list[Definition]:
         """Record a whole listing. Under `first-use`, the first listing is accepted. Makes its own transaction.
@@ -94,6 +100,7 @@ class Pins:
                     new.append(definition)
             if new and self._mode != "none":
                 self._record("pin" if accept else "withhold", GATEWAY, new)
+            self._mark_withdrawn(kind, definitions, waiting)
         self.refresh()
         return definitions
 
@@ -114,6 +121,11 @@ class Pins:
         found = self._select("kind = ? ORDER BY accepted_at IS NULL, seen_at", kind)
         return {definition.name: definition for definition in found}
 
+    def offered(self, kind: Kind) -> dict[str, Definition]:
+        """`latest`, without the names that are withdrawn."""
+        withdrawn = self._withdrawn(kind)
+        return {name: each for name, each in self.latest(kind).items() if name not in withdrawn}
+
     def tool_digests(self, kind: Kind, name: str) -> set[str]:
         """Every digest that a grant for this name can be bound to. A call with no definition goes by its name."""
         rows = self._store.run(f"SELECT digest FROM pins WHERE {_ONE_NAME}", self._scope, kind, to_json(name))
@@ -123,7 +135,7 @@ class Pins:
         if self._mode == "none":
             return []
         accepted = {(old.kind, old.name): old for old in self._select("accepted_at IS NOT NULL ORDER BY accepted_at")}
-        waiting = self._select("accepted_at IS NULL ORDER BY kind, name")
+        waiting = self._select(f"accepted_at IS NULL AND {_LISTED} ORDER BY kind, name")
         return [DefinitionChange(accepted.get((new.kind, new.name)), new) for new in waiting]
 
     def accept(self, definitions: list[Definition], person: str) -> None:
@@ -135,6 +147,28 @@ class Pins:
                     raise HoldgateError(f"{quote(definition.name)} has changed again. Review it once more.")
                 self._end_grants_before(definition)
             self._record("pin", person, definitions)
+
+    def _mark_withdrawn(self, kind: Kind, definitions: Collection[Definition], waiting: Collection[str]) -> None:
+        """The ledger gets only the names that stop waiting for review, or begin to again."""
+        before, missing = self._withdrawn(kind), self._missing(kind, definitions)
+        for name in before - missing:
+            self._store.run(f"DELETE FROM withdrawn WHERE {_ONE_NAME}", self._scope, kind, to_json(name))
+        for name in missing - before:
+            self._store.insert("withdrawn", self._scope, kind, to_json(name))
+        moved = (before ^ missing).intersection(waiting)
+        if moved and self._mode != "none":
+            names = {"withdrawn": sorted(moved & missing), "returned": sorted(moved & before)}
+            self._ledger.append("relist", GATEWAY, {"server": self._server, "kind": kind, **names})
+
+    def _missing(self, kind: Kind, definitions: Collection[Definition]) -> set[str]:
+        return self._names_in("pins", kind) - {each.name for each in definitions}
+
+    def _withdrawn(self, kind: Kind) -> set[str]:
+        return self._names_in("withdrawn", kind)
+
+    def _names_in(self, table: str, kind: Kind) -> set[str]:
+        rows = self._store.run(f"SELECT name FROM {table} WHERE scope = ? AND kind = ?", self._scope, kind)
+        return {numbers.loads(name) for (name,) in rows}
 
     def _end_grants_before(self, new: Definition) -> None:
         """A person who always allowed a tool did not allow what it has become."""

@@ -39,14 +39,18 @@ class Protection:
     def in_words(self) -> str:
         sizes = {fate: len(self.tools.get(fate, ())) for fate in _FATES}
         counts = [f"{size} {_FATES[fate][size > 1]}" for fate, size in sizes.items() if size]
-        return f"Of its tools, {', '.join(counts)}." if counts else "It has not listed its tools yet."
+        if counts:
+            return f"Of its tools, {', '.join(counts)}."
+        return "All of its tools wait for review." if self.withheld else "It has not listed its tools yet."
 
 
 def protection_of(config: ConfigSnapshot, db: Database, server: Server, person: Person) -> Protection:
     pins, policy = server.pins(db), config.rules_for(person)
+    pins.refresh()
+    listed, stored = pins.offered(Kind.TOOL), {each.digest: each.profile for each in db.accepted_tools.of(server.scope)}
+    usable = [name for name, each in listed.items() if pins.accepts(each)]
     tools: dict[str, list[str]] = {}
-    listed, stored = pins.latest(Kind.TOOL), {each.digest: each.profile for each in db.accepted_tools.of(server.scope)}
-    for name in listed or (server.profile.tools if server.profile else ()):
+    for name in usable if listed or not server.profile else server.profile.tools:
         accepted = stored.get(listed[name].digest) if listed else None
         fate = _fate(policy, server, name, ToolProfile.model_validate_json(accepted) if accepted else None)
         tools.setdefault(fate, []).append(name)
