@@ -1,5 +1,6 @@
 """A person opens a wall: with `holdgate allow`, or while approving a call that would run into it."""
 
+import os
 from collections.abc import Iterator, Sequence
 
 from holdgate.approvals.reviewers import Reviewer, require_person
@@ -35,6 +36,22 @@ def carry_out(db: Database, widening: Widening, by: Reviewer, call_id: str | Non
     db.ledger.append("widen", by.person, detail, call_id)
     db.failures.forget(widening.server)  # a call that kept failing on the wall may be tried again at once
     widening.write()
+
+
+def described(server: str, opening: Opening) -> str:
+    """What a person reads before they agree."""
+    return f"This lets {server} {opening.in_words}.{_remark(opening)}"
+
+
+def _remark(opening: Opening) -> str:
+    if opening.key == "network":
+        return " A host that is listed by name no longer asks as a new destination."
+    if opening.key not in ("read", "write"):
+        return ""
+    if (real := os.path.realpath(path := str(opening.value))) != path:
+        return f" That leads to {real}."
+    missing = " It will be made, as a folder." if opening.key == "write" else " It does not exist yet."
+    return "" if os.path.exists(path) else missing
 
 
 def standing(config: ConfigSnapshot, call: Call, request: ApprovalRequest) -> list[Wall]:

@@ -25,9 +25,9 @@ from holdgate.facts.basis import page_in
 from holdgate.facts.files import first_changed
 from holdgate.facts.gather import Assessment, assess
 from holdgate.facts.taint import StoredTaint
-from holdgate.model.approvals import ALL, ApprovalRequest, Hold, Pause, pause_on
+from holdgate.model.approvals import ALL, ApprovalRequest, Hold, pause_on
 from holdgate.model.definition import Definition, Offer
-from holdgate.model.durations import iso, span
+from holdgate.model.durations import span
 from holdgate.model.errors import HoldgateError, PolicyError
 from holdgate.model.records import Observed, Record
 from holdgate.model.states import Event, State
@@ -38,6 +38,8 @@ from holdgate.policy.evaluate import changed_after_preview
 from holdgate.store.database import Database
 from holdgate.store.grants import USUAL_USES
 from holdgate.store.holds import not_waiting
+from holdgate.store.pauses import ResumeReport
+from holdgate.store.reports import TAKEN_BACK
 
 MAX_TEXT = 4000
 SENT = "Approved, and sent to the server."
@@ -168,7 +170,7 @@ class ApprovalService:
             if record.state is not State.AUTHORIZED:
                 raise HoldgateError(f"Call {record.id} has no unspent approval: it is {record.state}.")
             self._db.grants.take_back(record, by.person)
-            return self._calls.move(record, Event.CANCEL, f"{by.person} took the approval back.", by.person)
+            return self._calls.move(record, Event.CANCEL, f"{by.person} {TAKEN_BACK}", by.person)
 
     def ask(self, call_id: str, by: Reviewer, question: str) -> str:
         """Put a question to the model. The hold stays open."""
@@ -183,17 +185,21 @@ class ApprovalService:
         unheard = "" if awaited else " No request is waiting: ask the assistant to continue."
         return f"Asked. The call is still held.{unheard}"
 
-    def resume(self, server: str | None, by: Reviewer) -> tuple[list[Pause], str]:
+    def resume(self, server: str | None, by: Reviewer) -> ResumeReport:
+        """End one pause: that of a server, or with `ALL` that of every server, which leaves each one's own in force.
+
+        With None it is the pause of every server if there is one, and otherwise those of all single servers.
+        """
         self._db.pauses.record_files()
         in_force = self._db.pauses.in_force()
-        pauses = [pause for pause in in_force if server in (None, ALL, pause.server)]
-        if server not in (None, ALL) and any(pause.server == ALL for pause in in_force):
-            raise HoldgateError("Every server is paused. Resume them all, then pause the ones that should stay so.")
-        for pause in pauses if not by.attended else ():
+        if any(pause.server == ALL for pause in in_force):
+            if server not in (None, ALL):
+                raise HoldgateError("Every server is paused, so none can be resumed alone. End that pause first.")
+            server = ALL
+        ending = [pause for pause in in_force if server in (None, pause.server)]
+        for pause in ending if not by.attended else ():
             reviewers.require_person(reviewers.settings_at(pause.policy, self._environment), by)
-        at = iso(self._db.pauses.resume(pauses, by.person))
-        resumed = ", ".join(pause.what for pause in pauses)
-        return pauses, f"Resumed {resumed} at {at}." if pauses else "Nothing was paused."
+        return self._db.pauses.resume(ending, by.person)
 
     def resolve(self, call_id: str, by: Reviewer, seen: Observed, note: str = "") -> Record:
         record, _ = self.unresolved.find(call_id)

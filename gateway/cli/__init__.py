@@ -21,7 +21,7 @@ SECTIONS = {  # as `--help` and the manual list them
 }
 _COMMANDS = [name for names in SECTIONS.values() for name in names]
 _MODULES = {  # any other command is in the module of its own name
-    "approvals": ("pending", "approve", "reject", "ask", "grants"),
+    "approvals": ("pending", "approve", "reject", "ask"),
     "calls": ("log", "show"),
     "credentials": ("secret", "login", "logout"),
     "health": ("status", "doctor"),

@@ -75,19 +75,8 @@ def allow(server: str, yes: bool, as_json: bool, **keys: list[str] | tuple[int, 
         print_result(as_json, document, f"{server} is already allowed that. Nothing was changed.")
         return
     for opening in () if as_json and yes else widening.openings:
-        say(f"This lets {server} {opening.in_words}.{_remark(opening)}")
+        say(openings.described(server, opening))
     terminal.confirm(f"Change {config.path}?", yes)
     with (db := terminal.open_database()).transaction():
         openings.carry_out(db, widening, by)
     print_result(as_json, document, "Allowed. A running server restarts with it before its next call.", style="green")
-
-
-def _remark(opening: Opening) -> str:
-    if opening.key == "network":
-        return " A host that is listed by name no longer asks as a new destination."
-    if opening.key not in ("read", "write"):
-        return ""
-    if (real := os.path.realpath(path := str(opening.value))) != path:
-        return f" That leads to {real}."
-    missing = " It will be made, as a folder." if opening.key == "write" else " It does not exist yet."
-    return "" if os.path.exists(path) else missing

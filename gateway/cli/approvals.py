@@ -1,4 +1,4 @@
-"""Deciding held calls: `pending`, `approve`, `reject`, `ask` and `grants`."""
+"""Deciding held calls: `pending`, `approve`, `reject` and `ask`."""
 
 import time
 from dataclasses import replace
@@ -10,23 +10,19 @@ from holdgate.adapters import numbers
 from holdgate.approvals import openings
 from holdgate.approvals.reviewers import Reviewer, always_grantable, check_approver
 from holdgate.approvals.service import Approval, ApprovalService, NeedsConfirming, confirming_word
-from holdgate.approvals.standing import idle_grants
 from holdgate.cli import calls, terminal
 from holdgate.cli.explain import read_arguments
-from holdgate.cli.options import call_ids, config_option, duration, ignored_yes_option, json_option, yes_option
+from holdgate.cli.options import call_ids, duration, ignored_yes_option, json_option, yes_option
 from holdgate.cli.terminal import badge, open_database, print_json, print_result, say, show_table, text
-from holdgate.config.environment import current_person
 from holdgate.config.snapshot import ConfigSnapshot
 from holdgate.model.approvals import ApprovalRequest, Hold
-from holdgate.model.clients import client_title
 from holdgate.model.durations import span
 from holdgate.model.errors import HoldgateError, UsageError
 from holdgate.model.states import State
 from holdgate.model.values import Json
 from holdgate.model.walls import Wall
 from holdgate.service.loop import run_async
-from holdgate.service.process import process_environment
-from holdgate.store.grants import MOST_USES, USUAL_USES, Grant
+from holdgate.store.grants import MOST_USES, USUAL_USES
 
 _OTHER_CHOICES = "edit (e), reject (r), ask the assistant (a), or leave it (Enter)"
 _FOR_HELP = "Also allow this tool, for the same folder, recipient or command, for up to 24h."
@@ -238,42 +234,3 @@ def ask(call_id: str, question: str) -> None:
     """
     db, approvals, by = terminal.open_approvals()
     say(approvals.ask(db.calls.find(call_id).id, by, question))
-
-
-@click.group(invoke_without_command=True)
-@json_option
-def grants(as_json: bool) -> None:
-    """List the kinds of call that you have allowed to run without asking.
-
-    Each such permission is a grant. You make one with `holdgate approve --always` or `--for`.
-    """
-    if click.get_current_context().invoked_subcommand:
-        return
-    standing = (db := open_database()).grants.standing()
-    idle = idle_grants(db, process_environment(), standing)
-    if as_json:
-        print_json([grant.as_json() | {"idle": idle.get(grant.id)} for grant in standing])
-    elif standing:
-        show_table(("ID", "EXPIRES", "USES", "FOR", "ALLOWS"), map(_grant_row, standing))
-        for grant_id, why in idle.items():
-            say(f"{grant_id}: {why} To end it, run `holdgate grants revoke {grant_id}`.", "yellow")
-    else:
-        say("There are no grants. `holdgate approve ID --always`, or `--for 1h`, makes one.")
-
-
-def _grant_row(grant: Grant) -> tuple[object, ...]:
-    principal, call, scope = grant.origin.principal, grant.origin.call, grant.scope
-    expires = "never" if scope.always else f"in {span(grant.expires_at - time.time())}"
-    if scope.destination:
-        return grant.id, expires, "any", principal.person, f"{scope.destination}, as a destination of {call.server}"
-    whom = scope.group or f"{client_title(principal.client)}, as {principal.person}"
-    return grant.id, expires, "any" if scope.always else grant.uses_left, whom, f"{call.label} {scope.in_words()}"
-
-
-@grants.command()
-@click.argument("grant_id", metavar="ID")
-@config_option
-@ignored_yes_option
-def revoke(grant_id: str) -> None:
-    """End a grant, so that the calls it covered ask again."""
-    say(f"Revoked the grant for {open_database().grants.revoke(grant_id, current_person()).origin.call.label}.")

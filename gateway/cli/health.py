@@ -92,7 +92,7 @@ def status(as_json: bool) -> None:
             "unresolved": [each.as_json() for each in unresolved],
             "paused": [each.server for each in pauses],
             "servers": [asdict(each) for each in servers],
-            "blocked": [asdict(each) for each in blocks],
+            "blocked": [each.as_json() for each in blocks],
             "bypassing": [asdict(each) for each in around],
             "unread_client_files": unread,
             "hooks": [asdict(each) for each in hooks],

@@ -1,5 +1,6 @@
 """`pause`, `stop` and `resume`."""
 
+import shlex
 import time
 from dataclasses import replace
 
@@ -14,6 +15,7 @@ from holdgate.model.durations import iso
 from holdgate.model.errors import HoldgateError, PolicyError
 from holdgate.model.states import State
 from holdgate.model.text import escape_controls
+from holdgate.service.overview.coverage import after_a_stop
 from holdgate.service.process import state_folder
 from holdgate.store.connection import REPLICA_MARK
 from holdgate.store.pauses import PauseReport, unrecorded_in_words
@@ -51,10 +53,14 @@ def stop(server: str | None, as_json: bool) -> None:
 @ignored_yes_option
 @json_option
 def resume(server: str | None, as_json: bool) -> None:
-    """End a pause or a stop."""
+    """End a pause or a stop.
+
+    With no SERVER, it ends the pause of every server, and a server that you paused by name stays paused. If only
+    single servers are paused, it resumes them all.
+    """
     _, approvals, by = terminal.open_approvals()
-    pauses, words = approvals.resume(server, by)
-    print_result(as_json, {"resumed": [each.server for each in pauses], "took_effect_at": iso(time.time())}, words)
+    report = approvals.resume(server, by)
+    print_result(as_json, report.as_json(), *report.in_words(iso))
 
 
 def _pause(server: str | None, as_json: bool, *, stop: bool) -> None:
@@ -69,7 +75,7 @@ def _pause(server: str | None, as_json: bool, *, stop: bool) -> None:
         if not is_in_force:
             raise HoldgateError(f"Nothing was stopped or paused, so quit the AI client instead. {error}") from None
         document = PauseReport(pause, pause.at, [], [], []).as_json() | {"recorded": False}
-        print_result(as_json, document, *unrecorded_in_words(pause, error))
+        print_result(as_json, document, *unrecorded_in_words(pause, error, iso))
         has_other_machines = (state_folder() / REPLICA_MARK).exists()
         if has_other_machines:
             terminal.warn("Replicas on other machines go on until the store has recorded this.")
@@ -79,7 +85,13 @@ def _pause(server: str | None, as_json: bool, *, stop: bool) -> None:
     while stop and time.monotonic() < deadline and State.ATTEMPTED in map(db.calls.state_of, sent):
         time.sleep(0.05)
     report = replace(report, already_sent=[db.calls.find(call_id) for call_id in sent])
-    print_result(as_json, report.as_json() | {"recorded": True}, *report.in_words())
+    document, lines = report.as_json() | {"recorded": True}, report.in_words(iso)
+    if stop:
+        grants = db.grants.standing(pause.server)
+        document["grants"] = [each.id for each in grants]
+        command = f"holdgate grants revoke {f'--server {shlex.quote(server)}' if server else '--all'}"
+        lines += [after_a_stop(grants), *[f"To end the grants too, run `{command}`."] * bool(grants)]
+    print_result(as_json, document, *lines)
 
 
 def _check_name(server: str) -> None:

@@ -6,10 +6,11 @@ A grant expires, unless a person chose "Always allow".
 import time
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from itertools import starmap
 from typing import Any
 
 from holdgate.adapters import numbers
-from holdgate.model.approvals import GrantBalance, GrantScope
+from holdgate.model.approvals import ALL, GrantBalance, GrantScope
 from holdgate.model.durations import iso
 from holdgate.model.errors import HoldgateError
 from holdgate.model.records import Record
@@ -32,6 +33,17 @@ class Grant:
     granted_by: str
     expires_at: float
     uses_left: int
+
+    @property
+    def balance(self) -> GrantBalance:
+        return GrantBalance(self.id, self.scope, self.expires_at, self.uses_left)
+
+    @property
+    def in_words(self) -> str:
+        """What it allows."""
+        if self.scope.destination:
+            return f"{self.scope.destination}, as a destination of {self.origin.call.server}"
+        return f"{self.origin.call.label} {self.scope.in_words()}"
 
     def as_json(self) -> Json:
         principal, call, is_always = self.origin.principal, self.origin.call, bool(self.scope.always)
@@ -129,10 +141,10 @@ class Grants:
     def spend(self, grant_id: str) -> None:
         self._store.run("UPDATE grants SET uses_left = uses_left - 1 WHERE id = ? AND expires_at < ?", grant_id, _NEVER)
 
-    def standing(self) -> list[Grant]:
+    def standing(self, server: str = ALL) -> list[Grant]:
         query = "SELECT id, call_id, reach, granted_by, expires_at, uses_left FROM grants"
-        rows = self._store.run(f"{query} WHERE expires_at > ? AND uses_left > 0 ORDER BY expires_at", time.time())
-        return [self._grant(*row) for row in rows]
+        rows = self._store.run(f"{query} WHERE expires_at > ? AND uses_left > 0 ORDER BY expires_at, id", time.time())
+        return [grant for grant in starmap(self._grant, rows) if server in (ALL, grant.origin.call.server)]
 
     def count_standing(self) -> int:
         query = "SELECT count(*) FROM grants WHERE expires_at > ? AND uses_left > 0"
@@ -141,14 +153,20 @@ class Grants:
     def made_with(self, call_id: str) -> list[str]:
         return [each for (each,) in self._store.run("SELECT id FROM grants WHERE call_id = ? ORDER BY id", call_id)]
 
-    def revoke(self, typed: str, person: str) -> Grant:
-        with self._store.transaction():
-            found = [grant for grant in self.standing() if len(typed) >= 4 and grant.id.startswith(typed.lower())]
-            if len(found) != 1:
-                raise HoldgateError(f"No one grant has the id {quote(typed)}. `holdgate grants` lists them.")
-            self._store.run("DELETE FROM grants WHERE id = ?", found[0].id)
-            self._ledger.append("revoke", person, {"outcome": f"Grant {found[0].id} was revoked."}, found[0].origin.id)
+    def find(self, typed: str) -> Grant:
+        """By its id, or the start of it."""
+        found = [grant for grant in self.standing() if len(typed) >= 4 and grant.id.startswith(typed.lower())]
+        if len(found) != 1:
+            raise HoldgateError(f"No one grant has the id {quote(typed)}. `holdgate grants` lists them.")
         return found[0]
+
+    def revoke(self, grants: Iterable[Grant], person: str) -> None:
+        with self._store.transaction():
+            for grant in grants:
+                if self._store.one("DELETE FROM grants WHERE id = ? RETURNING 1", grant.id):
+                    self._ledger.append(
+                        "revoke", person, {"outcome": f"Grant {grant.id} was revoked."}, grant.origin.id
+                    )
 
     def _grant(self, grant_id: str, call_id: str, scope: str, *rest: Any) -> Grant:
         return Grant(grant_id, self._calls.find(call_id), decode_scope(numbers.loads(scope)), *rest)

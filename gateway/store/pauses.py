@@ -20,6 +20,8 @@ from holdgate.store.ledger import Ledger
 from holdgate.store.stop_files import claimed, drop_copy, keep_copy, stop_files
 from holdgate.store.threads import Store
 
+Clock = Callable[[float], str]  # writes a time for its reader
+
 
 @dataclass(frozen=True, slots=True)
 class PauseReport:
@@ -29,12 +31,12 @@ class PauseReport:
     kept: list[Record]
     cancelled: list[Record]
 
-    def in_words(self, is_visible: Callable[[Record], bool] = lambda _: True) -> list[str]:
-        lines = [f"Since {iso(self.at)}, nothing more is sent to {_where(self.pause)}, until you resume."]
+    def in_words(self, clock: Clock, is_visible: Callable[[Record], bool] = lambda _: True) -> list[str]:
+        lines = [f"Since {clock(self.at)}, nothing more is sent to {_where(self.pause)}, until you resume."]
         fates = {"kept": self.kept, "cancelled": self.cancelled}
         lines += [f"Holds {fate}: {len(calls)}." for fate, calls in fates.items() if calls]
         names = ((each, each.summary or quote(each.call.label)) for each in self.already_sent)
-        sent = [f"{each.id} ({name if is_visible(each) else 'not yours'}) is {each.state}." for each, name in names]
+        sent = [f"{each.id} ({name if is_visible(each) else 'not yours'}): {each.state}." for each, name in names]
         return lines + (["Already sent, so they may still take effect:", *sent] if sent else ["No call was under way."])
 
     def as_json(self) -> Json:
@@ -43,9 +45,27 @@ class PauseReport:
         return {"server": self.pause.server, "took_effect_at": iso(self.at), **calls}
 
 
-def unrecorded_in_words(pause: Pause, error: Exception) -> list[str]:
+@dataclass(frozen=True, slots=True)
+class ResumeReport:
+    at: float
+    ended: list[Pause]
+    left: list[Pause]
+
+    def in_words(self, clock: Clock) -> list[str]:
+        ended, left = (", ".join(dict.fromkeys(each.what for each in pauses)) for pauses in (self.ended, self.left))
+        if not (ended or left):
+            return ["Nothing was paused."]
+        said = f"Resumed {ended} at {clock(self.at)}." if ended else "There was no such pause."
+        return [said, *[f"Still paused, until you resume each by name: {left}."] * bool(left)]
+
+    def as_json(self) -> Json:
+        ended, left = ([each.server for each in pauses] for pauses in (self.ended, self.left))
+        return {"resumed": ended, "still_paused": sorted(set(left)), "took_effect_at": iso(self.at)}
+
+
+def unrecorded_in_words(pause: Pause, error: Exception, clock: Clock) -> list[str]:
     return [
-        f"Since {iso(pause.at)}, nothing more is sent to {_where(pause)} from this machine, until you resume.",
+        f"Since {clock(pause.at)}, nothing more is sent to {_where(pause)} from this machine, until you resume.",
         f"That is not in the ledger yet, and calls that were already sent cannot be listed. {error}",
     ]
 
@@ -100,13 +120,13 @@ class Pauses:
             cancelled = [holds.cancel(each, f"Stopped by {person}.", person) for each in held]
             return PauseReport(pause, pause.at, sent, [], cancelled)
 
-    def resume(self, pauses: list[Pause], person: str) -> float:
+    def resume(self, pauses: list[Pause], person: str) -> ResumeReport:
         with self._store.transaction():
             for pause in pauses:
                 drop_copy(self._store.folder, pause.server)
                 self._store.run("DELETE FROM pauses WHERE server = ?", pause.server)
                 self._ledger.append("resume", person, {"server": pause.server})
-        return time.time()
+        return ResumeReport(time.time(), pauses, self.in_force())
 
     def stopped_calls(self) -> dict[str, str]:
         """Who stopped each call that was under way."""

@@ -11,6 +11,8 @@ from holdgate.store.batches import batches
 from holdgate.store.calls import UNSETTLED
 from holdgate.store.threads import Store
 
+TAKEN_BACK = "took the approval back."  # follows a name, as the outcome of a call
+
 _SINCE = "created_at >= ? AND person = coalesce(?, person)"
 
 
@@ -22,10 +24,14 @@ def calls_by_quarter_hour(store: Store, since: float, person: str | None) -> lis
 
 
 def decisions(store: Store, since: float, person: str | None) -> list[tuple[Any, ...]]:
-    """Each held call's id and time, with each approval or rejection of it and the time of that."""
-    held = "cards CROSS JOIN calls LEFT JOIN ledger ON ledger.call_id = id AND event IN (?, ?)"
+    """Each held call's id and time, with each approval or rejection of it and the time of that.
+
+    An approval that was taken back is left out.
+    """
+    stands = "(event = ? OR (event = ? AND NOT (calls.state = ? AND outcome LIKE ?)))"
+    held = f"cards CROSS JOIN calls LEFT JOIN ledger ON ledger.call_id = id AND {stands}"
     query = f"SELECT id, created_at, event, at FROM {held} WHERE id = cards.call_id AND {_SINCE}"
-    return store.run(query, Event.APPROVE, Event.REJECT, since, person)
+    return store.run(query, Event.REJECT, Event.APPROVE, State.CANCELLED, f"% {TAKEN_BACK}", since, person)
 
 
 def blocked_connections(store: Store, since: float) -> Iterator[Json]:

@@ -19,6 +19,7 @@ from holdgate.config.team import NotPermitted
 from holdgate.model.errors import HoldgateError, StoreError
 from holdgate.service.console.actions import Actions
 from holdgate.service.console.activity import Activity
+from holdgate.service.console.control_pages import ControlPages
 from holdgate.service.console.controls import Controls
 from holdgate.service.console.events import Events
 from holdgate.service.console.pages import Pages
@@ -51,8 +52,8 @@ def application(site: Site) -> ASGIApp:
         return site.page(Request(request.scope), "problem.html", status, message=message)
 
     static = Mount("/static", StaticFiles(directory=Path(__file__).with_name("static"), follow_symlink=True))
-    parts = (Pages(site), Activity(site), Events(site), SignInRoutes(site), Actions(site), Controls(site))
-    routes = [*(route for part in parts for route in part.routes), static]
+    parts = (Pages, ControlPages, Activity, Events, SignInRoutes, Actions, Controls)
+    routes = [*(route for part in parts for route in part(site).routes), static]
     return LoginGuard(Starlette(routes=routes, exception_handlers={HoldgateError: problem}), site)
 
 

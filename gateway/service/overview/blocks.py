@@ -4,8 +4,11 @@ import time
 from collections import Counter
 from dataclasses import dataclass
 
+from holdgate.approvals.openings import described
+from holdgate.config.server import Server
 from holdgate.config.snapshot import ConfigSnapshot
-from holdgate.config.widening import is_open
+from holdgate.config.widening import is_open, obstacle_to
+from holdgate.model.values import Json, digest
 from holdgate.model.walls import Opening
 from holdgate.store import reports
 from holdgate.store.database import Database
@@ -15,10 +18,28 @@ _PER_SERVER = 5
 
 
 @dataclass(frozen=True)
+class OpeningOffer:
+    opening: Opening
+    described: str  # as `holdgate allow` would, before it asks
+
+    @property
+    def fingerprint(self) -> str:
+        """Of all that a person is shown, and agrees to."""
+        return digest([list(self.opening), self.described])
+
+
+@dataclass(frozen=True)
 class Block:
     server: str
     what: str
-    fix: str | None  # the command that allows it, if one does
+    offer: OpeningOffer | None  # if a person may open it
+
+    @property
+    def fix(self) -> str | None:
+        return self.offer.opening.command(self.server) if self.offer else None
+
+    def as_json(self) -> Json:
+        return {"server": self.server, "what": self.what, "fix": self.fix}
 
 
 def recent_blocks(config: ConfigSnapshot, db: Database) -> list[Block]:
@@ -34,5 +55,14 @@ def recent_blocks(config: ConfigSnapshot, db: Database) -> list[Block]:
             continue
         if counts[server.name] < _PER_SERVER and not (opening and is_open(server, opening)):
             counts[server.name] += 1
-            blocks[key] = Block(server.name, detail["said"], opening.command(server.name) if opening else None)
+            blocks[key] = _block(server, detail["said"], opening)
     return sorted(blocks.values(), key=lambda each: each.server)
+
+
+def _block(server: Server, said: str, opening: Opening | None) -> Block:
+    """A managed policy, or a link on the disk, may have changed since the opening was first offered."""
+    if not opening:
+        return Block(server.name, said, None)
+    if obstacle := obstacle_to(server, opening):
+        return Block(server.name, f"{said} {obstacle}", None)
+    return Block(server.name, said, OpeningOffer(opening, described(server.name, opening)))
