@@ -71,12 +71,14 @@ def test_asking_and_rejecting_by_keyboard_alone(world, save, console):
     page = console.sign_in(held)
 
     def choose(label, text):
-        page.wait_for_selector("body:not(.settling)")
         for _ in range(30):
             page.keyboard.press("Tab")
             if page.evaluate("document.activeElement.textContent") == label:
                 break
-        page.keyboard.press("Enter"), page.keyboard.type(text), page.keyboard.press("Enter")
+        expect(page.locator(":focus")).to_be_enabled()
+        page.keyboard.press("Enter"), page.keyboard.type(text)
+        expect(page.locator(".panel:visible button")).to_be_enabled()
+        page.keyboard.press("Enter")
 
     choose("Ask…", "Why now?")
     console.said("still held")

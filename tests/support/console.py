@@ -43,11 +43,11 @@ class Console:
 
     def sign_in(self, *call_id):
         self.page.goto(self.world.cli("open", "--print", *call_id).strip())
-        self.page.wait_for_selector("nav")
+        self.page.wait_for_selector(".guarded nav")
         return self.page
 
     def press(self, name):
-        self.page.wait_for_selector("body:not(.settling, .stale)")
+        """Playwright waits until the button has no `aria-disabled`, which is until it is steady."""
         self.page.get_by_role("button", name=name, exact=True).click()
 
     def said(self, text):

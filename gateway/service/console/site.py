@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
+from markupsafe import Markup
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 
@@ -19,6 +20,7 @@ from holdgate.config.snapshot import ConfigSnapshot
 from holdgate.config.team import RoleSettings, Team, TeamRole
 from holdgate.config.watcher import INVALID, ConfigWatcher
 from holdgate.model.clients import client_title
+from holdgate.model.durations import iso
 from holdgate.model.errors import HoldgateError, PolicyError
 from holdgate.model.text import escape_controls, escape_multiline, shorten
 from holdgate.model.urls import host_and_port, is_loopback, origin_only
@@ -79,7 +81,7 @@ class Site:
         self._templates.filters |= {
             "line": _line,
             "client": client_title,
-            "clock": lambda moment: datetime.fromtimestamp(moment).strftime("%b %d %H:%M:%S"),
+            "clock": _clock,
             "state": lambda state: _STATES.get(state, state),
             "confirming_word": confirming_word,
         }
@@ -186,6 +188,11 @@ def local_page(path: str) -> str:
 def _inert(value: Any) -> Any:
     """Everything that a template prints has its invisible characters spelled out, and is then escaped."""
     return escape_multiline(value) if type(value) is str else value
+
+
+def _clock(moment: float) -> Markup:
+    """The page's script rewrites this in the viewer's own zone."""
+    return Markup('<time datetime="{}">{:%b %d %H:%M:%S}</time>').format(iso(moment), datetime.fromtimestamp(moment))
 
 
 def _line(value: object, limit: int = 200) -> str:
