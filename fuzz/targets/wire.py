@@ -162,11 +162,11 @@ def diffs(old: str, new: str) -> None:
     if any(line.startswith(("@ and", "@ the rest")) for line in shown) or re.search("[^\n]{400}", f"{old}\n{new}"):
         return
     a, b = (
-        [escape_controls(line.replace("\t", "    ")) for line in re.findall("(.*)\n", _ended(each))]
+        [escape_controls(line).replace(r"\t", "    ") for line in re.findall("(.*)\n", _ended(each))]
         for each in (old, new)
     )
     made, at = [], 0
-    for line in shown:
+    for line in (each.replace(r"\t", "    ") for each in shown):  # a tab is spelled out if only it has changed
         if start := re.fullmatch(r"@ line (\d+)", line):
             made, at = made + a[at : int(start[1]) - 1], int(start[1]) - 1
         if line[0] in " -":

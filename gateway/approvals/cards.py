@@ -10,7 +10,7 @@ from holdgate.config.environment import current_person
 from holdgate.credentials.redaction import Redactor
 from holdgate.facts.files import snapshot
 from holdgate.facts.gather import Assessment
-from holdgate.facts.undo_plan import plan_undo
+from holdgate.facts.undo_plan import undo_foreseen
 from holdgate.facts.walls import walls_of
 from holdgate.model.approvals import FLOW, REPEAT, ApprovalRequest, Card, GrantScope
 from holdgate.model.clients import client_title
@@ -57,7 +57,7 @@ def approval_request(assessment: Assessment, redactor: Redactor) -> ApprovalRequ
         diff=diff,
         why=redactor.redact([escape_controls(each.reason) for each in asking]) or ["You edited this call."],
         alternatives=_alternatives(decision.verdict, None if destinations else scope, can_edit=not facts.builtin),
-        undo=plan_undo(config.target(call.server).profile, call, facts, redactor)[1],
+        undo=undo_foreseen(config.target(call.server).profile, call, facts, redactor),
         claims=list(_claims(definition)),
         sandbox=list(openings.card_lines(call.server, walls)),
         always=redactor.redact(always.said),

@@ -38,6 +38,8 @@ def describe(known: Classification, arguments: Json, snapshots: Snapshots, redac
     if changes and target and (found := _file(changes, arguments, target, snapshots, redact, cuts)):
         others = {name: value for name, value in shown.items() if name not in (changes.content, changes.edits)}
         return found[0], [*_listed(others, cuts), *found[1]]
+    if known.profile and known.profile.is_dry_run(arguments):
+        return ["It is a dry run, so it only shows what would change."], _listed(shown, cuts)
     return [_EFFECTS[known.effect]], _listed(shown, cuts)
 
 

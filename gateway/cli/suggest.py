@@ -62,8 +62,7 @@ def _apply(db: Database, config: ConfigSnapshot, found: list[Suggestion], *, yes
         return
     change = applying.change_for(config, wanted, require_own_tests)
     old, new = ("\n".join([*text.splitlines(), ""]) for text in (change.old_text, change.new_text))
-    for line in () if as_json and yes else diff(old, new)[0]:
-        terminal.show(terminal.diff_line(line))
+    terminal.show_diff(() if as_json and yes else diff(old, new)[0])
     terminal.confirm(f"Change {config.path}?", yes)
     applying.carry_out(db, change, wanted, terminal.reviewer())
     done = "Applied. It governs the next call, and `holdgate replay` shows which past calls it would have changed."

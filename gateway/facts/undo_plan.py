@@ -8,7 +8,7 @@ from holdgate.policy.profile import Profile, ToolProfile
 
 MAX_BYTES = 1 << 20
 
-_WITHIN = "Within 24 hours, `holdgate undo`"
+PROMISE = "Within 24 hours, `holdgate undo`"  # stored cards start their promise so
 _NEVER = {
     None: "Unknown. Assume that it cannot be undone.",
     Effect.READ: "Nothing changes, but what the assistant has read cannot be taken back.",
@@ -19,12 +19,19 @@ _NEVER = {
 }
 
 
+def undo_foreseen(server_profile: Profile | None, call: Call, facts: Facts, redactor: Redactor) -> str:
+    """For the card of a call that has not been sent. `approvals/undoing.py` says what holds afterwards."""
+    if facts.profile and facts.profile.is_dry_run(call.arguments):
+        return "A dry run changes nothing, so there will be nothing to undo."
+    return plan_undo(server_profile, call, facts, redactor)[1]
+
+
 def plan_undo(server_profile: Profile | None, call: Call, facts: Facts, redactor: Redactor) -> tuple[Json | None, str]:
     """What would undo a call, if anything would, and that in words for its card."""
     profile, effect, paths = facts.profile, facts.classification.effect, facts.paths
     if profile and profile.undo:
         way = {"tool": profile.undo.tool, "template": profile.undo.arguments}
-        return way, f"{_WITHIN} can call {profile.undo.tool}. That makes up for it, and may not erase every trace."
+        return way, f"{PROMISE} can call {profile.undo.tool}. That makes up for it, and may not erase every trace."
     changes = profile.changes if profile else None
     if not (server_profile and changes) or changes.folder or changes.file not in paths:
         return None, _NEVER.get(effect, "Holdgate cannot undo this.")
@@ -33,16 +40,16 @@ def plan_undo(server_profile: Profile | None, call: Call, facts: Facts, redactor
         if snapshot(paths[changes.moves_to]).kind != "absent":
             return None, "Holdgate cannot undo this, as something is already at the destination."
         swapped = {changes.file: paths[changes.moves_to], changes.moves_to: before.real}
-        return {"tool": call.name, "arguments": swapped}, f"{_WITHIN} can move it back."
+        return {"tool": call.name, "arguments": swapped}, f"{PROMISE} can move it back."
     if before.kind == "absent":
-        return {"remove": before.real}, f"{_WITHIN} can remove the file, unless it has changed by then."
+        return {"remove": before.real}, f"{PROMISE} can remove the file, unless it has changed by then."
     writer = next(((name, each.changes) for name, each in server_profile.tools.items() if _writes_whole(each)), None)
     if before.text is None or before.size > MAX_BYTES or not (writer and writer[1]):
         return None, "Holdgate cannot undo this: it restores only text files of up to 1 MiB."
     if redactor.redact(before.text) is not before.text:
         return None, "Holdgate cannot undo this: the file holds a secret, so no copy of it is kept."
     way = {"tool": writer[0], "arguments": {writer[1].file: before.real, str(writer[1].content): before.text}}
-    return way, f"{_WITHIN} can restore the old text, unless the file has changed again."
+    return way, f"{PROMISE} can restore the old text, unless the file has changed again."
 
 
 def _writes_whole(profile: ToolProfile) -> bool:

@@ -22,6 +22,21 @@ class State(StrEnum):
     EXPIRED = "expired"
     CANCELLED = "cancelled"
 
+    @property
+    def in_words(self) -> str:
+        """The end of a sentence that starts with "The call"."""
+        return {
+            State.PROPOSED: "has just arrived",
+            State.INPUT_REQUIRED: "is waiting for approval",
+            State.AUTHORIZED: "is approved",
+            State.ATTEMPTED: "is running",
+            State.PASSED: "was left to its client",
+            State.SUCCEEDED: "has succeeded",
+            State.FAILED: "has failed",
+            State.UNRESOLVED: "has an unknown outcome",
+            State.RECOVERED: "was checked afterwards",
+        }.get(self, f"is {self}")
+
 
 class Event(StrEnum):
     ALLOW = "allow"  # by policy

@@ -185,6 +185,9 @@ class ToolProfile(Settings):
     """How to check afterwards that the change happened. `false` switches off the check that `changes` implies."""
     undo: ToolCall | None = None
     """A call that reverses this one. `{result.a.b}` is a field of the result's `structuredContent`."""
+    dry_run: str | None = None
+    """An argument that, when true, makes the tool only preview. The call is then not listed as a change, and its
+    verdict stays the same."""
     repeatable: StrictBool = False
     """`true` if doing it twice is the same as doing it once."""
     idempotency_key: str | None = None
@@ -256,7 +259,11 @@ class ToolProfile(Settings):
 
     def sentence(self, arguments: Json) -> str:
         """`says`, with each `{argument}` filled in."""
-        return templates.sentence(self.says, arguments)
+        return "Dry run: " * self.is_dry_run(arguments) + templates.sentence(self.says, arguments)
+
+    def is_dry_run(self, arguments: Json) -> bool:
+        name = self.dry_run or (self.changes.unless if self.changes else None)
+        return name is not None and arguments.get(name) is True
 
 
 class LaunchHabits(Settings):

@@ -104,6 +104,10 @@ class Undos:
         self._store.run("DELETE FROM undos WHERE expires_at < ? OR call_id = ?", time.time(), call_id)
         self._store.run("INSERT INTO undos VALUES (?, ?, ?)", call_id, time.time() + UNDO_SECONDS, to_json(plan))
 
+    def amend(self, call_id: str, plan: Json) -> None:
+        """It expires when it would have anyway."""
+        self._store.run("UPDATE undos SET way = ? WHERE call_id = ?", to_json(plan), call_id)
+
     def of(self, call_id: str) -> Json | None:
         row = self._store.one("SELECT way FROM undos WHERE call_id = ? AND expires_at > ?", call_id, time.time())
         return numbers.loads(row[0]) if row else None

@@ -119,8 +119,8 @@ def not_waiting(record: Record) -> HoldgateError:
     if record.state is State.AUTHORIZED:
         return HoldgateError(f"Call {record.id} is already approved. It runs when the assistant continues.")
     if record.state in NOT_RUN:
-        return HoldgateError(f"Call {record.id} is {record.state}, so nothing will run. {record.outcome}".strip())
-    return HoldgateError(f"Call {record.id} was already sent to the server and is {record.state}.")
+        return HoldgateError(f"Call {record.id} {record.state.in_words}, so nothing will run. {record.outcome}".strip())
+    return HoldgateError(f"Call {record.id} was already sent to the server, and {record.state.in_words}.")
 
 
 WAITER_SECONDS = 3.0  # how long a row counts without being renewed

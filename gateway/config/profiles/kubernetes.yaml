@@ -51,12 +51,14 @@ tools:
     variants: {history: read, status: read, pause: execute, resume: execute, restart: execute, undo: execute}
   kubectl_apply:
     effect: execute
+    dry_run: dryRun
     says: Apply a manifest to the cluster
     arguments:
       {manifest: content, filename: &file {role: path, access: read}, namespace: plain, dryRun: plain, force: plain,
        context: plain}
   kubectl_create:
     effect: execute
+    dry_run: dryRun
     says: Create {resourceType} {name} in the cluster
     arguments:
       {dryRun: plain, output: plain, validate: plain, manifest: content, filename: *file, resourceType: *name,
@@ -65,6 +67,7 @@ tools:
        schedule: content, suspend: plain, command: content, labels: content, annotations: content, context: plain}
   kubectl_patch:
     effect: execute
+    dry_run: dryRun
     says: Patch {resourceType} {name}
     arguments:
       {resourceType: *name, name: *name, namespace: plain, patchType: plain, patchData: content, patchFile: *file,

@@ -21,6 +21,7 @@ from holdgate.config.team import RoleSettings, Team, TeamRole
 from holdgate.config.watcher import INVALID, ConfigWatcher
 from holdgate.model.clients import client_title
 from holdgate.model.durations import iso
+from holdgate.model.diffs import excerpt
 from holdgate.model.errors import HoldgateError, PolicyError
 from holdgate.model.text import escape_controls, escape_multiline, shorten
 from holdgate.model.urls import host_and_port, is_loopback, origin_only
@@ -81,6 +82,7 @@ class Site:
         self._templates.filters |= {
             "line": _line,
             "client": client_title,
+            "excerpt": excerpt,
             "clock": _clock,
             "state": lambda state: _STATES.get(state, state),
             "confirming_word": confirming_word,

@@ -62,7 +62,7 @@ def test_a_topic_that_could_be_guessed_or_is_more_than_a_name_is_refused(topic):
         ("", "x" * 400, True),
         ("", "x" * 401, False),
         ("", "line\n" * 401, False),
-        ("old\n" * 201, "new\n", False),
+        ("old\n" * 401, "new\n", False),
     ],
     ids=range(6),
 )
