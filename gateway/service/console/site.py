@@ -20,8 +20,8 @@ from holdgate.config.snapshot import ConfigSnapshot
 from holdgate.config.team import RoleSettings, Team, TeamRole
 from holdgate.config.watcher import INVALID, ConfigWatcher
 from holdgate.model.clients import client_title
-from holdgate.model.durations import iso
 from holdgate.model.diffs import excerpt
+from holdgate.model.durations import iso
 from holdgate.model.errors import HoldgateError, PolicyError
 from holdgate.model.text import escape_controls, escape_multiline, shorten
 from holdgate.model.urls import host_and_port, is_loopback, origin_only
