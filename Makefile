@@ -83,3 +83,11 @@ bench-suggest: setup
 bench-day:
 	@scripts/setup all
 	@$(BIN)/python benchmarks/day/run.py $(ARGS)
+
+.PHONY: docs pictures
+docs: setup
+	$(BIN)/python scripts/reference
+
+pictures:
+	@scripts/setup all
+	$(BIN)/python scripts/pictures.py
