@@ -10,7 +10,9 @@ from itertools import islice
 from typing import Protocol
 
 from holdgate.adapters.frames import INTERNAL_ERROR, INVALID_REQUEST, Frame, FrameError, decode, encode, error_frame
-from holdgate.adapters.pipes import LineReader, Writer
+from holdgate.adapters.pipes import LineReader
+from holdgate.system.pipes import Writer, has_input
+from holdgate.system.terminal import is_terminal
 
 _FRAME_START = re.compile(rb'\{\s*"(?:jsonrpc|id|result|error|method|params)"')
 _SALVAGE_TRIES = 4
@@ -76,7 +78,7 @@ class StdioPeer:
 
 def refuse_first_requests(reason: str) -> None:
     """Many clients show a reply's error, and hide what a program printed. A probe is followed by a handshake."""
-    while not os.isatty(0) and select.select([0], [], [], _OPENING_SECONDS)[0]:
+    while not is_terminal() and has_input(0, _OPENING_SECONDS):
         try:
             frame = decode(os.read(0, 1 << 16).partition(b"\n")[0])
             os.write(1, encode(error_frame(frame.get("id"), INTERNAL_ERROR, reason)))

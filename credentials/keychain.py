@@ -1,20 +1,20 @@
-"""The system's keyring: the Secret Service on Linux, the Keychain on macOS. Never a plain-text back end."""
+"""The system's keyring: the Secret Service, the Keychain or the Credential Manager. Never a plain-text back end."""
 
-import os
+import pkgutil
 import queue
 import sys
 import threading
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+from holdgate.system import IS_LINUX, IS_WINDOWS, NAME, session_bus
+from holdgate.credentials.credential_manager import CredentialManager
 from holdgate.credentials.errors import NoKeyring, SecretError
 
 T = TypeVar("T")
 
-BUS_VARIABLE = "HOLDGATE_SESSION_BUS"  # for a session whose bus is not in the usual place
-USUAL_BUS = f"/run/user/{os.getuid()}/bus"
-
 _SERVICE = "holdgate"
+_BACKENDS = {"Linux": "SecretService:Keyring", "macOS": "macOS:Keyring", "Windows": "Windows:WinVaultKeyring"}
 
 
 class Keychain:
@@ -61,19 +61,10 @@ class Keychain:
         return result
 
 
-def find_session_bus() -> bool:
-    """Desktop clients strip the bus's address from the environment."""
-    if address := os.environ.get(BUS_VARIABLE) or (os.path.exists(USUAL_BUS) and f"unix:path={USUAL_BUS}"):
-        os.environ.setdefault("DBUS_SESSION_BUS_ADDRESS", address)
-    return "DBUS_SESSION_BUS_ADDRESS" in os.environ
-
-
 def _backend() -> Any:
-    if sys.platform != "darwin" and not find_session_bus():
+    if IS_LINUX and not session_bus.find():
         raise NoKeyring("There is no keyring, as there is no D-Bus session.")
-    from keyring.backends import SecretService, macOS
-
-    backend: Any = macOS.Keyring if sys.platform == "darwin" else SecretService.Keyring
+    backend = pkgutil.resolve_name(f"keyring.backends.{_BACKENDS[NAME]}")
     if not backend.viable:
         raise NoKeyring("No keyring service is running.")
-    return backend()
+    return CredentialManager(backend()) if IS_WINDOWS else backend()

@@ -8,22 +8,28 @@ import stat
 from contextlib import suppress
 from pathlib import Path
 
+from holdgate.system import NAME, private
 from holdgate.credentials.errors import SecretError
 from holdgate.credentials.files import write_whole
 
-FOLDER = Path(f"/dev/shm/holdgate-{os.getuid()}")
+FOLDER = private.IN_MEMORY
 
 
 def recall(vault_id: str) -> bytes | None:
     with suppress(OSError, ValueError):
-        return bytes.fromhex((FOLDER / vault_id).read_text()) if _is_private() else None
+        return bytes.fromhex((FOLDER / vault_id).read_text()) if FOLDER and private.is_private(FOLDER) else None
     return None
 
 
 def remember(vault_id: str, key: bytes) -> None:
+    if not FOLDER:
+        raise SecretError(
+            f"The vault cannot be kept unlocked on {NAME}, which has no private folder in memory for its key. Put each"
+            " secret in the system's keyring instead, with `holdgate secret set NAME`, or set HOLDGATE_VAULT_PASSPHRASE."
+        )
     try:
         FOLDER.mkdir(mode=0o700, exist_ok=True)
-        if not _is_private():
+        if not private.is_private(FOLDER):  # anyone can make a folder, or a link, in /dev/shm
             raise SecretError(f"The vault cannot be kept unlocked: {FOLDER} is not yours alone.")
         write_whole(FOLDER / vault_id, key.hex())
     except OSError as error:
@@ -32,11 +38,5 @@ def remember(vault_id: str, key: bytes) -> None:
 
 def forget(vault_id: str) -> None:
     with suppress(FileNotFoundError):
-        if _is_private():
+        if FOLDER and private.is_private(FOLDER):
             (FOLDER / vault_id).unlink()
-
-
-def _is_private() -> bool:
-    """Anyone can make a folder, or a link, in /dev/shm."""
-    status = FOLDER.lstat()
-    return stat.S_ISDIR(status.st_mode) and status.st_uid == os.getuid() and not status.st_mode & 0o077

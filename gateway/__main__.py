@@ -5,11 +5,6 @@ import sys
 
 
 def main() -> None:
-    if sys.platform == "win32":  # before any import that needs a POSIX system
-        sys.exit(
-            "Holdgate does not run on Windows itself, which has no sandbox that it can use. Install it in WSL2,"
-            " and have your client start `wsl.exe holdgate run SERVER`."
-        )
     if "hook" in sys.argv[1:4]:
         from holdgate.service.front.hook import run_hook
 
@@ -22,6 +17,9 @@ def main() -> None:
     os.environ["PYDANTIC_DISABLE_PLUGINS"] = "__all__"  # no other installed package gets to see or change a policy
     gc.set_threshold(500_000)  # starting makes little garbage, and ending needs none collected
     atexit.register(gc.freeze)
+    from holdgate.system.terminal import use_utf8
+
+    use_utf8()
     from holdgate import cli
 
     cli.main()

@@ -45,22 +45,5 @@ def home() -> str:
     return os.path.expanduser("~")
 
 
-def user_name() -> str:
-    with suppress(KeyError):
-        return pwd.getpwuid(os.getuid()).pw_name
-    return "user"
-
-
-def clean_environment(path: tuple[str, ...]) -> dict[str, str]:
-    """All that a server gets, besides its own `env`."""
-    return {
-        "HOME": home(),
-        "USER": user_name(),
-        "LOGNAME": user_name(),
-        "LANG": "C.UTF-8",
-        "PATH": os.pathsep.join(dict.fromkeys((*path, "/usr/local/bin", "/usr/bin", "/bin"))),
-    }
-
-
 def proxy_environment(port: int) -> dict[str, str]:
     return dict.fromkeys(_PROXY_VARIABLES, f"http://127.0.0.1:{port}") | {"NODE_USE_ENV_PROXY": "1"}

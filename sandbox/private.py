@@ -8,7 +8,6 @@ from itertools import islice
 
 _MOST_ENTRIES = 1000  # in one look
 _CLOCK_TICK = 20_000_000  # a file's time can lag the clock by this many nanoseconds
-_FOLDER = os.O_RDONLY | os.O_DIRECTORY
 
 
 class PrivateFolder:
@@ -28,10 +27,10 @@ class PrivateFolder:
 
     def begin(self) -> None:
         with suppress(OSError):
-            folder = os.open(self._root, _FOLDER)
+            folder = os.open(self._root, os.O_DIRECTORY)
             for step in filter(None, self._steps.split("/")):
                 try:
-                    inner = os.open(step, _FOLDER | os.O_NOFOLLOW, dir_fd=folder)
+                    inner = os.open(step, os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=folder)
                 finally:
                     os.close(folder)
                 folder = inner

@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from typing import TYPE_CHECKING
 
+from holdgate.system.processes import Tree
 from holdgate.sandbox.errors import SandboxError
 from holdgate.sandbox.private import PrivateFolder
 
@@ -17,20 +18,17 @@ if TYPE_CHECKING:
 
 _GRACE_SECONDS = 0.4
 
-# Its stdin closes when the gateway dies, even by SIGKILL.
-_WATCHDOG = 'read -r _; kill -s KILL -- "-$1"'
-
 
 class Process:
     """The caller owns the three descriptors."""
 
-    def __init__(self, child: asyncio.subprocess.Process, stdin: int, stdout: int, stderr: int) -> None:
+    def __init__(self, tree: Tree, stdin: int, stdout: int, stderr: int) -> None:
         self.stdin, self.stdout, self.stderr = stdin, stdout, stderr
         self.cleanup = ExitStack()  # what ends with it
         self.ports: Ports | None = None  # these three are set by a back end that can look inside its sandbox
         self.home: PrivateFolder | None = None
         self.tmp: PrivateFolder | None = None
-        self._child = child
+        self._tree = tree
 
     @classmethod
     async def start(
@@ -38,51 +36,33 @@ class Process:
     ) -> "Process":
         (their_in, our_in), (our_out, their_out), (our_err, their_err) = os.pipe(), os.pipe(), os.pipe()
         try:
-            child = await asyncio.create_subprocess_exec(
-                *argv,
-                env=env,
-                cwd=cwd,
-                stdin=their_in,
-                stdout=their_out,
-                stderr=their_err,
-                pass_fds=pass_fds,
-                start_new_session=True,
-            )
+            tree = await Tree.start(argv, env, cwd, (their_in, their_out, their_err), pass_fds)
         except OSError as error:
             close_all(our_in, our_out, our_err)
             raise SandboxError(f"{argv[0]} cannot be started: {error.strerror}.") from None
         finally:
             close_all(their_in, their_out, their_err)
-        return cls(child, our_in, our_out, our_err)
+        return cls(tree, our_in, our_out, our_err)
 
     def tie_to_gateway(self) -> None:
-        """For a process that no sandbox will end: have its group killed if the gateway dies."""
-        watchdog = subprocess.Popen(
-            ["/bin/sh", "-c", _WATCHDOG, "holdgate-watchdog", str(self._child.pid)],
-            env={},
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            start_new_session=True,
-        )
-        self.cleanup.callback(watchdog.communicate)
-        self.cleanup.callback(watchdog.kill)
+        """For a process that no sandbox will end: have its tree killed if the gateway dies."""
+        self._tree.tie_to_this_process()
 
     async def wait(self) -> int:
-        return await self._child.wait()
+        return await self._tree.wait()
 
     async def stop(self) -> int:
-        """Give it a moment to leave by itself, then terminate, then kill the whole group."""
+        """Give it a moment to leave by itself, then terminate, then kill the whole tree."""
         try:
-            for next_signal in (signal.SIGTERM, signal.SIGKILL):
+            for end in (self._tree.terminate, self._tree.kill):
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(self._child.wait(), _GRACE_SECONDS)
+                    await asyncio.wait_for(self._tree.wait(), _GRACE_SECONDS)
                     break
-                self._signal(next_signal)
+                end()
         finally:
-            self._signal(signal.SIGKILL)
+            self._tree.kill()
             self.cleanup.close()
-        return await self._child.wait()
+        return await self._tree.wait()
 
     async def finish(self, seconds: float) -> tuple[int, str]:
         """For a short-lived helper: wait for its end, and give its exit status and all that it printed."""
@@ -97,10 +77,6 @@ class Process:
         finally:
             status = await self.stop()
         return status, "".join(await reading)
-
-    def _signal(self, number: int) -> None:
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(self._child.pid, number)
 
 
 def close_all(*fds: int) -> None:

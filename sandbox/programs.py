@@ -13,14 +13,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 
+from holdgate.system import commands
+from holdgate.system.folders import root
 from holdgate.sandbox.errors import SandboxError
 from holdgate.sandbox.paths import is_under, links_on_the_way, parents
 
-_USUAL_FOLDERS = (
-    *("/usr/local/bin", "/usr/bin", "/bin", "/opt/homebrew/bin", "~/.local/bin", "~/.cargo/bin"),
-    *("~/.pyenv/shims", "~/.asdf/shims", "~/.local/share/mise/shims"),
-)
-_INTERPRETER = re.compile(r"(python|pypy|node|nodejs|bun|deno|ruby|perl|php|java|sh|bash|dash|zsh)[\d.]*")
+_INTERPRETER = re.compile(r"(python|pypy|node|nodejs|bun|deno|ruby|perl|php|java|sh|bash|dash|zsh)[\d.]*(\.exe)?")
 _INLINE_OR_MODULE = {"-c", "-e", "-m", "--eval"}
 _TAKES_A_FILE = {"-r", "--require", "--import", "--loader", "--env-file"}
 
@@ -40,14 +38,14 @@ def search_path() -> tuple[str, ...]:
 def folders_searched(path: Sequence[str]) -> tuple[str, ...]:
     """By a process that has these folders on its PATH."""
     nvm = sorted(glob.glob(os.path.expanduser("~/.nvm/versions/node/v*/bin")), key=_version, reverse=True)
-    usual = map(os.path.expanduser, _USUAL_FOLDERS)
+    usual = map(os.path.expanduser, commands.USUAL_FOLDERS)
     folders = (*path, *usual, *nvm, os.path.dirname(sys.executable))
     return tuple(dict.fromkeys(folder for folder in folders if os.path.isabs(folder)))
 
 
 def which(name: str, first: Sequence[str] = ()) -> str | None:
     """`first`, here and below, is the folders to search before the usual ones."""
-    return shutil.which(name, path=os.pathsep.join((*first, *search_path())))
+    return commands.which(name, (*first, *search_path()))
 
 
 def find(name: str, first: Sequence[str] = ()) -> str:
@@ -79,17 +77,18 @@ def ask(argv: list[str], path: tuple[str, ...] = ()) -> str:
     """Put a question to one of the user's own tools, away from any project's settings."""
     env = os.environ | {"PATH": os.pathsep.join((*path, *os.get_exec_path()))}
     try:
-        answer = subprocess.run(argv, cwd="/", env=env, input="", capture_output=True, text=True, timeout=60)
+        answer = commands.output_of(argv, env, root(), 60)
     except (OSError, subprocess.TimeoutExpired) as error:
         raise SandboxError(f"`{' '.join(argv)}` did not run: {error}") from None
     if answer.returncode:
-        raise SandboxError(f"`{' '.join(argv)}` failed.", answer.stderr)
-    return answer.stdout.strip()
+        raise SandboxError(f"`{' '.join(argv)}` failed.", os.fsdecode(answer.stderr))
+    return os.fsdecode(answer.stdout).strip()
 
 
 def anchored(command: list[str], base: str) -> list[str]:
     """A command whose program and script are found from `base`, wherever it is run."""
-    command = [os.path.normpath(os.path.join(base, command[0])) if "/" in command[0] else command[0], *command[1:]]
+    program = os.path.normpath(os.path.join(base, command[0])) if os.path.dirname(command[0]) else command[0]
+    command = [program, *command[1:]]
     if position := _script_position(command, base):
         command[position] = os.path.normpath(os.path.join(base, command[position]))
     return command

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 from errno import EACCES, EPERM, EROFS
 
-from holdgate.sandbox import beneath
+from holdgate.system import beneath
 from holdgate.sandbox.boundary import Boundary
 from holdgate.sandbox.errors import SandboxError
 from holdgate.sandbox.git.survey import Survey

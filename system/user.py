@@ -30,3 +30,8 @@ else:
             return pwd.getpwuid(os.getuid()).pw_dir
         except KeyError:
             return None
+
+
+def login() -> str:
+    """The name for a program's USER variable."""
+    return "user" if name().startswith("uid ") else name()

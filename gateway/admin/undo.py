@@ -20,7 +20,7 @@ from holdgate.model.states import NOT_RUN, State
 from holdgate.model.text import escape_controls, quote, shorten
 from holdgate.model.values import BUILTIN, Call, Json, Kind, Verdict, get_object, to_json
 from holdgate.proxy.local_client import LocalClient
-from holdgate.sandbox import beneath
+from holdgate.system import beneath
 from holdgate.service.gateway import Gateway
 from holdgate.service.startup import watch_config
 from holdgate.store.database import Database
@@ -50,8 +50,7 @@ class _FileRemover:
     async def send(self, permit: Permit) -> Outcome:
         path = permit.spend()["path"]
         try:
-            with beneath.opened(os.path.dirname(path)) as folder:
-                os.unlink(os.path.basename(path), dir_fd=folder)
+            beneath.remove(path)
         except OSError as error:
             return NotSent(f"{quote(path)} could not be removed: {error.strerror}.")
         return Replied()

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable, Coroutine
 from typing import Any
 
+from holdgate.adapters.notify.screen import screen
 from holdgate.adapters.notify.desktop import Desktop
 from holdgate.adapters.notify.dialog import Dialog
 from holdgate.adapters.notify.notice import Notice, Undelivered
@@ -29,7 +30,7 @@ class DesktopNotifier:
     def __init__(self, db: Database, environment: Environment) -> None:
         self._db = db
         self._approvals = ApprovalService(db, environment)
-        self._screen = Dialog() if sys.platform == "darwin" else Desktop()
+        self._screen = screen()
         self._showing: dict[str, list[str]] = {}  # the held calls in each notification
         self._work: set[asyncio.Task[None]] = set()
 
@@ -38,8 +39,6 @@ class DesktopNotifier:
         return bool(self._showing)
 
     async def check(self) -> None:
-        if sys.platform != "darwin" and not find_session_bus():
-            raise Undelivered("there is no desktop session")
         await self._screen.check()
 
     async def show(self, config: ConfigSnapshot, news: News) -> None:

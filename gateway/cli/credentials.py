@@ -8,6 +8,8 @@ import sys
 
 import click
 
+from holdgate.system.terminal import is_terminal
+from holdgate.credentials import unlocked
 from holdgate.approvals.console_launcher import open_in_browser
 from holdgate.cli.options import config_option, json_option, policy_path, server_names
 from holdgate.cli.terminal import load_config, print_json, say, show_table, text
@@ -60,7 +62,7 @@ def set_secret(name: str, vault: bool, owner: str | None) -> None:
     if click.get_current_context().args or not re.fullmatch(NAME, name):  # neither is echoed: it may be the value
         raise UsageError("Give only a name, of letters, digits, dots, hyphens and underscores. The value is asked for.")
     stored, name = stored_secrets(), _stored_as(name, owner)
-    typed = os.fsencode(click.prompt(f"Value of {name}", hide_input=True, err=True)) if sys.stdin.isatty() else None
+    typed = os.fsencode(click.prompt(f"Value of {name}", hide_input=True, err=True)) if is_terminal() else None
     try:
         value = sources.as_value(typed or sys.stdin.buffer.read(sources.MAX_BYTES + 1))
         place = "vault" if vault else stored.default_place()
@@ -71,7 +73,8 @@ def set_secret(name: str, vault: bool, owner: str | None) -> None:
         raise SecretError(f'"{name}" was not stored. {error}') from None
     say(f'Stored "{name}" in the {place}.', "green")
     if place == "vault" and not stored.vault.is_unlocked:
-        say(f"A gateway needs `holdgate secret unlock`, or {sources.PASSPHRASE_VARIABLE} in its environment.", "dim")
+        unlocking = "`holdgate secret unlock`, or " if unlocked.FOLDER else ""
+        say(f"A gateway needs {unlocking}{sources.PASSPHRASE_VARIABLE} in its environment.", "dim")
     if len(value) < SHORTEST:
         say(f"It has fewer than {SHORTEST} characters, which is too short to be redacted.", "yellow")
 
@@ -146,7 +149,7 @@ def stored_secrets(*, create: bool = True) -> Stored:
 
 
 def _passphrase(is_new: bool) -> str:
-    if os.environ.get(sources.PASSPHRASE_VARIABLE) or not sys.stdin.isatty():
+    if os.environ.get(sources.PASSPHRASE_VARIABLE) or not is_terminal():
         return sources.passphrase_from(os.environ, is_new)
     question = "Choose a passphrase for the vault" if is_new else "The vault's passphrase"
     return str(click.prompt(question, hide_input=True, confirmation_prompt=is_new, err=True))

@@ -6,6 +6,7 @@ from dataclasses import asdict
 
 import click
 
+from holdgate.system import NAME, confinement
 from holdgate.cli.options import config_option, ignored_yes_option, json_option
 from holdgate.cli.terminal import print_result
 from holdgate.model.errors import HoldgateError
@@ -15,6 +16,11 @@ from holdgate.store import daemons
 from holdgate.store.daemons import DaemonStatus
 
 _STOP_SECONDS = 15
+_WHEN_ONE_STARTS = (
+    "One starts when a client needs it."
+    if confinement.CAN_BE_CHECKED
+    else f"{NAME} has none: each `holdgate run` does its own work."
+)
 
 
 @click.group(invoke_without_command=True)
@@ -31,7 +37,7 @@ def daemon(context: click.Context) -> None:
 def show(as_json: bool) -> None:
     """List the background processes that are running."""
     found = daemons.running(state_folder())
-    lines = [*map(in_words, found)] or ["No background process is running. One starts when a client needs it."]
+    lines = [*map(in_words, found)] or [f"No background process is running. {_WHEN_ONE_STARTS}"]
     print_result(as_json, [*map(as_document, found)], *lines)
 
 
@@ -46,9 +52,9 @@ def stop(as_json: bool) -> None:
     process. To block calls, use `holdgate pause`.
     """
     found = daemons.running(state_folder())
-    reached = [each for each in found if each.signal(signal.SIGTERM) and each.signal(signal.SIGCONT)]
+    reached = [each for each in found if each.signal("SIGTERM") and each.signal("SIGCONT")]
     for stuck in _still_running(reached, _STOP_SECONDS):
-        stuck.signal(signal.SIGKILL)
+        stuck.signal("SIGKILL")
     if left := _still_running(found, 2):
         raise HoldgateError(
             f"Process {left[0].pid} could not be ended from here. If it runs in a container or a sandbox, end it there."

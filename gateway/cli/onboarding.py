@@ -9,6 +9,7 @@ from pathlib import Path
 import click
 from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
+from holdgate.system.terminal import is_terminal
 from holdgate.adapters.clients.entries import ConfigFile
 from holdgate.adapters.clients.errors import BadFile
 from holdgate.adapters.clients.finding import find_configs, named_config
@@ -87,7 +88,7 @@ def init(
         raise UsageError("--accept-suggestions has to start each server to see its tools, so leave out --no-try.")
     logging.disable()
     found, stored = _find_client_files(client, file, only), stored_secrets(create=False)
-    has_passphrase = dry_run or sys.stdin.isatty() or bool(os.environ.get(PASSPHRASE_VARIABLE))
+    has_passphrase = dry_run or is_terminal() or bool(os.environ.get(PASSPHRASE_VARIABLE))
 
     answers: sign_ins.Answers = {}
 
@@ -101,7 +102,7 @@ def init(
             plan.add(each, only, is_named=bool(file))
         return plan
 
-    plan, is_asking = make_plan(preset), sys.stdin.isatty() and not (yes or dry_run)
+    plan, is_asking = make_plan(preset), is_terminal() and not (yes or dry_run)
     if is_asking and plan.changes and plan.draft.is_new and not preset and (preset := _ask_preset()) != "balanced":
         plan = make_plan(preset)
     report = InitReport(plan, as_json=as_json)

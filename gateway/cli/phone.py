@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 
 import click
 
+from holdgate.system.terminal import is_terminal
 from holdgate.admin import phone_setup
 from holdgate.cli import terminal
 from holdgate.cli.credentials import stored_secrets
@@ -190,7 +191,7 @@ def _name(reference: str) -> str:
 
 
 def _ask(what: str) -> str:
-    value: str = click.prompt(what, hide_input=True, err=True) if sys.stdin.isatty() else sys.stdin.readline()
+    value: str = click.prompt(what, hide_input=True, err=True) if is_terminal() else sys.stdin.readline()
     if not (value := value.strip().removeprefix("\ufeff")):
         raise UsageError(f"Standard input has no line for: {what}. Nothing was changed.")
     if not (value.isascii() and value.isprintable()) or " " in value:

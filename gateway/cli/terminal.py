@@ -9,6 +9,7 @@ from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from holdgate.system.terminal import is_terminal
 from holdgate.adapters import numbers
 from holdgate.approvals.reviewers import Reviewer, require_person
 from holdgate.approvals.service import ApprovalService
@@ -125,11 +126,11 @@ def show_diff(lines: Iterable[str]) -> None:
 
 
 def reviewer() -> Reviewer:
-    return Reviewer(current_person(), "terminal", attended=sys.stdin.isatty())
+    return Reviewer(current_person(), "terminal", attended=is_terminal())
 
 
 def require_yes(yes: bool) -> None:
-    if not (yes or sys.stdin.isatty()):
+    if not (yes or is_terminal()):
         raise HoldgateError("There is no terminal to ask at. Add --yes. Nothing was changed.")
 
 

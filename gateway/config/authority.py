@@ -31,7 +31,7 @@ def authority(
         *(Protected(str(file), "Holdgate's policy or one of its profiles") for file in policy_files),
         Protected(str(environment.config_folder), "Holdgate's configuration folder", yields=True),
         *(Protected(file, "a secret's file", hidden=True) for file in secret_files),
-        Protected(str(unlocked.FOLDER), "where an unlocked vault's key is kept", hidden=True),
+        *([Protected(str(unlocked.FOLDER), "where an unlocked vault's key is kept", True)] if unlocked.FOLDER else []),
         *_own_code(),
         *(each for command in commands for each in _server_code(command)),
         *(Protected(path, _SERVER_CODE, yields=True) for path in code),

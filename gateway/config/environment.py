@@ -11,6 +11,7 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 from typing import Self
+from holdgate.system import user
 
 VARIABLE = re.compile(r"\$\{env:(\w+)(?::-((?:\$\{secret:[^}]*\}|[^}])*))?\}")
 
@@ -46,7 +47,4 @@ def expand(path: str, base: str | Path) -> str:
 @cache
 def current_person() -> str:
     """The account's name, from the system and never from an environment variable."""
-    try:
-        return pwd.getpwuid(os.getuid()).pw_name
-    except KeyError:
-        return f"uid {os.getuid()}"
+    return user.name()

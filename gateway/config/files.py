@@ -5,6 +5,7 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
+from holdgate.system import files, private
 from holdgate.model.errors import HoldgateError
 
 
@@ -14,17 +15,13 @@ def replace(path: Path, was: bytes | None, content: bytes) -> None:
     try:
         real.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=real.parent, prefix=f".{real.name}.") as folder:
-            with open(draft := os.path.join(folder, "new"), "wb") as file:
-                status = None if was is None else real.stat()
-                if status:
-                    with suppress(PermissionError):
-                        os.fchown(file.fileno(), status.st_uid, status.st_gid)
-                os.fchmod(file.fileno(), status.st_mode if status else 0o600)
+            with open(draft := Path(folder, "new"), "wb") as file:
+                private.set_access(draft, like=None if was is None else real)
                 file.write(content)
                 file.flush()
                 os.fsync(file.fileno())
             if (real.read_bytes() if real.exists() else None) != was:
                 raise HoldgateError(f"{path} changed after it was read, so it was not written. Run this again.")
-            os.replace(draft, real)
+            files.replace(draft, real)
     except OSError as error:
         raise HoldgateError(f"{path} cannot be written: {error.strerror}.") from None

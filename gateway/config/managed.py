@@ -13,6 +13,7 @@ from typing import Annotated, Literal, Self, TypeVar
 
 from pydantic import AfterValidator, Field, StrictBool, model_validator
 
+from holdgate.system import folders
 from holdgate.config.document import Document, InvalidFile, Place, Problem, read
 from holdgate.config.environment import Environment, expand
 from holdgate.config.paths import WORKSPACE
@@ -38,8 +39,7 @@ from holdgate.sandbox.packages.request import is_login, settings_in
 from holdgate.sandbox.paths import is_under
 from holdgate.sandbox.settings import Network, Paths
 
-_SYSTEM_FOLDER = "/Library/Application Support/Holdgate" if sys.platform == "darwin" else "/etc/holdgate"
-SYSTEM_FILE = Path(_SYSTEM_FOLDER, "managed.yaml")
+SYSTEM_FILE = Path(folders.managed(), "managed.yaml")
 PREFIX = "managed:"
 _NOBODY = ":/:"  # a target that no server's name fits
 _SERVER_FIRST = re.compile(r"\*[^/]*|(?:\{[^{}/]*\}|[^{}/])+/.*", re.DOTALL)

@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
+from holdgate.system import events
 from holdgate.engine.types import Session
 from holdgate.model.records import overlap
 from holdgate.store.database import Database
@@ -69,7 +70,7 @@ class TargetLocks:
             return time.monotonic() < deadline and not is_abandoned()
 
         if call_id and not place.ahead(place.targets):
-            with self._listening(call_id) as woken:
+            with events.listening(self._pipes, call_id) as woken:
                 while may_wait() and (other := await self._db.read(self._db.attempts.of, call_id)) and other.in_flight:
                     await _sleep_until(woken)
                     woken.clear()
@@ -79,34 +80,7 @@ class TargetLocks:
 
     def wake(self, call_id: str) -> None:
         """Tell whoever waits for this call, in any process on this machine, that it has ended."""
-        with suppress(OSError):
-            for name in (each for each in os.listdir(self._pipes) if each.startswith(call_id)):
-                with suppress(OSError), open(os.open(self._pipes / name, os.O_WRONLY | os.O_NONBLOCK), "wb", 0) as pipe:
-                    pipe.write(b"!")
-                (self._pipes / name).unlink(missing_ok=True)
-
-    @contextmanager
-    def _listening(self, call_id: str) -> Iterator[asyncio.Event]:
-        woken, loop = asyncio.Event(), asyncio.get_running_loop()
-        self._pipes.mkdir(exist_ok=True)
-        os.mkfifo(path := self._pipes / f"{call_id}-{secrets.token_hex(4)}")
-        try:
-            pipe = os.open(path, os.O_RDWR | os.O_NONBLOCK)
-        except FileNotFoundError:  # the call ended just now
-            yield woken
-            return
-
-        def wake() -> None:
-            os.read(pipe, 64)
-            woken.set()
-
-        loop.add_reader(pipe, wake)
-        try:
-            yield woken
-        finally:
-            loop.remove_reader(pipe)
-            os.close(pipe)
-            path.unlink(missing_ok=True)
+        events.nudge(self._pipes, call_id)
 
 
 async def _sleep_until(event: asyncio.Event) -> None:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property, wraps
 from typing import Literal, ParamSpec, TypeVar
 
-from holdgate.sandbox import beneath
+from holdgate.system import beneath
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -85,7 +85,8 @@ def _of_file(real: str, fd: int, status: os.stat_result) -> Snapshot:
     if taken and key in taken:
         return taken[key]
     # A time with no fraction is a sign of a file system that counts in whole seconds, or in twos.
-    is_settled = time.time() - status.st_ctime > (_CLOCK_GRAIN if status.st_ctime_ns % 10**9 else 2)
+    changed_at = max(status.st_ctime_ns, status.st_mtime_ns)  # on Windows, the first is when it was made
+    is_settled = time.time() - changed_at / 1e9 > (_CLOCK_GRAIN if changed_at % 10**9 else 2)
     with open(fd, "rb", closefd=False) as file:
         content = file.read(status.st_size + 1)
         content += file.read(MAX_BYTES - status.st_size) if len(content) > status.st_size else b""  # it has grown

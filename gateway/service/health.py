@@ -18,6 +18,8 @@ from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
+from holdgate.system import locks
+from io import FileIO
 from holdgate.config.snapshot import ConfigSnapshot
 from holdgate.model.errors import StoreError
 from holdgate.model.text import did_you_mean, quote
@@ -129,7 +131,7 @@ class FaultReport:
 
     def __init__(self, state_folder: Path) -> None:
         self._path = state_folder / f"faults-{secrets.token_hex(8)}.json"
-        self._file: TextIO | None = None
+        self._file: FileIO | None = None
         self.faults: list[Fault] = []
 
     def update(self, faults: list[Fault]) -> list[Fault]:
@@ -147,20 +149,18 @@ class FaultReport:
             self._file.close()
         if self.faults:
             private_folder(self._path.parent)
-            self._file = open(self._path, "w")  # noqa: SIM115
-            fcntl.flock(self._file, fcntl.LOCK_EX)
-            print(json.dumps(self.faults), file=self._file, flush=True)
+            self._file = locks.create(self._path)
+            self._file.write(json.dumps(self.faults).encode())
 
 
 def _reported(folder: Path) -> list[Fault]:
     """One gateway's outage is not everyone's."""
     faults = []
     for path in sorted(folder.glob("faults-*.json")):
-        with suppress(OSError, ValueError), open(path) as file:
-            try:
-                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        with suppress(OSError, ValueError), locks.opened(path) as file:
+            if not locks.is_locked(file):
                 path.unlink()  # its gateway has died
-            except BlockingIOError:
+            else:
                 for kind, severity, message in json.load(file):
                     milder = Severity.WARNING if severity == Severity.WARNING else Severity.DEGRADED
                     faults.append(Fault(FaultKind(kind), milder, message))

@@ -5,6 +5,7 @@ import gc
 import logging
 import os
 
+from holdgate.system import processes
 from holdgate.adapters.hooks.clients import HOOK_CLIENTS
 from holdgate.config.team import operator
 from holdgate.credentials.errors import SecretError
@@ -18,13 +19,15 @@ from holdgate.service.process import policy_file, process_environment
 _NOTIFYING_SECONDS = 3
 
 
-def answer_alone(request: HookRequest, policy: str | None, parent: int) -> None:
+def main(task: bytes) -> None:
+    policy, parent, encoded = task.split(b"\0", 2)
+    request = HookRequest.decode(encoded)
     gc.disable()
     logging.disable()  # clients show a hook's standard error to the model, or take it for the answer
     try:
-        config = startup.watch_config(policy_file(policy), process_environment().in_folder(request.folder))
+        config = startup.watch_config(policy_file(os.fsdecode(policy)), process_environment().in_folder(request.folder))
         gateway = Gateway(config, startup.open_database(config.last_valid))
-        asyncio.run(_answer(gateway, request, parent))
+        asyncio.run(_answer(gateway, request, int(parent)))
     except (HoldgateError, SecretError) as error:
         refuse(request, str(error))
 
@@ -32,7 +35,7 @@ def answer_alone(request: HookRequest, policy: str | None, parent: int) -> None:
 async def _answer(gateway: Gateway, request: HookRequest, parent: int) -> None:
     engine, client = gateway.engine, HOOK_CLIENTS[request.client]
     session = gateway.session(operator(), client.name)
-    hook = Hook(engine, session, client, request.seconds_to_wait, is_abandoned=lambda: os.getppid() != parent)
+    hook = Hook(engine, session, client, request.seconds_to_wait, is_abandoned=lambda: processes.is_orphan(parent))
     answer = await hook.answer(request.event)
     await engine.fingerprinter.close()
     await asyncio.wait([asyncio.ensure_future(engine.notifier.close())], timeout=_NOTIFYING_SECONDS)

@@ -9,6 +9,7 @@ import threading
 from collections import deque
 from contextlib import suppress
 
+from holdgate.system.pipes import write_all
 from holdgate.credentials.redaction import Redactor
 from holdgate.model.durations import iso
 from holdgate.model.text import escape_multiline
@@ -98,14 +99,9 @@ class DroppingHandler(logging.Handler):
                 if not self._lines:
                     os.close(self._fd)
                     return
-                rest = line = self._lines.popleft()
+                line = self._lines.popleft()
             with suppress(OSError):  # the reader has gone
-                while rest:
-                    try:
-                        rest = rest[os.write(self._fd, rest) :]
-                    except BlockingIOError:  # whoever shares the pipe has made it non-blocking
-                        (poller := select.poll()).register(self._fd, select.POLLOUT)
-                        poller.poll()
+                write_all(self._fd, line)
             with self._changed:
                 self._waiting -= len(line)
                 if self._unreported and not self._lines:

@@ -9,6 +9,7 @@ import stat
 from collections.abc import Coroutine
 from contextlib import suppress
 from typing import Any, TypeVar
+from holdgate.system import events
 
 T = TypeVar("T")
 
@@ -16,18 +17,13 @@ _COLLECT_SECONDS = 60
 
 
 def run_async(work: Coroutine[Any, Any, T], *, on_stdio: bool = False) -> T:
-    """epoll refuses a file or /dev/null as standard input. poll() takes them, but is slower with many sockets."""
-    piped = all(stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode) for mode in (os.fstat(fd).st_mode for fd in (0, 1)))
-    selector = selectors.PollSelector if on_stdio and not piped else selectors.DefaultSelector
-    with asyncio.Runner(loop_factory=lambda: asyncio.SelectorEventLoop(selector())) as runner:
+    with asyncio.Runner(loop_factory=lambda: events.new_loop(on_stdio=on_stdio)) as runner:
         return runner.run(work)
 
 
 def allow_many_files() -> None:
     """For a process that serves many clients."""
-    with suppress(ValueError, OSError):
-        _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
-        resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, 1 << 16), most))
+    events.allow_open_files(1 << 16)
 
 
 def settle_in() -> None:

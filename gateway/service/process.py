@@ -4,8 +4,8 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-import platformdirs
-
+from holdgate.service.front import address
+from holdgate.system import folders
 from holdgate.config.environment import Environment
 
 
@@ -15,21 +15,19 @@ def process_environment() -> Environment:
         variables=dict(os.environ),
         launch_folder=launch_folder(),
         state_folder=state_folder(),
-        default_state_folder=platformdirs.user_state_path("holdgate"),
-        config_folder=platformdirs.user_config_path("holdgate"),
+        default_state_folder=Path(folders.state()),
+        config_folder=Path(folders.config()),
         managed_file=_absolute(managed) if managed else None,
         pid=os.getpid(),
     )
 
 
 def policy_file(given: str | None = None) -> Path:
-    chosen = given or os.environ.get("HOLDGATE_CONFIG")
-    return _absolute(chosen) if chosen else platformdirs.user_config_path("holdgate") / "holdgate.yaml"
+    return Path(address.policy_file(given))
 
 
 def state_folder() -> Path:
-    chosen = os.environ.get("HOLDGATE_HOME")
-    return _absolute(chosen) if chosen else platformdirs.user_state_path("holdgate")
+    return Path(address.state_folder())
 
 
 def launch_folder() -> str:

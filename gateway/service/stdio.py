@@ -2,9 +2,9 @@
 
 import asyncio
 import os
-import signal
 from collections.abc import Sequence
 
+from holdgate.system import events, pipes, processes
 from holdgate.adapters.stdio import StdioPeer
 from holdgate.config.team import operator
 from holdgate.model.values import Json
@@ -15,8 +15,7 @@ from holdgate.service.loop import settle_in
 
 async def serve_stdio(gateway: Gateway, servers: Sequence[str], client: str) -> None:
     """Relay until the client closes a pipe, dies, or sends a signal."""
-    stdin, stdout = os.dup(0), os.dup(1)
-    os.dup2(2, 1)  # nothing else can now write into the client's stream
+    stdin, stdout = pipes.take_standard_streams()
 
     def send(frame: Json) -> None:
         peer.send(frame)
@@ -25,14 +24,13 @@ async def serve_stdio(gateway: Gateway, servers: Sequence[str], client: str) -> 
     endpoint = gateway.endpoint(session, servers, send)
     connection = Connection(endpoint, send)
     peer = StdioPeer(stdin, stdout, session.config.last_valid.settings.max_frame, connection)
-    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-        asyncio.get_running_loop().add_signal_handler(number, peer.reader.close)
+    events.on_request_to_end(peer.reader.close)
 
     settle_in()
     parent = os.getppid()
     hung_up = asyncio.ensure_future(peer.reader.ended.wait())
     while not (await asyncio.wait([hung_up], timeout=TICK_SECONDS))[0]:
-        if os.getppid() != parent or peer.writer.ended.is_set():
+        if processes.is_orphan(parent) or peer.writer.ended.is_set():
             peer.reader.close()
         gateway.tick([endpoint.tick])
     await connection.close(GRACE_SECONDS)

@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, TypeVar
 
+from holdgate.system import private
 from holdgate.model.errors import StoreError
 from holdgate.store import leases
 from holdgate.store.leases import Lease
@@ -23,12 +24,9 @@ _MIGRATIONS = Path(__file__).with_name("migrations")
 
 def private_folder(folder: Path) -> Path:
     try:
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        status = folder.stat()
-        if status.st_uid != os.getuid():
-            raise StoreError(f"The state folder {folder} belongs to another user. Set HOLDGATE_HOME.")
-        if status.st_mode & 0o077:
-            folder.chmod(0o700)
+        private.make_folder(folder)
+    except private.NotYours:
+        raise StoreError(f"The state folder {folder} belongs to another user. Set HOLDGATE_HOME.") from None
     except OSError as error:
         raise StoreError(f"The state folder {folder} cannot be used: {error.strerror}.") from error
     return folder

@@ -10,7 +10,7 @@ from pathlib import Path
 from holdgate.credentials.files import write_whole
 from holdgate.store import leases
 
-CONSOLE_SIGNAL = signal.SIGUSR1  # asks one to serve the console
+CONSOLE_SIGNAL = "SIGUSR1"  # asks one to serve the console
 
 
 @dataclass(frozen=True)
@@ -24,11 +24,11 @@ class DaemonStatus:
     is_retired: bool = False  # it serves the clients that it has, and takes no more
     network: str = ""  # its network namespace, outside which its console cannot be reached
 
-    def signal(self, number: int) -> bool:
+    def signal(self, name: str) -> bool:
         """False if it is out of this process's reach. There is no way to command it through its socket."""
         with suppress(ProcessLookupError, PermissionError):
             if self.namespace == namespace("pid"):
-                os.kill(self.pid, number)
+                os.kill(self.pid, signal.Signals[name])
                 return True
         return False
 

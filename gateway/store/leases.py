@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from holdgate.system import locks
 
 REMOTE = "remote "  # starts the name that stands for a remote server's process, which can never be known to have ended
 
@@ -16,8 +17,7 @@ class Lease:
         self.on_release: Callable[[str], None] = lambda _: None
         self._path = state / "leases" / self.name
         self._path.parent.mkdir(exist_ok=True)
-        self._file = open(self._path, "w")  # noqa: SIM115
-        fcntl.flock(self._file, fcntl.LOCK_EX)
+        self._file = locks.create(self._path)
 
     def release(self) -> None:
         self._path.unlink(missing_ok=True)
@@ -28,13 +28,13 @@ class Lease:
 def is_held(state: Path, name: str) -> bool:
     path = state / "leases" / name
     try:
-        with open(path) as file:
-            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return True
+        with locks.opened(path) as file:
+            if locks.is_locked(file):
+                return True
     except FileNotFoundError:
         return False
-    path.unlink(missing_ok=True)
+    with suppress(OSError):  # another process is removing it too
+        path.unlink()
     return False
 
 

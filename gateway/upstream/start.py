@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from functools import cache
 
+from holdgate.system import commands
 from holdgate.config.environment import current_person
 from holdgate.config.outbound import without_outbound
 from holdgate.config.secret_resolver import ServerCredentials
@@ -39,7 +40,7 @@ async def start(
     env = env if is_container else without_outbound(env)
     if not server.confined:  # its launcher installs it
         env |= {name: fill(value, credentials.values) for name, value in server.install_env.items()}
-        program = _with_secrets(programs.locate(server.command, server.path), credentials)
+        program = _with_secrets(programs.locate(commands.without_cmd(server.command), server.path), credentials)
         return await _start_unconfined(server, program, env, DIRECT if is_container else credentials.route), None
 
     program, settings = _with_secrets(await _program(server, credentials), credentials), server.sandbox
@@ -93,7 +94,7 @@ async def _program(server: Server, credentials: ServerCredentials) -> Program:
 
 async def _start_unconfined(server: Server, program: Program, env: dict[str, str], route: Route) -> Process:
     log.warning('The server "%s" runs unconfined.', server.name)
-    env = clean_environment((*program.path, *server.path, *programs.search_path())) | env
+    env = commands.basic_variables((*program.path, *server.path, *programs.search_path())) | env
     with ExitStack() as relays:
         if route != DIRECT:
             from holdgate.sandbox.egress import unconfined

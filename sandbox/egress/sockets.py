@@ -12,6 +12,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from holdgate.system import events
 from holdgate.sandbox.egress import roots
 from holdgate.sandbox.egress.broker import Brokered
 from holdgate.sandbox.egress.dns import MAX_NAMES, TYPE_A, Names, Query
@@ -57,8 +58,7 @@ class Joiner:
 
     @classmethod
     def for_egress(cls, ports: list[int]) -> "Joiner":
-        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, len(ports) + _SPARE_DESCRIPTORS)), hard))
+        events.allow_open_files(len(ports) + _SPARE_DESCRIPTORS)
         return cls([*map(str, ports)], 2 + len(ports))
 
     def sockets_inside(self, pid: int) -> list[socket.socket]:

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Literal
 
+from holdgate.adapters.notify.screen import screen
 from holdgate.adapters.notify.desktop import Desktop
 from holdgate.adapters.notify.dialog import Dialog
 from holdgate.adapters.notify.notice import Notice, Undelivered
@@ -138,14 +139,12 @@ class SampleApproval:
     """Only a notification: no call or hold is behind it, so no answer can run anything."""
 
     def __init__(self) -> None:
-        self._screen = Dialog() if sys.platform == "darwin" else Desktop()
+        self._screen = screen()
         self._answers: asyncio.Queue[str] = asyncio.Queue()
         self._handle = ""
 
     async def send(self, *, with_buttons: bool) -> None:
         """Raises `Undelivered`. Buttons work only for as long as `answer` waits."""
-        if sys.platform != "darwin" and not find_session_bus():
-            raise Undelivered("there is no desktop session")
         titles = ("Approve", "Reject") if with_buttons else ()
         buttons = {title: partial(self._answers.put_nowait, title) for title in titles}
         self._handle = await self._screen.show(Notice(_TITLE, _BODY, buttons, lasting=with_buttons))

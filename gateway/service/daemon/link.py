@@ -22,7 +22,7 @@ from holdgate.adapters.frames import (
     is_id,
     notification,
 )
-from holdgate.adapters.pipes import Writer
+from holdgate.system.pipes import Writer
 from holdgate.model.values import Json, get_object
 from holdgate.proxy.connection import Connection, Endpoint, refusal_of
 from holdgate.proxy.request import RequestContext

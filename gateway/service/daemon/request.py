@@ -7,7 +7,8 @@ import sys
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from holdgate.service.front import messages, system
+from holdgate.service.front import messages
+from holdgate.system import linux
 
 _MOST_BYTES = 64 << 20
 
@@ -32,7 +33,7 @@ class FrontRequest:
         decoder, size = messages.Decoder(), 0
         while size < _MOST_BYTES:
             await readable(self.connection)
-            data, fds = system.receive_with_descriptors(self.connection, 1 << 16)
+            data, fds = linux.receive_with_descriptors(self.connection, 1 << 16)
             self.fds += fds
             if not data or (fds and size):
                 break

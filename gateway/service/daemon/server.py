@@ -20,7 +20,8 @@ from holdgate.model.errors import HoldgateError
 from holdgate.service.daemon.hooks import HookEvents
 from holdgate.service.daemon.request import FrontRequest, readable
 from holdgate.service.daemon.sessions import Outdated, Sessions, Unsuited
-from holdgate.service.front import address, confinement, messages, system
+from holdgate.service.front import address, messages
+from holdgate.system import confinement, events, linux
 from holdgate.service.gateway import TICK_SECONDS
 from holdgate.service.loop import allow_many_files, run_async, settle_in
 from holdgate.service.process import state_folder
@@ -35,7 +36,7 @@ _THREADS = 64  # one client's slow secret or sandbox must not keep the others wa
 
 def serve(policy: str, socket_name: str | None) -> None:
     """With no name, the socket is a connection to the one front that this daemon serves."""
-    handed = socket.socket(fileno=system.SOCKET_FD)
+    handed = socket.socket(fileno=linux.SOCKET_FD)
     handed.set_inheritable(False)
     handed.setblocking(False)
     allow_many_files()
@@ -63,9 +64,8 @@ class Daemon:
     async def run(self) -> None:
         loop = asyncio.get_running_loop()
         loop.set_default_executor(ThreadPoolExecutor(_THREADS))
-        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-            loop.add_signal_handler(number, self._closing.set)
-        loop.add_signal_handler(daemons.CONSOLE_SIGNAL, self._start_console)
+        events.on_request_to_end(self._closing.set)
+        loop.add_signal_handler(signal.Signals[daemons.CONSOLE_SIGNAL], self._start_console)
         with suppress(OSError):  # then `status` does not show it, and it still ends when idle
             self._file = daemons.DaemonFile(state_folder())
         if self._path:

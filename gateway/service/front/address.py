@@ -4,7 +4,7 @@ import _blake2
 import os
 import sys
 
-from holdgate.service.front import confinement, system
+from holdgate.system import confinement, folders, linux, session_bus
 
 FOLDER = "daemons"  # in the state folder, which no sandboxed server can see
 STARTER_VARIABLE = "HOLDGATE_STARTER"  # tells a daemon the `fingerprint` of the variables that its starter had
@@ -41,7 +41,7 @@ class Address:
     def socket_name(self, *, exact: bool) -> str:
         """With `exact`, that of a daemon for only those clients that have all the same variables."""
         installation = (sys.prefix, __file__)  # a daemon notices by itself when that is upgraded, and retires
-        parts = (self.policy, self.state, installation, self.confinement, system.inherited_limits())
+        parts = (self.policy, self.state, installation, self.confinement, linux.inherited_limits())
         key = repr((parts, sorted(self._settings.items()), self.variables if exact else None))
         return f"{fingerprint(os.fsencode(key))}.sock"
 
@@ -62,27 +62,25 @@ def settings_among(variables: dict[str, str]) -> dict[str, str]:
         or upper.endswith(_SETTING_ENDS)
         or name in for_npm
     }
-    if found.get("DBUS_SESSION_BUS_ADDRESS") == f"unix:path=/run/user/{os.getuid()}/bus":
+    if found.get("DBUS_SESSION_BUS_ADDRESS") == f"unix:path={session_bus.USUAL}":
         del found["DBUS_SESSION_BUS_ADDRESS"]  # it is found there anyway, and only some clients pass it on
     return found
 
 
 def policy_file(given: str | None) -> str:
-    """As `service/process.py` finds it, without the library that this uses."""
-    return _place(given or os.environ.get("HOLDGATE_CONFIG"), "XDG_CONFIG_HOME", "~/.config", "holdgate/holdgate.yaml")
+    return _absolute(given or os.environ.get("HOLDGATE_CONFIG") or os.path.join(folders.config(), "holdgate.yaml"))
 
 
 def state_folder() -> str:
-    return _place(os.environ.get("HOLDGATE_HOME"), "XDG_STATE_HOME", "~/.local/state", "holdgate")
+    return _absolute(os.environ.get("HOLDGATE_HOME") or folders.state())
 
 
 def fingerprint(data: bytes) -> str:
     return _blake2.blake2b(data, digest_size=12).hexdigest()
 
 
-def _place(chosen: str | None, variable: str, usual: str, name: str) -> str:
-    base = os.environ.get(variable, "").strip()
-    return os.path.abspath(os.path.expanduser(chosen or os.path.join(base if os.path.isabs(base) else usual, name)))
+def _absolute(path: str) -> str:
+    return os.path.abspath(os.path.expanduser(path))
 
 
 def _named_by_npm(variables: dict[str, str]) -> set[str]:

@@ -5,7 +5,8 @@ import os
 import sys
 import time
 
-from holdgate.service.front import confinement, messages, system
+from holdgate.service.front import messages
+from holdgate.system import confinement, linux
 from holdgate.service.front.address import Address
 from holdgate.service.front.messages import Message
 
@@ -51,8 +52,8 @@ def ask(policy: str, kind: int, payload: bytes, fds: list[int]) -> tuple[_socket
 def ask_alone(policy: str, kind: int, payload: bytes, fds: list[int]) -> tuple[_socket.socket, Message]:
     """Like `ask`, of a new daemon that serves nobody else. For a front that is past working in its own process."""
     address = Address(policy)
-    connection, theirs = system.socket_pair()
-    if system.detach():
+    connection, theirs = linux.socket_pair()
+    if linux.detach():
         _become_daemon(address, "--alone", theirs)
     os.close(theirs)
     if (answer := _exchange(connection, None, address, kind, payload, fds))[0] != messages.ACCEPTED:
@@ -64,7 +65,7 @@ def _reach(address: Address, name: str) -> _socket.socket:
     """Whoever gets the folder's lock makes the socket. Everyone can connect at once, and waits there for the start."""
     deadline, has_started = time.monotonic() + _LOCK_SECONDS, False
     while time.monotonic() < deadline:
-        folder = system.SocketFolder(address.folder)
+        folder = linux.SocketFolder(address.folder)
         try:
             if connection := folder.connect(name):
                 return connection
@@ -75,7 +76,7 @@ def _reach(address: Address, name: str) -> _socket.socket:
                     raise ConnectionError("it did not start")
                 folder.clear_dead()
                 has_started = True
-                if system.detach():
+                if linux.detach():
                     _become_daemon(address, name, folder)
         finally:
             folder.close()
@@ -91,13 +92,13 @@ def _is_ending(connection: _socket.socket) -> bool:
         return isinstance(error, ConnectionError)
 
 
-def _become_daemon(address: Address, name: str, socket: int | system.SocketFolder) -> None:
+def _become_daemon(address: Address, name: str, socket: int | linux.SocketFolder) -> None:
     """Never returns. The daemon's own process has to call `listen`, as that is whom the kernel names to a peer."""
     try:
         argv = [sys.executable, "-P", "-m", "holdgate.service.daemon", address.policy, name]
-        system.take_private_input()
+        linux.take_private_input()
         fd = socket if isinstance(socket, int) else socket.listen(name)
-        system.become(argv, address.daemons_variables(alone=isinstance(socket, int)), fd)
+        linux.become(argv, address.daemons_variables(alone=isinstance(socket, int)), fd)
     finally:
         os._exit(1)
 
@@ -105,10 +106,10 @@ def _become_daemon(address: Address, name: str, socket: int | system.SocketFolde
 def _exchange(
     connection: _socket.socket, daemon: int | None, address: Address, kind: int, payload: bytes, fds: list[int]
 ) -> Message:
-    own = [confinement.prove(daemon) if daemon else system.memory_file(), system.memory_file(address.variables)]
+    own = [confinement.prove(daemon) if daemon else linux.memory_file(), linux.memory_file(address.variables)]
     connection.settimeout(1)
     try:
-        system.send_with_descriptors(connection, messages.pack(kind, messages.PROTOCOL, payload), [*own, *fds])
+        linux.send_with_descriptors(connection, messages.pack(kind, messages.PROTOCOL, payload), [*own, *fds])
     finally:
         for fd in own:
             os.close(fd)
@@ -118,7 +119,7 @@ def _exchange(
         try:
             data = connection.recv(1 << 16)
         except TimeoutError:
-            if daemon and system.is_suspended(daemon):
+            if daemon and linux.is_suspended(daemon):
                 raise TimeoutError(f"process {daemon} is suspended") from None
             if time.monotonic() > deadline:
                 raise TimeoutError(f"{f'process {daemon}' if daemon else 'it'} does not answer") from None

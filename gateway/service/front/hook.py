@@ -3,12 +3,12 @@
 So whatever goes wrong here or later ends in `refuse`, and a timer calls that shortly before the client would give up.
 """
 
-import _signal  # type: ignore[import-not-found]
 import os
 import sys
 import time
 
 from holdgate.service.front import address, connect, messages
+from holdgate.system import watchdog
 
 CLIENTS = ("claude-code", "codex", "gemini-cli")
 USUAL_TIMEOUT = 60.0  # the shortest of the clients' defaults
@@ -25,7 +25,7 @@ class HookRequest:
         self.folder = folder
         self.deadline = deadline
         self.event = event
-        self.child = 0  # the process that judges it, where no daemon does
+        self.child = watchdog.Child()  # the process that judges it, where no daemon does
 
     @property
     def seconds_to_wait(self) -> float:
@@ -59,7 +59,7 @@ def answer_event(client: str, policy: str | None, timeout: float) -> None:
     seconds = timeout - min(5, timeout / 4)
     request = HookRequest(client, "", time.monotonic() + seconds)
     try:
-        _refuse_after(request, seconds)
+        watchdog.after(seconds, lambda: refuse(request, "It did not finish in time. `holdgate status` may say why."))
         request.folder = os.path.realpath(os.environ.get(_PROJECT_VARIABLES.get(client, "")) or ".")
         request.event = sys.stdin.buffer.read(MOST_BYTES + 1)
         if len(request.event) > MOST_BYTES:
@@ -84,29 +84,16 @@ def refuse(request: HookRequest, reason: str) -> None:
         lead = "This call ran, but Holdgate could not record what it read."
     try:
         os.write(2, f"{lead} {reason} Tell the user.\n".encode(errors="replace"))
-        if request.child:
-            os.kill(request.child, _signal.SIGKILL)
+        request.child.kill()
     finally:
         os._exit(0 if is_prompt else 2)
 
 
-def _refuse_after(request: HookRequest, seconds: float) -> None:
-    why = "It did not finish in time. `holdgate status` may say why."
-    _signal.signal(_signal.SIGALRM, lambda *_: refuse(request, why))
-    _signal.pthread_sigmask(_signal.SIG_UNBLOCK, [_signal.SIGALRM])
-    _signal.setitimer(_signal.ITIMER_REAL, max(seconds, 0.001))
-
-
 def _in_a_child(request: HookRequest, policy: str | None) -> None:
     """A parser can crash its process, or keep a timer in it from being heard. This process is then left to refuse."""
-    _signal.signal(_signal.SIGCHLD, _signal.SIG_DFL)
-    parent, request.child = os.getpid(), os.fork()
-    if not request.child:
-        os.environ["PYDANTIC_DISABLE_PLUGINS"] = "__all__"
-        from holdgate.service.hook_process import answer_alone
-
-        answer_alone(request, policy, parent)
-    status, request.child = os.waitstatus_to_exitcode(os.waitpid(request.child, 0)[1]), 0
+    os.environ["PYDANTIC_DISABLE_PLUGINS"] = "__all__"
+    task = b"\0".join((os.fsencode(policy or ""), b"%d" % os.getpid(), request.encode()))
+    status = request.child.run("holdgate.service.hook_process", task)
     if status not in (0, 2):
         refuse(request, f"It ended unexpectedly, with status {status}. `holdgate doctor` may say more.")
     os._exit(status)

@@ -11,7 +11,8 @@ import os
 import select
 import time
 
-from holdgate.service.front import connect, messages, system
+from holdgate.service.front import connect, messages
+from holdgate.system import linux
 from holdgate.service.front.messages import EDGE
 
 _CHUNK = 1 << 16
@@ -33,7 +34,7 @@ class Relay:
         self._line, self._long_line_start = bytearray(), b""
         self._to_client, self._to_daemon = bytearray(), bytearray()
         self._closing_since = 0.0
-        self._receipts = system.memory_file()
+        self._receipts = linux.memory_file()
         self._daemon: _socket.socket | None = None
         try:
             self._attach(alone=False)

@@ -12,6 +12,7 @@ from typing import Any
 import uvicorn
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
+from holdgate.system import events
 from holdgate.model.errors import HoldgateError
 from holdgate.service.console.application import application
 from holdgate.service.console.site import Site
@@ -106,8 +107,7 @@ class HttpServer:
 
     async def run(self, listener: socket.socket) -> None:
         signalled = asyncio.Event()
-        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-            asyncio.get_running_loop().add_signal_handler(number, signalled.set)
+        events.on_request_to_end(signalled.set)
         allow_many_files()
         settle_in()
         serving = self.start(listener)

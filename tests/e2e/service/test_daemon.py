@@ -21,12 +21,13 @@ SHOW = "import os; result = text(os.environ.get('SHOWN', 'unset') + ' in ' + os.
 # A front that is overtaken between starting the daemon and greeting it.
 START_ONLY = """
 import sys
-from holdgate.service.front import address, confinement, connect, messages, system
+from holdgate.service.front import address, connect, messages
+from holdgate.system import confinement, linux
 place = address.Address(sys.argv[1])
 started = connect._reach(place, place.socket_name(exact=False))
 print(flush=True), input()
 greeting = messages.Greeting(["p"], "", "/", "text").encode()
-serving, _ = connect.ask(place.policy, messages.SESSION, greeting, [2, system.memory_file()])
+serving, _ = connect.ask(place.policy, messages.SESSION, greeting, [2, linux.memory_file()])
 print("the same" if len({confinement.like_peer(each, place.confinement) for each in (started, serving)}) == 1 else "another")
 """  # noqa: E501
 

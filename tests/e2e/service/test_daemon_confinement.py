@@ -17,18 +17,19 @@ NEEDS_LANDLOCK = pytest.mark.skipif(not confine.has_landlock(), reason="this ker
 # Asks this world's daemon for a session as a front does, but makes none of a front's own checks.
 ASK = """
 import os, sys
-from holdgate.service.front import confinement, messages, system
+from holdgate.service.front import messages
+from holdgate.system import confinement, linux
 folder, name, daemon, has_proof = sys.argv[1:]
-connection = system.SocketFolder(folder).connect(name)
+connection = linux.SocketFolder(folder).connect(name)
 try:
     proof = confinement.prove(int(daemon) if has_proof else os.getpid())
 except PermissionError:
-    proof = system.memory_file()
-variables = system.memory_file(b"\\0".join(name + b"=" + value for name, value in os.environb.items()))
+    proof = linux.memory_file()
+variables = linux.memory_file(b"\\0".join(name + b"=" + value for name, value in os.environb.items()))
 request = messages.pack(messages.SESSION, messages.PROTOCOL, messages.Greeting(["p"], "", "/", "text").encode())
 connection.settimeout(30)
 try:
-    system.send_with_descriptors(connection, request, [proof, variables, 2, system.memory_file()])
+    linux.send_with_descriptors(connection, request, [proof, variables, 2, linux.memory_file()])
 except BrokenPipeError:
     pass
 print({messages.ACCEPTED: "accepted", messages.REFUSED: "refused"}.get(connection.recv(1)[0], "unsuited"))

@@ -1,4 +1,4 @@
-"""The front reads a command line, and finds the policy and the state, exactly as the ordinary command does."""
+"""The front reads a command line exactly as the ordinary command does, and chooses a daemon."""
 
 import os
 import socket
@@ -7,7 +7,8 @@ import pytest
 
 from holdgate.service import process
 from holdgate.service.daemon.receipts import Receipts
-from holdgate.service.front import address, command, confinement, connect, messages, system
+from holdgate.service.front import address, command, connect, messages
+from holdgate.system import confinement, linux
 
 
 @pytest.mark.parametrize(
@@ -26,19 +27,17 @@ def test_it_takes_only_a_plain_run(line, expected):
 
 
 @pytest.mark.parametrize(
-    "variables",
+    ("variables", "config", "state"),
     [
-        {},
-        {"XDG_CONFIG_HOME": "/x/config", "XDG_STATE_HOME": "/x/state/"},
-        {"XDG_CONFIG_HOME": " ", "XDG_STATE_HOME": ""},
-        {"XDG_CONFIG_HOME": "relative", "XDG_STATE_HOME": "~/state"},
-        {"HOLDGATE_CONFIG": "~/p.yaml", "HOLDGATE_HOME": "a/../b"},
+        ({}, "~/.config/holdgate/holdgate.yaml", "~/.local/state/holdgate"),
+        ({"XDG_CONFIG_HOME": "/x/c", "XDG_STATE_HOME": "/x/s/"}, "/x/c/holdgate/holdgate.yaml", "/x/s/holdgate"),
+        ({"XDG_CONFIG_HOME": " ", "XDG_STATE_HOME": "s"}, "~/.config/holdgate/holdgate.yaml", "~/.local/state/holdgate"),
+        ({"HOLDGATE_CONFIG": "~/p.yaml", "HOLDGATE_HOME": "/a/../b"}, "~/p.yaml", "/b"),
     ],
 )
-def test_it_finds_the_same_policy_and_state_folder(monkeypatch, tmp_path, variables):
+def test_it_finds_the_policy_and_the_state_folder(monkeypatch, tmp_path, variables, config, state):
     monkeypatch.setattr(os, "environ", {"HOME": str(tmp_path)} | variables)
-    assert address.policy_file(None) == str(process.policy_file())
-    assert address.state_folder() == str(process.state_folder())
+    assert (address.policy_file(None), address.state_folder()) == tuple(map(os.path.expanduser, (config, state)))
 
 
 def test_a_setting_chooses_the_daemon_and_any_other_variable_does_not(tmp_path):
@@ -64,7 +63,7 @@ def test_a_message_is_given_only_once_it_is_whole():
 
 
 def test_a_receipt_lasts_until_its_answer_has_left_the_daemon():
-    receipts = Receipts(fd := system.memory_file())
+    receipts = Receipts(fd := linux.memory_file())
     receipts.write(1, "first")
     receipts.answered(1)
     receipts.write(2, "second")
@@ -79,7 +78,7 @@ def test_a_front_gives_up_on_a_daemon_of_its_own_that_never_answers(tmp_path, mo
     monkeypatch.setenv("HOLDGATE_HOME", str(tmp_path))
     monkeypatch.setattr(connect, "_ANSWER_SECONDS", 0)
     ours, silent = socket.socketpair()
-    monkeypatch.setattr(system, "socket_pair", lambda: (ours, os.dup(silent.fileno())))
-    monkeypatch.setattr(system, "detach", lambda: False)
+    monkeypatch.setattr(linux, "socket_pair", lambda: (ours, os.dup(silent.fileno())))
+    monkeypatch.setattr(linux, "detach", lambda: False)
     with ours, silent, pytest.raises(TimeoutError, match="does not answer"):
         connect.ask_alone(str(tmp_path / "holdgate.yaml"), messages.SESSION, b"", [])

@@ -1,9 +1,10 @@
-"""The calls that depend on the operating system: the local socket, a folder's lock, and starting a detached process."""
+"""What only the daemon needs, and only Linux has: the local socket, files in memory, and a detached fork."""
 
 import _socket
-import fcntl
 import os
 import sys
+
+from holdgate.system import locks
 
 SOCKET_FD = 3  # where a daemon finds its socket
 _MOST_DESCRIPTORS = 8
@@ -44,11 +45,7 @@ class SocketFolder:
 
     def try_lock(self) -> bool:
         """The lock lasts until this process, and any that it forks, has closed the folder or become another program."""
-        try:
-            fcntl.flock(self._fd, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return False
-        return True
+        return locks.try_lock(self._fd)
 
     def clear_dead(self) -> None:
         """Remove the sockets that killed daemons left. The caller has the lock."""
