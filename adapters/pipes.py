@@ -1,16 +1,11 @@
 """Lines over file descriptors, without blocking the event loop and in bounded memory."""
 
 import asyncio
-import fcntl
-import os
-import sys
-from collections import deque
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 
-from holdgate.system.pipes import CHUNK, WIDE, Reader, widen
 from holdgate.adapters.frames import EDGE
+from holdgate.system.pipes import CHUNK, WIDE, Reader, widen
 
 
 @dataclass(eq=False, repr=False)

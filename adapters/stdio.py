@@ -2,7 +2,6 @@
 
 import os
 import re
-import select
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass

@@ -2,14 +2,13 @@
 
 import pkgutil
 import queue
-import sys
 import threading
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from holdgate.system import IS_LINUX, IS_WINDOWS, NAME, session_bus
 from holdgate.credentials.credential_manager import CredentialManager
 from holdgate.credentials.errors import NoKeyring, SecretError
+from holdgate.system import IS_LINUX, IS_WINDOWS, NAME, session_bus
 
 T = TypeVar("T")
 

@@ -4,10 +4,10 @@ import os
 import subprocess
 from collections.abc import Mapping, Sequence
 
-from holdgate.system import commands
 from holdgate.credentials.errors import SecretError
 from holdgate.credentials.settings import SourceSettings
 from holdgate.credentials.stored import Stored
+from holdgate.system import commands
 
 MAX_BYTES = 1 << 16
 PASSPHRASE_VARIABLE = "HOLDGATE_VAULT_PASSPHRASE"

@@ -3,14 +3,11 @@
 A desktop client cannot ask for the passphrase, and putting it in the client's settings would store it in plain text.
 """
 
-import os
-import stat
 from contextlib import suppress
-from pathlib import Path
 
-from holdgate.system import NAME, private
 from holdgate.credentials.errors import SecretError
 from holdgate.credentials.files import write_whole
+from holdgate.system import NAME, private
 
 FOLDER = private.IN_MEMORY
 
@@ -25,7 +22,7 @@ def remember(vault_id: str, key: bytes) -> None:
     if not FOLDER:
         raise SecretError(
             f"The vault cannot be kept unlocked on {NAME}, which has no private folder in memory for its key. Put each"
-            " secret in the system's keyring instead, with `holdgate secret set NAME`, or set HOLDGATE_VAULT_PASSPHRASE."
+            " secret in the system's keyring, with `holdgate secret set NAME`, or set HOLDGATE_VAULT_PASSPHRASE."
         )
     try:
         FOLDER.mkdir(mode=0o700, exist_ok=True)

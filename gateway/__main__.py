@@ -17,11 +17,10 @@ def main() -> None:
     os.environ["PYDANTIC_DISABLE_PLUGINS"] = "__all__"  # no other installed package gets to see or change a policy
     gc.set_threshold(500_000)  # starting makes little garbage, and ending needs none collected
     atexit.register(gc.freeze)
+    from holdgate import cli
     from holdgate.system.terminal import use_utf8
 
     use_utf8()
-    from holdgate import cli
-
     cli.main()
 
 

@@ -15,12 +15,14 @@ from typing import BinaryIO
 from holdgate.sandbox import programs, seccomp
 from holdgate.sandbox.egress.sockets import PROXY_PORT, Joiner, Sockets
 from holdgate.sandbox.errors import SandboxError
-from holdgate.sandbox.launch import GeneratedFile, Launch, clean_environment, home, proxy_environment, user_name
+from holdgate.sandbox.launch import GeneratedFile, Launch, home, proxy_environment
 from holdgate.sandbox.paths import deepest, is_under, parents
 from holdgate.sandbox.ports import Ports
 from holdgate.sandbox.private import PrivateFolder
 from holdgate.sandbox.process import Process, close_all
 from holdgate.sandbox.view import SYSTEM, Access, View
+from holdgate.system import user
+from holdgate.system.commands import basic_variables
 
 _CLOSE_ON_EXEC = 1
 _HOSTNAME = "sandbox"
@@ -167,7 +169,7 @@ def _memory_file() -> int:
 
 
 def _environment(launch: Launch, generated: tuple[GeneratedFile, ...]) -> Iterator[str]:
-    env = clean_environment(launch.program.path) | {name: file.path for file in generated for name in file.variables}
+    env = basic_variables(launch.program.path) | {name: file.path for file in generated for name in file.variables}
     for name, value in (env | (proxy_environment(PROXY_PORT) if launch.egress.proxy else {}) | launch.env).items():
         yield from ("--setenv", name, value)
 
@@ -239,7 +241,7 @@ def _folders_above_mounts(view: View, grant: str) -> list[str]:
 
 
 def _system_files() -> list[GeneratedFile]:
-    name, uid, gid = user_name(), os.getuid(), os.getgid()
+    name, uid, gid = user.login(), os.getuid(), os.getgid()
     texts = {
         "passwd": f"{name}:x:{uid}:{gid}::{home()}:/bin/sh",
         "group": f"{name}:x:{gid}:",

@@ -1,8 +1,6 @@
 """What to start, in terms that every back end understands."""
 
 import os
-import pwd
-from contextlib import suppress
 from dataclasses import dataclass, field
 
 from holdgate.sandbox.egress.roots import VARIABLES as ROOTS_VARIABLES

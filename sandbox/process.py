@@ -2,16 +2,14 @@
 
 import asyncio
 import os
-import signal
-import subprocess
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from typing import TYPE_CHECKING
 
-from holdgate.system.processes import Tree
 from holdgate.sandbox.errors import SandboxError
 from holdgate.sandbox.private import PrivateFolder
+from holdgate.system.processes import Tree
 
 if TYPE_CHECKING:
     from holdgate.sandbox.ports import Ports

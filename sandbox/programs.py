@@ -6,17 +6,16 @@ Desktop clients start the gateway with little more than HOME and a short PATH.
 import glob
 import os
 import re
-import shutil
 import subprocess
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 
-from holdgate.system import commands
-from holdgate.system.folders import root
 from holdgate.sandbox.errors import SandboxError
 from holdgate.sandbox.paths import is_under, links_on_the_way, parents
+from holdgate.system import commands
+from holdgate.system.folders import root
 
 _INTERPRETER = re.compile(r"(python|pypy|node|nodejs|bun|deno|ruby|perl|php|java|sh|bash|dash|zsh)[\d.]*(\.exe)?")
 _INLINE_OR_MODULE = {"-c", "-e", "-m", "--eval"}

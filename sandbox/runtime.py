@@ -21,11 +21,12 @@ from filelock import AsyncFileLock
 from holdgate.sandbox import programs, selftest
 from holdgate.sandbox.enforcement import Enforcement
 from holdgate.sandbox.errors import SandboxError
-from holdgate.sandbox.launch import Launch, clean_environment, home
+from holdgate.sandbox.launch import Launch, home
 from holdgate.sandbox.paths import deepest, is_under
 from holdgate.sandbox.private import PrivateFolder
 from holdgate.sandbox.process import Process
 from holdgate.sandbox.view import Access, View
+from holdgate.system.commands import basic_variables
 
 PACKAGE, VERSION = "@anthropic-ai/sandbox-runtime", "0.0.78"
 
@@ -109,7 +110,7 @@ class SandboxRuntime:
 
     def _write_files(self, launch: Launch, scratch: Path) -> dict[str, str]:
         """Write the generated files, and return the environment that points at them."""
-        env = clean_environment((*launch.program.path, *programs.search_path()))
+        env = basic_variables((*launch.program.path, *programs.search_path()))
         env |= {"HOME": launch.kept_home or str(scratch / "home"), "TMPDIR": str(scratch / "tmp")}
         for name in ("tmp", "home", "files"):
             (scratch / name).mkdir()

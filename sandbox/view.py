@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from enum import IntEnum
 from errno import EACCES, EPERM, EROFS
 
-from holdgate.system import beneath
 from holdgate.sandbox.boundary import Boundary
 from holdgate.sandbox.errors import SandboxError
 from holdgate.sandbox.git.survey import Survey
 from holdgate.sandbox.paths import Stamp, deepest, is_under, links_on_the_way, parents, stamp
 from holdgate.sandbox.protected import FROZEN_NAMES, HIDDEN_NAMES
 from holdgate.sandbox.search import protected_names
+from holdgate.system import beneath
 
 SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64")
 

@@ -14,7 +14,7 @@ if sys.platform == "win32":
 
     @contextmanager
     def opened(real: str, access: int = win32.READ) -> Iterator[int]:
-        """Windows cannot open one step at a time. So the file is opened, and is used only if it is where it should be."""
+        """Windows cannot open one step at a time. So the file is used only if, once open, it is where it should be."""
         fd = win32.open_shared(real, access)
         try:
             drive, rest = os.path.splitdrive(os.path.normpath(real))

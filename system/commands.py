@@ -25,6 +25,9 @@ _WINDOWS_VARIABLES = (
     *("PROGRAMDATA", "PROGRAMFILES", "PROGRAMFILES(X86)", "SYSTEMDRIVE", "SYSTEMROOT", "TEMP", "TMP", "WINDIR"),
 )
 
+# A desktop client has no console, so Windows would open one on the screen for each program that the gateway starts.
+NO_WINDOW = 0x08000000 if IS_WINDOWS else 0
+
 # Where programs usually are. A desktop client may start the gateway with a PATH that lacks them.
 USUAL_FOLDERS = (
     ("~\\.local\\bin", "~\\.cargo\\bin", "~\\AppData\\Roaming\\npm", "~\\scoop\\shims")
@@ -46,7 +49,7 @@ def which(name: str, path: Sequence[str]) -> str | None:
 
 
 def without_cmd(command: Sequence[str]) -> list[str]:
-    """`cmd /c npx -y a` is how many clients' entries say `npx -y a`. A command that is really a script is left as it is."""
+    """`cmd /c npx -y a` is a common way to write `npx -y a`. A command that is really a script is left as it is."""
     if command and ntpath.basename(command[0]).lower() in ("cmd", "cmd.exe"):
         words = list(command[1:])
         while words and words[0].lower() in ("/d", "/s", "/q"):
@@ -102,7 +105,3 @@ def output_of(
     return subprocess.run(
         command, cwd=cwd, env=env, input=b"", capture_output=True, timeout=seconds, creationflags=NO_WINDOW
     )
-
-
-# A desktop client has no console, so Windows would open one on the screen for each program that the gateway starts.
-NO_WINDOW = subprocess.CREATE_NO_WINDOW if sys.platform == "win32" else 0

@@ -1,6 +1,6 @@
 """Reading and writing pipes without blocking the event loop.
 
-Linux and macOS say when a pipe is ready. Windows cannot for the pipes that programs inherit, so there each has a thread.
+Linux and macOS say when a pipe is ready. Windows does not, so there each pipe has a thread.
 """
 
 import asyncio

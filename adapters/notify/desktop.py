@@ -39,7 +39,9 @@ class Desktop:
         from desktop_notifier import Button, Notification
 
         shown = asyncio.Event()
-        buttons = tuple(Button(title, notice.buttons[title], identifier=title.lower()) for title in self._offered(notice))
+        buttons = tuple(
+            Button(title, notice.buttons[title], identifier=title.lower()) for title in self._offered(notice)
+        )
         notification = Notification(
             notice.title,
             self._as_body(notice.body),

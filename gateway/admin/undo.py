@@ -1,6 +1,5 @@
 """Undoing a call. The undo is a new call, which the engine authorizes and completes like any other."""
 
-import os
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -20,10 +19,10 @@ from holdgate.model.states import NOT_RUN, State
 from holdgate.model.text import escape_controls, quote, shorten
 from holdgate.model.values import BUILTIN, Call, Json, Kind, Verdict, get_object, to_json
 from holdgate.proxy.local_client import LocalClient
-from holdgate.system import beneath
 from holdgate.service.gateway import Gateway
 from holdgate.service.startup import watch_config
 from holdgate.store.database import Database
+from holdgate.system import beneath
 
 CLIENT = "holdgate undo"
 

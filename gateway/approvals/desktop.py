@@ -2,21 +2,17 @@
 
 import asyncio
 import logging
-import sys
 from collections.abc import Callable, Coroutine
 from typing import Any
 
-from holdgate.adapters.notify.screen import screen
-from holdgate.adapters.notify.desktop import Desktop
-from holdgate.adapters.notify.dialog import Dialog
 from holdgate.adapters.notify.notice import Notice, Undelivered
+from holdgate.adapters.notify.screen import screen
 from holdgate.approvals import console_launcher
 from holdgate.approvals.news import DIFF_LINES, News
 from holdgate.approvals.reviewers import Reviewer
 from holdgate.approvals.service import SENT, Approval, ApprovalService
 from holdgate.config.environment import Environment, current_person
 from holdgate.config.snapshot import ConfigSnapshot
-from holdgate.credentials.keychain import find_session_bus
 from holdgate.model.approvals import ALWAYS
 from holdgate.model.errors import HoldgateError
 from holdgate.model.states import State

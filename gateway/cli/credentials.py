@@ -8,8 +8,6 @@ import sys
 
 import click
 
-from holdgate.system.terminal import is_terminal
-from holdgate.credentials import unlocked
 from holdgate.approvals.console_launcher import open_in_browser
 from holdgate.cli.options import config_option, json_option, policy_path, server_names
 from holdgate.cli.terminal import load_config, print_json, say, show_table, text
@@ -17,7 +15,7 @@ from holdgate.config.secret_resolver import SecretResolver, personal
 from holdgate.config.snapshot import SIGN_IN_KEY
 from holdgate.config.team import operator
 from holdgate.config.watcher import ServerWatcher
-from holdgate.credentials import sources
+from holdgate.credentials import sources, unlocked
 from holdgate.credentials.errors import SecretError
 from holdgate.credentials.redaction import SHORTEST
 from holdgate.credentials.settings import NAME
@@ -29,6 +27,7 @@ from holdgate.service import startup
 from holdgate.service.loop import run_async
 from holdgate.service.process import process_environment, state_folder
 from holdgate.store.connection import private_folder
+from holdgate.system.terminal import is_terminal
 from holdgate.upstream.launcher import Launcher
 
 _KEYRING_SECONDS = 60  # time to answer the keyring's dialog

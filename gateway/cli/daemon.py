@@ -1,12 +1,10 @@
 """The background process: `daemon status` and `daemon stop`."""
 
-import signal
 import time
 from dataclasses import asdict
 
 import click
 
-from holdgate.system import NAME, confinement
 from holdgate.cli.options import config_option, ignored_yes_option, json_option
 from holdgate.cli.terminal import print_result
 from holdgate.model.errors import HoldgateError
@@ -14,6 +12,7 @@ from holdgate.model.values import Json
 from holdgate.service.process import state_folder
 from holdgate.store import daemons
 from holdgate.store.daemons import DaemonStatus
+from holdgate.system import NAME, confinement
 
 _STOP_SECONDS = 15
 _WHEN_ONE_STARTS = (

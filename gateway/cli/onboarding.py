@@ -3,13 +3,11 @@
 import asyncio
 import logging
 import os
-import sys
 from pathlib import Path
 
 import click
 from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
-from holdgate.system.terminal import is_terminal
 from holdgate.adapters.clients.entries import ConfigFile
 from holdgate.adapters.clients.errors import BadFile
 from holdgate.adapters.clients.finding import find_configs, named_config
@@ -36,6 +34,7 @@ from holdgate.model.text import did_you_mean, escape_controls, quote
 from holdgate.service import startup
 from holdgate.service.loop import run_async
 from holdgate.service.process import launch_folder
+from holdgate.system.terminal import is_terminal
 
 _PARALLEL_TRIALS = 4
 _TEST_APPROVAL_SECONDS = 20

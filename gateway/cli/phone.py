@@ -6,7 +6,6 @@ from collections.abc import Iterable, Mapping
 
 import click
 
-from holdgate.system.terminal import is_terminal
 from holdgate.admin import phone_setup
 from holdgate.cli import terminal
 from holdgate.cli.credentials import stored_secrets
@@ -21,6 +20,7 @@ from holdgate.credentials.stored import Stored
 from holdgate.model.errors import HoldgateError, UsageError
 from holdgate.model.values import Json, Person
 from holdgate.service.loop import run_async
+from holdgate.system.terminal import is_terminal
 
 _NEW_APP = (
     "At https://api.slack.com/apps, create an app from the manifest that `holdgate phone slack --manifest` prints, and"

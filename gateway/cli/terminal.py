@@ -9,7 +9,6 @@ from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from holdgate.system.terminal import is_terminal
 from holdgate.adapters import numbers
 from holdgate.approvals.reviewers import Reviewer, require_person
 from holdgate.approvals.service import ApprovalService
@@ -21,6 +20,7 @@ from holdgate.model.text import escape_controls
 from holdgate.service import startup
 from holdgate.service.process import process_environment
 from holdgate.store.database import Database
+from holdgate.system.terminal import is_terminal
 
 _COLOURS = {
     "green": ("allow", "notify", "advise", "authorized", "succeeded", "confirmed", "recovered", "sandboxed"),

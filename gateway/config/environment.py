@@ -4,13 +4,13 @@
 """
 
 import os
-import pwd
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 from typing import Self
+
 from holdgate.system import user
 
 VARIABLE = re.compile(r"\$\{env:(\w+)(?::-((?:\$\{secret:[^}]*\}|[^}])*))?\}")

@@ -2,11 +2,10 @@
 
 import os
 import tempfile
-from contextlib import suppress
 from pathlib import Path
 
-from holdgate.system import files, private
 from holdgate.model.errors import HoldgateError
+from holdgate.system import files, private
 
 
 def replace(path: Path, was: bytes | None, content: bytes) -> None:

@@ -6,14 +6,12 @@ rules are put into the user's names when they are loaded.
 
 import os
 import re
-import sys
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Literal, Self, TypeVar
 
 from pydantic import AfterValidator, Field, StrictBool, model_validator
 
-from holdgate.system import folders
 from holdgate.config.document import Document, InvalidFile, Place, Problem, read
 from holdgate.config.environment import Environment, expand
 from holdgate.config.paths import WORKSPACE
@@ -38,6 +36,7 @@ from holdgate.sandbox.packages import command
 from holdgate.sandbox.packages.request import is_login, settings_in
 from holdgate.sandbox.paths import is_under
 from holdgate.sandbox.settings import Network, Paths
+from holdgate.system import folders
 
 SYSTEM_FILE = Path(folders.managed(), "managed.yaml")
 PREFIX = "managed:"

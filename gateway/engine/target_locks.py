@@ -6,17 +6,15 @@ also keep their order.
 """
 
 import asyncio
-import os
-import secrets
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
-from holdgate.system import events
 from holdgate.engine.types import Session
 from holdgate.model.records import overlap
 from holdgate.store.database import Database
+from holdgate.system import events
 
 _LOOK_AGAIN_SECONDS = 0.5  # nothing wakes a call whose client has gone, or that waits for a dead or distant gateway
 

@@ -5,7 +5,6 @@ server that keeps crashing. A gateway writes those to a file in the state folder
 """
 
 import asyncio
-import fcntl
 import json
 import os
 import re
@@ -15,11 +14,10 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from enum import StrEnum
-from pathlib import Path
-from typing import NamedTuple, TextIO
-
-from holdgate.system import locks
 from io import FileIO
+from pathlib import Path
+from typing import NamedTuple
+
 from holdgate.config.snapshot import ConfigSnapshot
 from holdgate.model.errors import StoreError
 from holdgate.model.text import did_you_mean, quote
@@ -27,6 +25,7 @@ from holdgate.model.values import BUILTIN, Verdict
 from holdgate.policy.patterns import name_matches
 from holdgate.store.connection import private_folder
 from holdgate.store.database import Database
+from holdgate.system import locks
 
 LOW_SPACE, LARGE_STORE = 50 << 20, 500 << 20
 _FRESH_SECONDS = 0.1

@@ -5,7 +5,6 @@ import gc
 import logging
 import os
 
-from holdgate.system import processes
 from holdgate.adapters.hooks.clients import HOOK_CLIENTS
 from holdgate.config.team import operator
 from holdgate.credentials.errors import SecretError
@@ -15,6 +14,7 @@ from holdgate.service.front.hook import HookRequest, finish, refuse
 from holdgate.service.gateway import Gateway
 from holdgate.service.hooks import Hook
 from holdgate.service.process import policy_file, process_environment
+from holdgate.system import processes
 
 _NOTIFYING_SECONDS = 3
 

@@ -3,16 +3,15 @@
 import json
 import logging
 import os
-import select
 import stat
 import threading
 from collections import deque
 from contextlib import suppress
 
-from holdgate.system.pipes import write_all
 from holdgate.credentials.redaction import Redactor
 from holdgate.model.durations import iso
 from holdgate.model.text import escape_multiline
+from holdgate.system.pipes import write_all
 
 CALLS = "holdgate.calls"  # the logger that has a line for each call
 MAX_BYTES = 1 << 20  # of lines that wait to be written

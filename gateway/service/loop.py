@@ -2,13 +2,9 @@
 
 import asyncio
 import gc
-import os
-import resource
-import selectors
-import stat
 from collections.abc import Coroutine
-from contextlib import suppress
 from typing import Any, TypeVar
+
 from holdgate.system import events
 
 T = TypeVar("T")

@@ -4,9 +4,9 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
+from holdgate.config.environment import Environment
 from holdgate.service.front import address
 from holdgate.system import folders
-from holdgate.config.environment import Environment
 
 
 def process_environment() -> Environment:

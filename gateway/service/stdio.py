@@ -4,13 +4,13 @@ import asyncio
 import os
 from collections.abc import Sequence
 
-from holdgate.system import events, pipes, processes
 from holdgate.adapters.stdio import StdioPeer
 from holdgate.config.team import operator
 from holdgate.model.values import Json
 from holdgate.proxy.connection import Connection
 from holdgate.service.gateway import GRACE_SECONDS, TICK_SECONDS, Gateway
 from holdgate.service.loop import settle_in
+from holdgate.system import events, pipes, processes
 
 
 async def serve_stdio(gateway: Gateway, servers: Sequence[str], client: str) -> None:

@@ -1,17 +1,16 @@
 """One connection to either kind of database: one writer at a time, migrations, and telling who is still alive."""
 
-import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, TypeVar
 
-from holdgate.system import private
 from holdgate.model.errors import StoreError
 from holdgate.store import leases
 from holdgate.store.leases import Lease
 from holdgate.store.write_queue import NeedsThread
+from holdgate.system import private
 
 T = TypeVar("T")
 Row = tuple[Any, ...]

@@ -1,11 +1,11 @@
 """Telling whether a process is still alive, without disturbing it: it holds a lock that dies with it."""
 
-import fcntl
 import secrets
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+
 from holdgate.system import locks
 
 REMOTE = "remote "  # starts the name that stands for a remote server's process, which can never be known to have ended

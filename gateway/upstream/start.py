@@ -6,7 +6,6 @@ from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from functools import cache
 
-from holdgate.system import commands
 from holdgate.config.environment import current_person
 from holdgate.config.outbound import without_outbound
 from holdgate.config.secret_resolver import ServerCredentials
@@ -20,11 +19,12 @@ from holdgate.sandbox.egress.hosts import Blocked, Hosts
 from holdgate.sandbox.egress.route import DIRECT, Route
 from holdgate.sandbox.egress.sockets import Egress
 from holdgate.sandbox.errors import SandboxError
-from holdgate.sandbox.launch import GeneratedFile, Launch, clean_environment, home
+from holdgate.sandbox.launch import GeneratedFile, Launch, home
 from holdgate.sandbox.packages import background
 from holdgate.sandbox.process import Process
 from holdgate.sandbox.programs import Program
 from holdgate.sandbox.view import View, plan
+from holdgate.system import commands
 from holdgate.upstream.packages import backend_of, give_credentials, installation_of, logins_in
 
 log = logging.getLogger(__name__)

@@ -1,7 +1,6 @@
 """The gateway's side of one sandbox's network: making sockets inside it, and handling what arrives on them."""
 
 import asyncio
-import resource
 import socket
 import subprocess
 import sys
@@ -12,13 +11,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from holdgate.system import events
 from holdgate.sandbox.egress import roots
 from holdgate.sandbox.egress.broker import Brokered
 from holdgate.sandbox.egress.dns import MAX_NAMES, TYPE_A, Names, Query
 from holdgate.sandbox.egress.hosts import LOCALHOST, Blocked, Hosts, normalise
 from holdgate.sandbox.egress.route import DIRECT, Route
 from holdgate.sandbox.errors import SandboxError
+from holdgate.system import events
 
 if TYPE_CHECKING:
     from holdgate.sandbox.egress.authority import Authority

@@ -22,12 +22,12 @@ from holdgate.config.environment import VARIABLE, expand
 from holdgate.config.outbound import without_outbound
 from holdgate.config.paths import WORKSPACE_OR_HOME
 from holdgate.config.snapshot import built_in_profile
-from holdgate.credentials.keychain import BUS_VARIABLE, USUAL_BUS
 from holdgate.model.values import Json
 from holdgate.sandbox import containers
 from holdgate.sandbox.paths import is_under
 from holdgate.sandbox.protected import in_home
 from holdgate.service.process import launch_folder, process_environment, state_folder
+from holdgate.system import session_bus
 
 _RELATIVE = re.compile(r"(?:--[\w-]+=)?\.\.?(?:/|$)")
 _SET_BY_THE_GATEWAY = ("accept", "content-type")
@@ -226,7 +226,7 @@ def _unusual_bus() -> dict[str, str]:
     address = os.environ.get("DBUS_SESSION_BUS_ADDRESS", "").partition(",")[0]
     kind, _, socket = address.partition("=")
     is_there = kind == "unix:abstract" or os.path.exists(socket)
-    return {BUS_VARIABLE: address} if is_there and socket != USUAL_BUS else {}
+    return {session_bus.VARIABLE: address} if is_there and socket != session_bus.USUAL else {}
 
 
 def own_program() -> list[str]:

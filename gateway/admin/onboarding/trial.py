@@ -4,17 +4,14 @@ import asyncio
 import json
 import os
 import re
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Literal
 
+from holdgate.adapters.notify.notice import Notice
 from holdgate.adapters.notify.screen import screen
-from holdgate.adapters.notify.desktop import Desktop
-from holdgate.adapters.notify.dialog import Dialog
-from holdgate.adapters.notify.notice import Notice, Undelivered
 from holdgate.admin.onboarding.beyond_project import beyond_project, is_local
 from holdgate.admin.onboarding.proposal import Proposal
 from holdgate.admin.onboarding.summary import OFFER_ROOTS
@@ -24,7 +21,6 @@ from holdgate.config.paths import WORKSPACE_OR_HOME
 from holdgate.config.server import Server
 from holdgate.config.snapshot import ConfigSnapshot
 from holdgate.credentials.errors import SecretError
-from holdgate.credentials.keychain import find_session_bus
 from holdgate.model.errors import HoldgateError
 from holdgate.model.text import shorten
 from holdgate.proxy.local_client import LocalClient

@@ -22,13 +22,13 @@ from holdgate.adapters.frames import (
     is_id,
     notification,
 )
-from holdgate.system.pipes import Writer
 from holdgate.model.values import Json, get_object
 from holdgate.proxy.connection import Connection, Endpoint, refusal_of
 from holdgate.proxy.request import RequestContext
 from holdgate.service.daemon.receipts import Receipts
 from holdgate.service.daemon.resumption import Resumption, digest_of, setting_of
 from holdgate.service.front import messages
+from holdgate.system.pipes import Writer
 from holdgate.upstream.messages import KINDS, LISTEN
 
 _MIN_BACKLOG = 256 << 20

@@ -21,11 +21,11 @@ from holdgate.service.daemon.hooks import HookEvents
 from holdgate.service.daemon.request import FrontRequest, readable
 from holdgate.service.daemon.sessions import Outdated, Sessions, Unsuited
 from holdgate.service.front import address, messages
-from holdgate.system import confinement, events, linux
 from holdgate.service.gateway import TICK_SECONDS
 from holdgate.service.loop import allow_many_files, run_async, settle_in
 from holdgate.service.process import state_folder
 from holdgate.store import daemons
+from holdgate.system import confinement, events, linux
 
 log = logging.getLogger(__name__)
 

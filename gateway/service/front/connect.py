@@ -6,9 +6,9 @@ import sys
 import time
 
 from holdgate.service.front import messages
-from holdgate.system import confinement, linux
 from holdgate.service.front.address import Address
 from holdgate.service.front.messages import Message
+from holdgate.system import confinement, linux
 
 _TRIES = 4  # a daemon may end, or retire, just as it is reached
 _LOCK_SECONDS = 5

@@ -12,8 +12,8 @@ import select
 import time
 
 from holdgate.service.front import connect, messages
-from holdgate.system import linux
 from holdgate.service.front.messages import EDGE
+from holdgate.system import linux
 
 _CHUNK = 1 << 16
 _READ_AHEAD = 1 << 20  # of the client's bytes, while the daemon takes none

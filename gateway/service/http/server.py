@@ -1,7 +1,6 @@
 """Listening, until a signal begins the drain."""
 
 import asyncio
-import signal
 import socket
 import ssl
 import time
@@ -12,7 +11,6 @@ from typing import Any
 import uvicorn
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
-from holdgate.system import events
 from holdgate.model.errors import HoldgateError
 from holdgate.service.console.application import application
 from holdgate.service.console.site import Site
@@ -21,6 +19,7 @@ from holdgate.service.http.authentication import Authenticator
 from holdgate.service.http.router import Router
 from holdgate.service.http.streamable import StreamableHttp
 from holdgate.service.loop import allow_many_files, settle_in
+from holdgate.system import events
 
 IDLE_SECONDS = 1800  # after which a console that was started on demand ends
 MAX_CONNECTIONS = 8192

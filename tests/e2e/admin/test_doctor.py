@@ -76,9 +76,3 @@ def test_everything_holds_for_an_ordinary_user():
             "ok"
         ] * 7
         assert (folder / "home/.local/state/holdgate").stat().st_uid != 0
-
-
-def test_windows_gets_a_clear_message():
-    code = "import sys; from holdgate.__main__ import main; sys.platform = 'win32'; main()"
-    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
-    assert done.returncode == 1 and "WSL2" in done.stderr and "Traceback" not in done.stderr

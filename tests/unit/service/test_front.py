@@ -5,7 +5,6 @@ import socket
 
 import pytest
 
-from holdgate.service import process
 from holdgate.service.daemon.receipts import Receipts
 from holdgate.service.front import address, command, connect, messages
 from holdgate.system import confinement, linux
@@ -31,7 +30,11 @@ def test_it_takes_only_a_plain_run(line, expected):
     [
         ({}, "~/.config/holdgate/holdgate.yaml", "~/.local/state/holdgate"),
         ({"XDG_CONFIG_HOME": "/x/c", "XDG_STATE_HOME": "/x/s/"}, "/x/c/holdgate/holdgate.yaml", "/x/s/holdgate"),
-        ({"XDG_CONFIG_HOME": " ", "XDG_STATE_HOME": "s"}, "~/.config/holdgate/holdgate.yaml", "~/.local/state/holdgate"),
+        (
+            {"XDG_CONFIG_HOME": " ", "XDG_STATE_HOME": "s"},
+            "~/.config/holdgate/holdgate.yaml",
+            "~/.local/state/holdgate",
+        ),
         ({"HOLDGATE_CONFIG": "~/p.yaml", "HOLDGATE_HOME": "/a/../b"}, "~/p.yaml", "/b"),
     ],
 )
