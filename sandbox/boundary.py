@@ -8,12 +8,16 @@ from itertools import takewhile
 from holdgate.sandbox import search
 from holdgate.sandbox.errors import SandboxError
 from holdgate.sandbox.git.survey import Survey, is_git_folder
-from holdgate.sandbox.paths import deepest, is_under, parents, real_paths
+from holdgate.sandbox.paths import parents
 from holdgate.sandbox.protected import CREDENTIALS, FROZEN_NAMES, GIT_CONTROL, HIDDEN_NAMES, Protected
+from holdgate.system.paths.disk import DISK, Disk
 
 
 class Boundary:
-    """Grants and protections, with their links resolved when it is built. Git's controls are kept up to date."""
+    """Grants and protections, with their links resolved when it is built. Git's controls are kept up to date.
+
+    A grant holds for the real path alone, and a protection for every spelling that may be the same file.
+    """
 
     def __init__(
         self,
@@ -21,24 +25,31 @@ class Boundary:
         write: Iterable[str],
         protected: Iterable[Protected],
         variables: Mapping[str, str] | None = None,
+        disk: Disk = DISK,
     ) -> None:
+        self._disk, self._rules = disk, (rules := disk.rules)
         self._variables = variables or {}  # they can say where the user's git settings are
         self._survey: Survey | None = None
         read, write = list(read), list(write)
-        self.spellings = {path: os.path.realpath(path) for path in (*read, *write)}
+        self.spellings = {path: disk.real(path) for path in (*read, *write)}
         self.write = sorted({self.spellings[path] for path in write})
         self.read = sorted(set(self.spellings.values()))  # a write grant can be read too
-        both_ways, real = dict[Protected, None](), real_paths()
+        both_ways, real = dict[Protected, None](), disk.many_real()
         for each in protected:
             both_ways[each] = None
             if (path := real(each.path)) != each.path:
                 both_ways[replace(each, path=path)] = None
         self.hidden = [each for each in both_ways if each.hidden]  # a server's code can lie around these too
+        self._grant_keys = {
+            rules.key(grant): self.spellings.get(grant, grant) for grant in (*self.read, *self.spellings)
+        }
+        keys = ((each, rules.key(each.path)) for each in both_ways)
         self.protected = [
             each
-            for each in both_ways
-            if any(is_under(each.path, grant) or is_under(grant, each.path) for grant in (*self.read, *self.spellings))
+            for each, key in keys
+            if any(rules.is_under(key, grant) or rules.is_under(grant, key) for grant in self._grant_keys)
         ]
+        self._folded = [(each, rules.fold(each.path)) for each in self.protected]
 
     def refusal(self, spelled: str, real: str, *, write: bool, moves: bool = False) -> str | None:
         """Why a path argument is refused, if it is. It must be granted both as spelled and where it leads.
@@ -46,15 +57,15 @@ class Boundary:
         With `moves`, the path is renamed or replaced along with all that is in it.
         """
         grants = self.write if write else self.read
-        if not deepest(real, grants) or not deepest(spelled, (*self.read, *self.spellings)):
-            leads = "is" if real == spelled else "leads through a link to a place"
+        if not self._rules.deepest(real, grants) or not (through_grant := self._in_real_terms(spelled)):
+            leads = "is" if self._rules.key(real) == self._rules.key(spelled) else "leads through a link to a place"
             verb = "write" if write else "read"
             return f"{leads} outside the folders that this server may {verb} ({', '.join(grants) or 'none'})"
-        for path in {real, self._in_real_terms(spelled)}:
+        for path in {real, through_grant}:
             try:
                 what = self.protection(path, write=write, moves=moves)
                 if write and not what:
-                    what = _control(self._surveys_for(path), path, moves) or _git_data(path)
+                    what = self._control(self._surveys_for(path), path, moves) or _git_data(path)
             except SandboxError as error:
                 return f"cannot be checked. {str(error).removesuffix('.')}"
             if what:
@@ -65,24 +76,26 @@ class Boundary:
         """The first of many paths in a work tree that may not be changed, and why. Each value is its `moves`."""
         surveys = self._surveys_for(tree)
         for path, moves in paths.items():
-            if what := self.protection(path, write=True, moves=moves) or _control(surveys, path, moves):
+            if what := self.protection(path, write=True, moves=moves) or self._control(surveys, path, moves):
                 return path, what
         return None
 
     def protection(self, path: str, *, write: bool, moves: bool = False) -> str | None:
         """What protects a granted path from this kind of access, if anything does, apart from git's settings."""
-        grant = deepest(path, self.write if write else self.read) or "/"
-        folded = path.casefold()
-        for each in self.protected:
-            if not (write or each.hidden) or (each.yields and is_under(grant, each.path)):
+        rules, exists = self._rules, self._disk.exists
+        grant = rules.deepest(path, self.write if write else self.read) or "/"
+        folded = rules.fold(path)
+        for each, place in self._folded:
+            if not (write or each.hidden) or (each.yields and rules.is_under(grant, each.path)):
                 continue
-            if is_under(folded, each.path.casefold()):
+            if rules.is_under(folded, place):
                 return each.what
-            if write and is_under(each.path, path) and not os.path.lexists(path):
-                return f"a missing folder on the way to {each.what}"  # another could be moved into its place
-            if write and moves and is_under(each.path, path) and os.path.lexists(each.path):
-                return f"a folder that holds {each.what}"
-        for name in folded[len(grant) :].split("/"):
+            if write and rules.is_under(place, folded) and rules.may_be_under(each.path, path):
+                if not exists(path):
+                    return f"a missing folder on the way to {each.what}"  # another could be moved into its place
+                if moves and exists(each.path):
+                    return f"a folder that holds {each.what}"
+        for name in folded.removeprefix(rules.fold(grant)).split("/"):
             if name in HIDDEN_NAMES:
                 return CREDENTIALS
             if write and name in FROZEN_NAMES:
@@ -110,30 +123,35 @@ class Boundary:
 
     def narrow(self, folder: str) -> list[str]:
         """The parts of a folder that may be read."""
-        if self.refusal(folder, os.path.realpath(folder), write=False) is None:
+        real, rules = self._disk.real(folder), self._rules
+        if self.refusal(folder, real, write=False) is None:
             return [folder]
-        inside = [grant for grant in self.read if is_under(grant, os.path.realpath(folder))]
-        return [grant for grant in inside if not deepest(os.path.dirname(grant), set(inside) - {grant})]
+        inside = [grant for grant in self.read if rules.is_under(grant, real)]
+        return [grant for grant in inside if not rules.deepest(rules.parent(grant), set(inside) - {grant})]
 
-    def _in_real_terms(self, spelled: str) -> str:
-        grant = deepest(spelled, list(self.spellings))
-        if grant is None or self.spellings[grant] == grant:
+    def _in_real_terms(self, spelled: str) -> str | None:
+        """With the grant that it starts with replaced by that grant's real path. None if it starts with no grant."""
+        rules, key = self._rules, self._rules.key(spelled)
+        if (grant := rules.deepest(key, self._grant_keys)) is None:
+            return None
+        if grant == "/" == self._grant_keys[grant]:
             return spelled
-        return os.path.normpath(os.path.join(self.spellings[grant], os.path.relpath(spelled, grant)))
+        names, below = rules.plain(spelled).split("/"), key.rstrip("/").count("/") - grant.rstrip("/").count("/")
+        return "/".join([self._grant_keys[grant].rstrip("/"), *names[len(names) - below :]]) or "/"
 
-
-def _control(surveys: list[Survey], path: str, moves: bool) -> str | None:
-    """What the path is to git, if it is a control, lies in one, or could carry one away or bring one along."""
-    folded, is_missing = path.casefold(), not os.path.lexists(path)
-    for survey in surveys:
-        for place, control in survey.controls.items():
-            if is_under(folded, place.casefold()):
-                return control.what
-            if (is_missing or moves) and is_under(place.casefold(), folded):
-                return f"a {'missing ' * is_missing}folder on the way to {place}, which is {control.what}"
-        if moves and any(is_under(link, path) for link in survey.links):
-            return "a link on the way to something that git runs, or a folder that holds such a link"
-    return None
+    def _control(self, surveys: list[Survey], path: str, moves: bool) -> str | None:
+        """What the path is to git, if it is a control, lies in one, or could carry one away or bring one along."""
+        rules = self._rules
+        folded, is_missing = rules.fold(path), not self._disk.exists(path)
+        for survey in surveys:
+            for place, control in survey.controls.items():
+                if rules.is_under(folded, folded_place := rules.fold(place)):
+                    return control.what
+                if (is_missing or moves) and rules.is_under(folded_place, folded):
+                    return f"a {'missing ' * is_missing}folder on the way to {place}, which is {control.what}"
+            if moves and any(rules.may_be_under(link, path) for link in survey.links):
+                return "a link on the way to something that git runs, or a folder that holds such a link"
+        return None
 
 
 def _git_data(path: str) -> str | None:

@@ -1,9 +1,10 @@
 """What stays protected even under a granted folder: credentials, and files that decide what gets run."""
 
-import os
-import pwd
-from contextlib import suppress
 from dataclasses import dataclass
+
+from holdgate.system import user
+from holdgate.system.paths import WINDOWS
+from holdgate.system.paths.disk import DISK, Disk
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,7 +43,7 @@ _HIDDEN_IN_HOME = {
         *(f"{base}/{app}" for base in (".config", _MAC) for app in ("Claude", "Code", "Cursor", "Windsurf")),
     ),
 }
-_FROZEN_IN_HOME = (
+_FROZEN_IN_HOME: tuple[str, ...] = (
     *(".profile", ".bashrc", ".bash_profile", ".bash_login", ".zshrc", ".zshenv", ".zprofile", ".config/fish"),
     *(".gitconfig", ".config/git", ".config/autostart", ".config/systemd", ".config/environment.d"),
     *("Library/LaunchAgents", "bin", ".local/bin", ".local/lib", ".local/share/uv", ".local/share/pipx"),
@@ -50,14 +51,33 @@ _FROZEN_IN_HOME = (
     *(".volta", ".cargo/bin"),
 )
 
+_ROAMING, _LOCAL = "AppData/Roaming", "AppData/Local"
+_HIDDEN_ON_WINDOWS = {
+    CREDENTIALS: (
+        *("_netrc", "NTUSER.DAT", f"{_ROAMING}/Microsoft/Windows/PowerShell/PSReadLine"),
+        *(f"{base}/Microsoft/{store}" for base in (_ROAMING, _LOCAL) for store in ("Credentials", "Protect", "Vault")),
+        *(f"{_ROAMING}/{app}" for app in ("gcloud", "GitHub CLI", "gnupg", "Mozilla", "postgresql", "terraform.d")),
+        *(f"{_LOCAL}/{browser}/User Data" for browser in ("Google/Chrome", "Chromium", "Microsoft/Edge")),
+    ),
+    CLIENT_CONFIG: (
+        *(f"{_ROAMING}/{app}" for app in ("Claude", "Code", "Cursor", "Windsurf", "Zed")),
+        f"{_LOCAL}/Packages/Claude_pzs8sxrjxfjjc",  # the Store app's own copy of AppData
+    ),
+}
+_FROZEN_ON_WINDOWS = (
+    *(f"{base}Documents/{shell}" for base in ("", "OneDrive/") for shell in ("PowerShell", "WindowsPowerShell")),
+    *(f"{_ROAMING}/{name}" for name in ("Microsoft/Windows/Start Menu", "npm", "nvm", "pip", "Python", "uv")),
+    *(f"{_LOCAL}/{name}" for name in ("Microsoft/WindowsApps", "npm-cache", "pipx", "Programs", "uv", "Volta")),
+    *("scoop", ".wslconfig"),
+)
 
-def in_home() -> list[Protected]:
-    homes = {os.path.expanduser("~")}
-    with suppress(KeyError):
-        homes.add(pwd.getpwuid(os.getuid()).pw_dir)
+
+def in_home(disk: Disk = DISK) -> list[Protected]:
+    tables = [(_HIDDEN_IN_HOME, _FROZEN_IN_HOME), *[(_HIDDEN_ON_WINDOWS, _FROZEN_ON_WINDOWS)] * (disk.rules is WINDOWS)]
     found: list[Protected] = []
-    for home in sorted(homes):
-        for what, names in _HIDDEN_IN_HOME.items():
-            found += (Protected(f"{home}/{name}", what, True, yields=what == CREDENTIALS) for name in names)
-        found += (Protected(f"{home}/{name}", _STARTUP, yields=True) for name in _FROZEN_IN_HOME)
+    for home in sorted({disk.home(), disk.rules.slashed(user.registered_home() or disk.home())}):
+        for hidden, frozen in tables:
+            for what, names in hidden.items():
+                found += (Protected(f"{home}/{name}", what, True, yields=what == CREDENTIALS) for name in names)
+            found += (Protected(f"{home}/{name}", _STARTUP, yields=True) for name in frozen)
     return found

@@ -1,11 +1,11 @@
 """What the paths in a policy stand for, on this machine and in this launch folder."""
 
-import os
 import re
 from pathlib import Path
 
-from holdgate.config.environment import Environment, expand
+from holdgate.config.environment import Environment
 from holdgate.policy import patterns
+from holdgate.system.paths.disk import DISK
 
 WORKSPACE = re.compile(r"\$workspace\b|\$\{workspace\}")
 WORKSPACE_OR_HOME = "${workspace:-~}"
@@ -16,9 +16,11 @@ class PathResolver:
     def __init__(self, policy: Path, workspaces: list[str], environment: Environment) -> None:
         self.base = str(policy.parent)
         self.environment = environment
-        self.launch_folder = launch_folder = environment.launch_folder
+        self.disk = DISK
+        self.anchor = patterns.Anchor(self.disk.rules, self.real)
+        self.launch_folder = launch_folder = self.disk.respelled(environment.launch_folder)
         self.workspace = ""
-        globs = [glob for pattern in workspaces for glob in patterns.anchored(pattern, self.real)]
+        globs = [glob for pattern in workspaces for glob in patterns.anchored(pattern, self.anchor)]
         if any(patterns.glob(glob, paths=True).found_in(launch_folder) for glob in globs):
             self.workspace = launch_folder
 
@@ -34,7 +36,7 @@ class PathResolver:
     def paths(self, written: list[str]) -> list[str]:
         """Absolute paths. Outside a listed workspace, one that starts at `$workspace` stands for nothing."""
         usable = (path for path in written if self.workspace or not WORKSPACE.search(path))
-        return [expand(self.fill(path), self.base) for path in usable]
+        return [self.disk.full(self.fill(path), self.base) for path in usable]
 
     def real(self, written: str) -> list[str]:
-        return [os.path.realpath(path) for path in self.paths([written])]
+        return [self.disk.real(path) for path in self.paths([written])]

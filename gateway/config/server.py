@@ -1,6 +1,5 @@
 """One server's entry, with its paths resolved and its profile loaded."""
 
-import os
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -29,7 +28,6 @@ from holdgate.sandbox.errors import SandboxError
 from holdgate.sandbox.packages import command as launchers
 from holdgate.sandbox.packages import copies
 from holdgate.sandbox.packages.request import Request
-from holdgate.sandbox.paths import deepest, is_under
 from holdgate.sandbox.protected import Protected, in_home
 from holdgate.sandbox.settings import SandboxSettings
 from holdgate.store.database import Database
@@ -53,7 +51,7 @@ class Server:
         for layer in self.managed:
             self.settings = layer.tightened(self.settings)
         settings, entry = self.settings, ("servers", self.name)
-        self.environment = self.places.environment
+        self.environment, self.disk = self.places.environment, self.places.disk
         self.confined = settings.sandbox is not None
         self.has_grants = self.confined or settings.path_arguments is not None
         self.sandbox = settings.sandbox or SandboxSettings(**dict(settings.path_arguments or ()))
@@ -122,10 +120,13 @@ class Server:
         """The server, or a clone, may have made the file. So it may not link out of their folder, or to a secret."""
         if not (path := self.env_file):
             return {}
-        real, folder = os.path.realpath(path), deepest(path, self.places.paths([*self.sandbox.write, "$workspace"]))
-        leaves = folder and not is_under(real, os.path.realpath(folder))
-        secret = (str(self.environment.state_folder), *(each.path for each in in_home() if each.hidden))
-        return {} if leaves or (real != path and deepest(real, secret)) else without_outbound(read_env_file(real))
+        disk, rules = self.disk, self.disk.rules
+        real, writable = disk.real(path), self.places.paths([*self.sandbox.write, "$workspace"])
+        folder = max((each for each in writable if rules.may_be_under(path, each)), key=len, default=None)
+        leaves = folder and not rules.is_under(real, disk.real(folder))
+        secret = (str(self.environment.state_folder), *(each.path for each in in_home(disk) if each.hidden))
+        leads_to_secret = real != path and any(rules.may_be_under(real, each) for each in secret)
+        return {} if leaves or leads_to_secret else without_outbound(read_env_file(real))
 
     @cached_property
     def env_file(self) -> str:
@@ -165,7 +166,7 @@ class Server:
         """A server with no grants is granted everything. Its path arguments still avoid what is protected."""
         paths = self.places.paths
         write = paths(self.sandbox.write) if self.has_grants else ["/"]
-        return Boundary(paths(self.sandbox.read), write, self.protections, self.environment.variables)
+        return Boundary(paths(self.sandbox.read), write, self.protections, self.environment.variables, self.disk)
 
     @property
     def protections(self) -> list[Protected]:
@@ -249,6 +250,7 @@ class Server:
         """Only what is plainly a path is treated as one, since most arguments are not."""
         option, equals, value = text.partition("=") if text.startswith("--") else ("", "", text)
         value = self.environment.fill(self.places.fill(value))
-        if value.partition("/")[0] in ("~", ".", ".."):
-            value = os.path.join(expand(value, self.cwd), "") if value.endswith("/") else expand(value, self.cwd)
+        if (path := self.disk.rules.slashed(value)).partition("/")[0] in ("~", ".", ".."):
+            full = self.disk.full(path, self.cwd)
+            value = self.disk.rules.shown(self.disk.rules.join(full, "") if path.endswith("/") else full)
         return f"{option}{equals}{value}"

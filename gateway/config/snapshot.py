@@ -86,8 +86,8 @@ class ConfigSnapshot:
             self.secrets[name] = SecretSettings()
         self._policies: dict[tuple[Person, str], Policy] = {}
         self.team = Team(settings.groups, settings.roles, settings.people, restricts_groups=any(restricted(settings)))
-        rules = [Rule(rule, index, self.places.real) for index, rule in enumerate(settings.rules)]
-        above = tuple(layer.rules(self.places.real) for layer in managed)
+        rules = [Rule(rule, index, self.places.anchor) for index, rule in enumerate(settings.rules)]
+        above = tuple(layer.rules(self.places.anchor) for layer in managed)
         self.rules = RuleSet(settings.preset, Verdict(settings.default), rules, settings.enforce, above)
         if problems := [
             *self._repeated_ids(),
@@ -255,7 +255,7 @@ class ConfigSnapshot:
         for place, path in named if writable else ():
             if link := next((link for link in links_on_the_way(path) if deepest(link, writable)), None):
                 message = f"{path} is reached through the link {link}, which a server could change."
-                yield self.document.problem(place, f"{message} Use its real path, {os.path.realpath(path)}.")
+                yield self.document.problem(place, f"{message} Use its real path, {self.places.disk.real(path)}.")
 
 
 @cache

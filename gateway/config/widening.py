@@ -1,6 +1,5 @@
 """Widening a server's sandbox: whether an opening may be made, and making it in the policy file."""
 
-import os
 from collections.abc import Iterable
 from functools import partial
 
@@ -15,8 +14,8 @@ from holdgate.model.text import quote
 from holdgate.model.walls import Opening, Wall
 from holdgate.sandbox.boundary import Boundary
 from holdgate.sandbox.egress.hosts import HostRule, Hosts
-from holdgate.sandbox.paths import deepest
 from holdgate.sandbox.view import SYSTEM
+from holdgate.system.paths import BadPath
 
 KERNEL = ("/proc", "/sys", "/dev")
 
@@ -25,7 +24,7 @@ def is_open(server: Server, opening: Opening) -> bool:
     key, value = opening
     setting = getattr(server.sandbox, key)
     if key in ("read", "write"):
-        return not server.boundary.refusal(str(value), os.path.realpath(str(value)), write=key == "write")
+        return not server.boundary.refusal(str(value), server.disk.real(str(value)), write=key == "write")
     if key in ("network", "install_network"):  # only a host that is listed by name may be a private one
         rule, listed = HostRule.parse(str(value)), Hosts(setting)
         return rule in listed.rules or (rule.is_exact and all(listed.names_exactly(rule.host, p) for p in rule.ports))
@@ -57,12 +56,18 @@ def wall(server: Server, said: str, opening: Opening, *, is_sure: bool = True) -
 
 def _protection(server: Server, path: str, *, write: bool) -> str | None:
     """Granting a folder of credentials by name would lift its protection, so this asks as if `/` were granted."""
-    real = os.path.realpath(path)
+    real, rules = server.disk.real(path), server.disk.rules
     if "*" in path or WORKSPACE.search(path) or not path.isprintable():
         return f"{quote(path)} cannot be written in a policy as a plain path."
-    if real == "/" or deepest(real, (*KERNEL, *SYSTEM, "/etc") if write else KERNEL):
+    try:
+        rules.check(path)
+    except BadPath as error:
+        return f"{quote(path)} {error}."
+    system = (*KERNEL, *SYSTEM, "/etc") if write else KERNEL
+    if rules.is_root(real) or any(rules.may_be_under(real, each) for each in system):
         return f"{quote(path)} is part of the system, so it stays closed."
-    refusal = Boundary([], ["/"], server.protections, server.environment.variables).refusal(path, real, write=write)
+    everything = Boundary([], ["/"], server.protections, server.environment.variables, server.disk)
+    refusal = everything.refusal(path, real, write=write)
     return f"{quote(path)} {refusal}. `holdgate allow` does not open it." if refusal else None
 
 

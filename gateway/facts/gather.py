@@ -1,10 +1,7 @@
 """Looking up the facts about a call, and asking `evaluate` about them."""
 
-import os
-import re
 import uuid
 from collections.abc import Container, Iterable
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, islice
@@ -27,9 +24,9 @@ from holdgate.model import digests
 from holdgate.model.definition import Offer
 from holdgate.model.text import quote
 from holdgate.model.values import Call, Effect, Json, Kind, Principal, digest, get_object, to_json
-from holdgate.policy.arguments import FILE_URL, Gap, Location, items, lookup
+from holdgate.policy.arguments import FILE_URL, Gap, items, lookup
 from holdgate.policy.browser import Page
-from holdgate.policy.classify import Classification, Source, classify, looks_like_path
+from holdgate.policy.classify import Classification, Source, classify
 from holdgate.policy.decision import Decision
 from holdgate.policy.evaluate import evaluate
 from holdgate.policy.flow import MOST_DESTINATIONS, given_destinations
@@ -40,10 +37,9 @@ from holdgate.policy.refusals import refusals
 from holdgate.policy.roles import Role
 from holdgate.sandbox.git.survey import is_git_folder
 from holdgate.sandbox.paths import has_repository, parents
+from holdgate.system.paths import BadPath, Location
 
-MAX_PATH = 4096
 _CLIENTS_OWN = "wait_for_previous"  # Gemini CLI adds this to every tool, to order its calls, and then sends it on
-_CONTROL = re.compile(r"[\x00-\x1f\ud800-\udfff]")
 
 Locations = dict[tuple[str, str], Location]
 Closed = Container[tuple[str, str]]
@@ -69,11 +65,7 @@ class Assessment:
 
     def has_moved(self) -> bool:
         """Whether a path leads somewhere else than it did."""
-        return any(os.path.realpath(at.spelled) != at.real for at in self.facts.locations.values())
-
-
-class _BadPath(Exception):
-    pass
+        return any(map(self.config.places.disk.has_moved, self.facts.locations.values()))
 
 
 def assess(
@@ -133,7 +125,7 @@ def _gather(
     page: Page | None,
 ) -> Facts:
     schema = offer.definition.schema if offer.definition else {}
-    known = pages.on_page(server, classify(server.profile, call, schema), page)
+    known = pages.on_page(server, classify(server.profile, call, schema, server.disk.rules), page)
     is_guessed = known.source is Source.GUESS and call.kind is Kind.TOOL and offer.definition is not None
     if is_guessed and offer.accepted:
         known = as_accepted(offer.accepted, call, schema) or known
@@ -150,7 +142,7 @@ def _gather(
         locations = {}
         boundary_error = _boundary_error(server, profile, call, schema, locations, closed)
     tested = {name for rule in rules for name in rule.arguments}
-    _locate_others(_other_paths(policy, call, known, tested), call, schema, locations)
+    _locate_others(server, _other_paths(policy, call, known, tested), call, schema, locations)
 
     tool = digests.tool(server.scope, call.kind, offer.definition.digest if offer.definition else digest(call.name))
     subject = digests.subject(principal, tool)
@@ -164,6 +156,7 @@ def _gather(
         has_redaction_mark=redactor.mark_in(call.arguments),
         schema_errors=_schema_errors(profile, call, offer, schema),
         locations=locations,
+        path_rules=server.disk.rules,
         boundary_error=boundary_error,
         closed=list(dict.fromkeys(closed.values())),
         read_at=taint.reads(principal) if any(rule.settings.after for rule in rules) else {},
@@ -243,14 +236,14 @@ def _locate_paths(
             if not isinstance(value, str):
                 return f'The argument "{name}" must be a path, given as a string.'
             try:
-                found = locations[name, value] = _locate(value, base if isinstance(base, str) else "")
+                found = locations[name, value] = server.disk.locate(value, base if isinstance(base, str) else "")
                 if (name, value) in closed:
                     continue
                 write = profile.writes_to(name)
                 refusal = server.boundary.refusal(found.spelled, found.real, write=write, moves=moves)
                 if not refusal and profile.arguments[name].worktree:
                     _check_worktree(found.real)
-            except _BadPath as error:
+            except BadPath as error:
                 refusal = str(error)
             if refusal:
                 aside = server.lacks_workspace(*server.sandbox.read, *server.sandbox.write)
@@ -265,11 +258,11 @@ def _locate_file_urls(
     for name in profile.with_role(Role.URL):
         for url in filter(is_file_url, items(lookup(call.arguments, name, schema))):
             try:
-                if (path := path_in(url)) is None:
-                    raise _BadPath("is not plainly one file on this machine. Write it as file:///full/path")
-                at = found[FILE_URL, url] = _locate(path, "")
+                if (path := path_in(url, server.disk.rules)) is None:
+                    raise BadPath("is not plainly one file on this machine. Write it as file:///full/path")
+                at = found[FILE_URL, url] = server.disk.locate(path)
                 refusal = None if (name, url) in closed else server.boundary.refusal(at.spelled, at.real, write=False)
-            except _BadPath as error:
+            except BadPath as error:
                 refusal = str(error)
             if refusal:
                 return f"The address {quote(url)} {refusal}."
@@ -294,33 +287,17 @@ def _other_paths(policy: Policy, call: Call, known: Classification, tested: set[
     return (tested - described) | guessed
 
 
-def _locate_others(names: Iterable[str], call: Call, schema: Json, locations: Locations) -> None:
+def _locate_others(server: Server, names: Iterable[str], call: Call, schema: Json, locations: Locations) -> None:
     for name in sorted(names):
-        for value in filter(looks_like_path, items(lookup(call.arguments, name, schema))):
-            with suppress(_BadPath):  # with no location, a test of where it leads is doubtful
-                locations[name, value] = _locate(value, "")
-
-
-def _locate(value: str, base: str) -> Location:
-    if len(value) > MAX_PATH or _CONTROL.search(value):
-        raise _BadPath(f"is longer than {MAX_PATH:,} characters, or holds a control character")
-    path = os.path.join(_with_home(base), _with_home(value))
-    if not os.path.isabs(path):
-        raise _BadPath("is relative, so it is not clear where it leads. Give the full path")
-    spelled, real = "/" + os.path.normpath(path).lstrip("/"), os.path.realpath(path)
-    if ".." in path and os.path.realpath(spelled) != real:
-        raise _BadPath('has ".." after a link, which programs read in different ways')
-    return Location(spelled, real, os.path.isdir(real))
+        for value in filter(server.disk.rules.looks_like_path, items(lookup(call.arguments, name, schema))):
+            if at := server.disk.locate_if_path(value, server.cwd):  # with no location, `under` is doubtful
+                locations[name, value] = at
 
 
 def _check_worktree(path: str) -> None:
     """Git takes any folder with these names in it for a repository, and runs what its settings and hooks say."""
     for folder in (path, *parents(path)):
         if is_git_folder(folder):
-            raise _BadPath("is in a folder laid out as git's own data, whose settings could run any command")
+            raise BadPath("is in a folder laid out as git's own data, whose settings could run any command")
         if has_repository(folder):
             return
-
-
-def _with_home(path: str) -> str:
-    return os.path.expanduser(path) if path.partition("/")[0] == "~" else path

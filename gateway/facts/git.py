@@ -11,6 +11,7 @@ from holdgate.facts.files import snapshot
 from holdgate.model.records import Observed
 from holdgate.model.values import Json, digest
 from holdgate.sandbox.errors import SandboxError
+from holdgate.system.paths import NATIVE
 
 _LONGEST_COMMIT = 1 << 20
 _MOST_FILES = 200
@@ -105,10 +106,10 @@ def _blob_id(content: bytes) -> str:
 
 
 def _index_entry(repository: str, name: str) -> tuple[str, str] | None:
-    path = os.path.normpath(os.path.join(repository, name))
+    path = NATIVE.plain(NATIVE.join(repository, name))
     if (content := snapshot(path).content) is None:
         return None
-    return _blob_id(content), os.path.relpath(path, repository)
+    return _blob_id(content), NATIVE.slashed(os.path.relpath(path, repository))
 
 
 def _are_staged(entries: list[tuple[str, str]], index: bytes) -> bool:

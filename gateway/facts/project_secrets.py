@@ -21,6 +21,7 @@ from holdgate.policy.file_kinds import secrets_kind
 from holdgate.policy.inputs import Facts
 from holdgate.sandbox.paths import Stamp, deepest, stamp
 from holdgate.sandbox.search import NOT_SEARCHED, SEARCH_DEPTH, SEARCH_FOLDERS
+from holdgate.system.paths.disk import DISK
 
 MOST_FILES, MOST_VALUES, _MOST_CHARACTERS = 100, 500, 1 << 20
 _FRESH_SECONDS = 10  # for which a call that names one file does not look for new files of secrets
@@ -143,8 +144,8 @@ def _roots(server: Server, named: list[str]) -> tuple[str, ...]:
     """The project comes first, so that a large grant beside it cannot use up the search."""
     project = server.environment.launch_folder
     grants = [each for each in server.boundary.read if each != "/"]
-    is_reached = project and project != "/" and deepest(os.path.realpath(project), server.boundary.read)
-    return tuple(dict.fromkeys([*named[:10], *([os.path.realpath(project)] if is_reached else []), *grants]))
+    is_reached = project and project != "/" and deepest(DISK.real(project), server.boundary.read)
+    return tuple(dict.fromkeys([*named[:10], *([DISK.real(project)] if is_reached else []), *grants]))
 
 
 def _search(roots: tuple[str, ...]) -> _Listing:
@@ -163,7 +164,7 @@ def _search(roots: tuple[str, ...]) -> _Listing:
                         is_searched = depth < SEARCH_DEPTH and entry.name not in (*NOT_SEARCHED, ".git")
                         queue += [(entry.path, depth + 1)] * is_searched
                     elif secrets_kind(entry.path):
-                        real = os.path.realpath(entry.path)  # a link out of the roots could make any file a secret
+                        real = DISK.real(entry.path)  # a link out of the roots could make any file a secret
                         listing.files += [real] if deepest(real, roots) and holds_secrets(entry.path, real) else []
     listing.files = sorted(set(listing.files), key=_changed_at)[:MOST_FILES]  # so new ones cannot push a real one out
     return listing

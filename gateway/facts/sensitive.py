@@ -12,15 +12,16 @@ from holdgate.facts.files import snapshot
 from holdgate.facts.relative_paths import base_folder
 from holdgate.model.text import quote
 from holdgate.model.values import Call, Json, Kind, objects
-from holdgate.policy.arguments import FILE_URL, GUESSED_PATH, Location, Truth, items, lookup
+from holdgate.policy.arguments import FILE_URL, GUESSED_PATH, Truth, items, lookup
 from holdgate.policy.file_kinds import MAY_BE_A_KEY, is_capture, is_report, run_later_kind, secrets_kind
 from holdgate.policy.inputs import Facts
 from holdgate.policy.manifests import is_manifest, parts_that_run
 from holdgate.policy.profile import ToolProfile
 from holdgate.policy.roles import Role
 from holdgate.policy.sensitive import SensitiveUse
-from holdgate.sandbox.paths import deepest
 from holdgate.sandbox.search import NOT_SEARCHED, SEARCH_DEPTH
+from holdgate.system.paths import NATIVE, Location, PathRules
+from holdgate.system.paths.disk import Disk
 
 MOST_MOVED = 20_000  # files and folders that are looked at in a folder that is moved
 _LONGEST = 4096
@@ -39,13 +40,13 @@ def sensitive_uses(server: Server, call: Call, facts: Facts) -> list[SensitiveUs
             found.append(SensitiveUse(at.real, f"It opens {quote(at.real)}. {shows}"))
     urls = [call.name] if call.kind is Kind.RESOURCE else [] if facts.profile else items([*call.arguments.values()])
     for url in filter(is_file_url, urls):
-        found += _read(_guessed(path_in(url) or unquote(url), None))
+        found += _read(_guessed(server.disk, path_in(url, server.disk.rules) or unquote(url), None))
     return list(dict.fromkeys(found))
 
 
-def holds_secrets(path: str, real: str) -> str | None:
+def holds_secrets(path: str, real: str, rules: PathRules = NATIVE) -> str | None:
     """The sort of secrets that a file has under the name `path`. Its content is at `real`."""
-    kind = secrets_kind(path)
+    kind = secrets_kind(path, rules)
     if kind != MAY_BE_A_KEY:
         return kind
     file = snapshot(real)
@@ -73,7 +74,7 @@ def _by_profile(server: Server, call: Call, facts: Facts, profile: ToolProfile) 
             runs_later = [*_change(at, profile, call.arguments, facts.schema)]
             yield from runs_later if runs_later or output == "folder" else _save(at)
             continue
-        if not is_replaced and os.path.lexists(at.real):
+        if not is_replaced and server.disk.exists(at.real):
             yield from _read(at, "An edit can show the assistant what is in")
         if not is_dry_run:
             yield from _change(at, profile, call.arguments, facts.schema)
@@ -81,32 +82,38 @@ def _by_profile(server: Server, call: Call, facts: Facts, profile: ToolProfile) 
 
 def _by_name(server: Server, call: Call, facts: Facts) -> Uses:
     """An argument that has an `access` but is no path names a file that Holdgate cannot locate for sure."""
+    rules = server.disk.rules
     for name, argument in facts.profile.arguments.items() if facts.profile else ():
         if argument.role is Role.PATH or not argument.access:
             continue
         for value in (each for each in items(lookup(call.arguments, name, facts.schema)) if isinstance(each, str)):
             if argument.access == "read":
-                yield from _read(_guessed(value.rpartition(":")[2], base_folder(server)))  # as in HEAD:.env
-            elif argument.access == "write" and (kind := run_later_kind(os.path.normpath(value[-_LONGEST:]))):
+                yield from _read(_guessed(server.disk, _after_revision(value, rules), base_folder(server)))
+            elif argument.access == "write" and (kind := run_later_kind(rules.plain(value[-_LONGEST:]), rules)):
                 yield SensitiveUse(value, f"It changes {quote(value)}, {kind}.")
 
 
-def _guessed(value: str, base: str | None) -> Location:
-    path = os.path.normpath(os.path.join(base or "", value.strip()))[-_LONGEST:]
-    real = os.path.realpath(path) if os.path.isabs(path) and path.isprintable() else path
-    return Location(path, real, os.path.isabs(real) and os.path.isdir(real))
+def _after_revision(value: str, rules: PathRules) -> str:
+    """The path in git's `HEAD:.env`. The colon of a drive or a stream is not that one."""
+    return value if rules.is_absolute(value) and value[0] != "/" else value.rpartition(":")[2]
+
+
+def _guessed(disk: Disk, value: str, base: str | None) -> Location:
+    rules = disk.rules
+    path = rules.plain(rules.join(base or "", value.strip()))[-_LONGEST:]
+    return disk.guess(path, "") if rules.is_absolute(path) and path.isprintable() else Location(rules, path, path)
 
 
 def _read(at: Location, lead: str = "It reads") -> Uses:
     for path in () if at.is_folder else dict.fromkeys((at.real, at.spelled)):
-        if kind := holds_secrets(path, at.real):
+        if kind := holds_secrets(path, at.real, at.rules):
             yield SensitiveUse(at.real, f"{lead} {quote(path)}, {kind}.", True)
             return
 
 
 def _change(at: Location, profile: ToolProfile, arguments: Json, schema: Json) -> Uses:
     for path in dict.fromkeys((at.real, at.spelled)):
-        if kind := run_later_kind(path):
+        if kind := run_later_kind(path, at.rules):
             yield SensitiveUse(at.real, f"It changes {quote(path)}, {kind}, outside the sandbox.")
             return
         if is_manifest(path):
@@ -158,40 +165,41 @@ def _manifest_change(path: str, real: str, before: str | None, after: str | None
 
 def _move(server: Server, source: Location, destination: Location) -> Uses:
     """Each file is judged under its old name and its new one, since a folder's name can be what makes it sensitive."""
-    inside = [*islice(_below(source.real), MOST_MOVED + 1)] if source.is_folder else []
+    disk, rules = server.disk, server.disk.rules
+    inside = [*islice(_below(source.real, rules), MOST_MOVED + 1)] if source.is_folder else []
     if len(inside) > MOST_MOVED:
         many = f"which holds over {MOST_MOVED:,} files, too many to check for secrets and for what is run later"
         yield SensitiveUse(source.real, f"It moves {quote(source.real)}, {many}.")
         return
     tops = [destination.real, destination.spelled]
     if destination.is_folder:  # some servers then move it inside
-        tops += [f"{top}/{os.path.basename(source.spelled)}" for top in tops]
+        tops += [f"{top}/{rules.name(source.spelled)}" for top in tops]
     for rest in ("", *inside):
-        real, is_file = source.real + rest, not os.path.isdir(source.real + rest)
+        real, is_file = source.real + rest, not disk.is_folder(source.real + rest)
         olds, news = dict.fromkeys((real, source.spelled + rest)), dict.fromkeys(top + rest for top in tops)
-        kind = next(filter(None, (holds_secrets(each, real) for each in olds)), None) if is_file else None
-        if kind and not holds_secrets(destination.real + rest, real):
+        kind = next(filter(None, (holds_secrets(each, real, rules) for each in olds)), None) if is_file else None
+        if kind and not holds_secrets(destination.real + rest, real, rules):
             yield SensitiveUse(real, f"It moves {quote(real)}, {kind}, to a name that could be read without asking.")
         elif kind and _is_searched(server, real) and not _is_searched(server, destination.real + rest):
             yield SensitiveUse(real, f"It moves {quote(real)}, {kind}, to where its values would not be masked.")
-        for path in (*news, *olds) if is_file or os.path.islink(real) or os.path.islink(source.spelled) else ():
-            if kind := run_later_kind(path):
+        for path in (*news, *olds) if is_file or disk.is_link(real) or disk.is_link(source.spelled) else ():
+            if kind := run_later_kind(path, rules):
                 verb = "puts a file at" if path in news else "moves"
                 yield SensitiveUse(path, f"It {verb} {quote(path)}, {kind}, outside the sandbox.")
                 break
         for path in filter(is_manifest, news):
-            yield from _manifest_change(path, path, _text(os.path.realpath(path)), _text(os.path.realpath(real)))
+            yield from _manifest_change(path, path, _text(disk.real(path)), _text(disk.real(real)))
 
 
 def _is_searched(server: Server, path: str) -> bool:
     """Whether `project_secrets.py` would find a file here."""
-    folders = path.removeprefix(deepest(path, server.boundary.read) or "").split("/")[1:-1]
+    folders = path.removeprefix(server.disk.rules.deepest(path, server.boundary.read) or "").split("/")[1:-1]
     return len(folders) <= SEARCH_DEPTH and NOT_SEARCHED.isdisjoint(folders)
 
 
-def _below(folder: str) -> Iterator[str]:
+def _below(folder: str, rules: PathRules) -> Iterator[str]:
     for parent, folders, files in os.walk(folder):
-        yield from (f"{parent.removeprefix(folder)}/{name}" for name in (*files, *folders))
+        yield from (f"{rules.slashed(parent.removeprefix(folder))}/{name}" for name in (*files, *folders))
 
 
 def _text(real: str) -> str | None:

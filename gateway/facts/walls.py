@@ -5,7 +5,6 @@ mention a file. So each wall says whether it is sure.
 """
 
 import ipaddress
-import os
 import re
 from collections.abc import Iterator
 from itertools import islice
@@ -18,13 +17,14 @@ from holdgate.model.text import quote
 from holdgate.model.values import Call, Effect, Json, Kind
 from holdgate.model.walls import Opening, Wall
 from holdgate.policy.arguments import FILE_URL, items
-from holdgate.policy.classify import Classification, looks_like_path
+from holdgate.policy.classify import Classification
 from holdgate.policy.inputs import Facts
 from holdgate.policy.roles import Role
 from holdgate.sandbox.egress.hosts import PUBLIC, Hosts, is_address, spell, split_authority
 from holdgate.sandbox.launch import home
-from holdgate.sandbox.paths import deepest, is_under
 from holdgate.sandbox.view import SYSTEM
+from holdgate.system.paths import BadPath
+from holdgate.system.paths.disk import DISK, Disk
 
 _MOST_VALUES, _MOST_WALLS, _LONGEST = 200, 8, 4096
 _FILE_URL = re.compile(r"file://(?:localhost)?([/~][^?#]*)", re.IGNORECASE)
@@ -87,10 +87,9 @@ def closed_paths(server: Server, call: Call, known: Classification, schema: Json
     for name, argument in ((name, profile.arguments[name]) for name in names):
         is_url = argument.role is Role.URL
         for value in islice(known.values(call, name, schema), _MOST_VALUES):
-            path = (path_in(value) if is_file_url(value) else None) if is_url else value
-            if not (path and looks_like_path(path) and len(path) <= _LONGEST and path.isprintable()):
+            path = (path_in(value, server.disk.rules) if is_file_url(value) else None) if is_url else value
+            if not (path := _plain_path(server.disk, path)):
                 continue
-            path = "/" + os.path.normpath(os.path.expanduser(path)).lstrip("/")
             closed = path_wall(server, path, write=not is_url and profile.writes_to(name), is_folder=is_folder)
             if closed and closed.opening and not argument.worktree:
                 found[name, value] = closed
@@ -99,18 +98,20 @@ def closed_paths(server: Server, call: Call, known: Classification, schema: Json
 
 def path_wall(server: Server, path: str, *, write: bool, is_folder: bool = False) -> Wall | None:
     """Reading opens just the path. Writing a file opens its folder, since many servers replace a file to change it."""
-    real, boundary = os.path.realpath(path), server.boundary
-    if not boundary.refusal(path, real, write=write) or (not write and deepest(real, (*SYSTEM, *KERNEL, *server.code))):
+    disk, rules, boundary = server.disk, server.disk.rules, server.boundary
+    real, visible = disk.real(path), (*SYSTEM, *KERNEL, *server.code)
+    if not boundary.refusal(path, real, write=write) or (not write and rules.deepest(real, visible)):
         return None
-    leads = f", which leads to {quote(real)}" * (real != path)
+    leads = f", which leads to {quote(real)}" * (rules.key(real) != rules.key(path))
     said = f"The sandbox does not let this server {'change' if write else 'see'} {quote(path)}{leads}."
-    key, target = "write" if write else "read", real if deepest(path, (*boundary.read, *boundary.spellings)) else path
+    is_granted = any(rules.may_be_under(path, grant) for grant in (*boundary.read, *boundary.spellings))
+    key, target = "write" if write else "read", real if is_granted else path
     if obstacle := obstacle_to(server, Opening(key, target)):
         return Wall(said, None, obstacle)
-    if write and not (is_folder or os.path.isdir(real)):
-        folder = os.path.dirname(target)
-        target = target if _is_broad(folder) and os.path.isfile(real) else folder
-    if _is_broad(target):
+    if write and not (is_folder or disk.is_folder(real)):
+        folder = rules.parent(target)
+        target = target if _is_broad(disk, folder) and disk.is_file(real) else folder
+    if _is_broad(disk, target):
         return Wall(said, None, f"That would take all of {quote(target)}. Use a folder inside it.")
     return wall(server, said, Opening(key, target))
 
@@ -122,9 +123,20 @@ def host_wall(server: Server, said: str, host: str, port: int | None) -> Wall:
     return wall(server, said, Opening("network", spell(host, port)))
 
 
-def is_on_this_machine(path: str) -> bool:
+def is_on_this_machine(path: str, disk: Disk = DISK) -> bool:
     """Tells /home/ann/x from /api/users, by its first folder alone."""
-    return len(steps := path.split("/")) > 2 and os.path.isdir(f"/{steps[1]}")
+    return len(steps := disk.rules.slashed(path).split("/")) > 2 and disk.is_folder(f"{steps[0]}/{steps[1]}")
+
+
+def _plain_path(disk: Disk, value: str | None) -> str | None:
+    """None unless the value is a full path with one meaning, which a person could be asked to open."""
+    if not (value and disk.rules.looks_like_path(value) and len(value) <= _LONGEST and value.isprintable()):
+        return None
+    try:
+        disk.rules.check(path := disk.with_home(value))
+    except BadPath:
+        return None
+    return disk.rules.plain(path)
 
 
 def _places(server: Server, call: Call, known: Classification, schema: Json) -> Iterator[tuple[str, str]]:
@@ -171,19 +183,19 @@ def _fetches(known: Classification) -> bool:
 def _named_path_wall(
     server: Server, call: Call, known: Classification, name: str, value: str, *, if_there: bool
 ) -> Wall | None:
-    value = unquote(found[1]) if (found := _FILE_URL.match(value)) else value
-    if value.startswith("../") and server.settings.cwd != ".":  # it most likely starts at the server's own folder
-        value = os.path.join(server.cwd, value)
-    if not (looks_like_path(value) and value.isprintable()):
+    disk, rules = server.disk, server.disk.rules
+    value = rules.from_url(unquote(found[1])) if (found := _FILE_URL.match(value)) else value
+    if rules.slashed(value).startswith("../") and server.settings.cwd != ".":  # most likely from the server's folder
+        value = rules.join(server.cwd, value)
+    if not (path := _plain_path(disk, value)):
         return None
-    path = "/" + os.path.normpath(os.path.expanduser(value)).lstrip("/")
     tool, argument = _words(call.name) if call.kind is Kind.TOOL else {"read"}, _words(name)
     write = not known.profile and bool(argument & _OUTPUT or (tool & _WRITES and not tool & _READS))
-    if not is_on_this_machine(path) or (if_there and not write and not os.path.exists(path)):
+    if not is_on_this_machine(path, disk) or (if_there and not write and not disk.exists(disk.real(path))):
         return None
     if not (found_wall := path_wall(server, path, write=write, is_folder=bool((tool | argument) & _FOLDER))):
         return None
-    is_scratch = write and os.path.dirname(path) == "/tmp" and not os.path.exists(path)
+    is_scratch = write and rules.parent(path) == "/tmp" and not disk.exists(disk.real(path))
     return found_wall._replace(is_sure=bool(known.profile or argument & _PLACE) and not is_scratch)
 
 
@@ -193,6 +205,6 @@ def _words(name: str) -> set[str]:
     return {*words, *(word.removesuffix("s") for word in words)}
 
 
-def _is_broad(folder: str) -> bool:
-    real = os.path.realpath(folder)
-    return is_under(os.path.realpath(home()), real) or real == os.path.realpath("/tmp")
+def _is_broad(disk: Disk, folder: str) -> bool:
+    real = disk.real(folder)
+    return disk.rules.may_be_under(disk.real(home()), real) or real == disk.real("/tmp")

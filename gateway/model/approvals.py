@@ -12,7 +12,7 @@ from holdgate.model.states import OPEN
 from holdgate.model.text import escape_controls, shorten
 from holdgate.model.values import Call, Json, Names
 from holdgate.model.walls import Opening, Wall
-from holdgate.sandbox.paths import deepest
+from holdgate.system.paths import NATIVE
 
 FILE = "file"  # the check on sensitive files
 FLOW = "flow"  # the name of the checks on where a call sends data
@@ -154,7 +154,7 @@ class GrantScope:
             and same_arguments
             and set(other.asks) <= set(self.asks)
             and set(other.names) <= set(self.names)
-            and all(deepest(path, self.folders[name]) for name, paths in other.folders.items() for path in paths)
+            and all(NATIVE.deepest(path, self.folders[name]) for name, each in other.folders.items() for path in each)
             and all(set(values) <= set(self.exactly[name]) for name, values in other.exactly.items())
             and all(0 <= exact(amount) <= exact(self.at_most[name]) for name, amount in other.at_most.items())
         )

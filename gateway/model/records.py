@@ -7,7 +7,7 @@ from typing import NamedTuple
 from holdgate.model.durations import iso
 from holdgate.model.states import State
 from holdgate.model.values import Call, Effect, Json, Principal, Verdict
-from holdgate.sandbox.paths import is_under
+from holdgate.system.paths import NATIVE, PathRules
 
 
 class Record(NamedTuple):
@@ -95,17 +95,19 @@ class Attempt:
         """How a message to this person refers to the attempt."""
         return f"id {self.call_id}" if person == self.person else "another person's"
 
-    def shared_target(self, server: str, effect: Effect | None, targets: list[str]) -> str | None:
+    def shared_target(
+        self, server: str, effect: Effect | None, targets: list[str], rules: PathRules = NATIVE
+    ) -> str | None:
         """A target that this attempt has in common with another call.
 
         A folder shares a target with the files in it. But without a profile, targets are only guessed from the
         arguments, so they have to be equal: cancelling a search of ~/src must not hold up every write below it.
         """
         own = (each for each in self.targets if server == self.server or not each.startswith(_ON_ONE_SERVER))
-        others = set(map(_unquoted, targets))
+        others = {_key(_unquoted(each), rules) for each in targets}
         if not (effect and self.effect):
-            return next((each for each in own if _unquoted(each) in others), None)
-        return next((each for each in own if any(overlap(_unquoted(each), other) for other in others)), None)
+            return next((each for each in own if _key(_unquoted(each), rules) in others), None)
+        return next((each for each in own if any(overlap(_unquoted(each), other, rules) for other in others)), None)
 
 
 def _unquoted(target: str) -> str:
@@ -113,8 +115,14 @@ def _unquoted(target: str) -> str:
     return target.replace('"', "")
 
 
-def overlap(one: str, other: str) -> bool:
-    return is_under(one, other) or is_under(other, one)
+def _key(target: str, rules: PathRules) -> str:
+    return rules.key(target) if rules.is_absolute(target) else target
+
+
+def overlap(one: str, other: str, rules: PathRules = NATIVE) -> bool:
+    """Two spellings of a file that does not exist yet have different real paths, and the same key."""
+    one, other = _key(one, rules), _key(other, rules)
+    return rules.is_under(one, other) or rules.is_under(other, one)
 
 
 class FailureStreak(NamedTuple):

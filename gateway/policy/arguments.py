@@ -1,12 +1,11 @@
 """Finding the values that a name such as `path` or `edits.oldText` stands for in a call, and testing them."""
 
-import unicodedata
 from dataclasses import dataclass
 from enum import Enum, IntEnum
-from functools import cached_property
 from typing import Any
 
 from holdgate.model.values import Json, get_object
+from holdgate.system.paths import Location
 
 FILE_URL = "$path"  # stands for the argument's name, in the location of a `file:` URL
 GUESSED_PATH = "$guessed"  # in place of an argument's name, so that no rule relies on where a guess leads
@@ -37,30 +36,12 @@ class Gap(Enum):
     UNCLEAR = "unclear"  # a server might find a value here, but the gateway cannot tell which
 
 
-@dataclass(frozen=True)
-class Location:
-    """Where a path argument leads."""
-
-    spelled: str  # absolute, with `..` removed as text
-    real: str  # with every link followed
-    is_folder: bool = False
-
-    @cached_property
-    def folded(self) -> set[str]:
-        return {fold(self.spelled), fold(self.real)}
-
-
 @dataclass(frozen=True, slots=True)
 class Value:
     """An argument, ready to be tested."""
 
     whole: Any
     items: list[tuple[Any, Location | None]]  # a list's items, or the value itself; each with where it leads
-
-
-def fold(path: str) -> str:
-    """Some file systems ignore case, and some servers treat composed and decomposed accents alike."""
-    return unicodedata.normalize("NFC", path).casefold()
 
 
 def lookup(arguments: Json, name: str, schema: Json) -> list[Any]:

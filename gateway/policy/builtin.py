@@ -14,11 +14,11 @@ from typing import Literal, NamedTuple
 from holdgate.model.definition import Definition, Offer
 from holdgate.model.text import did_you_mean, quote
 from holdgate.model.values import BUILTIN, Call, Json, Kind
-from holdgate.policy.arguments import Location
 from holdgate.policy.limits import LimitSettings
 from holdgate.policy.patterns import name_matches
 from holdgate.policy.profile import Profile
 from holdgate.policy.rules import Rule, RuleSet
+from holdgate.system.paths import Location
 
 SHELL, READ, WRITE, FETCH = "shell", "read", "write", "fetch"
 MAIN_ARGUMENT = {SHELL: "command", READ: "path", WRITE: "path", FETCH: "url"}

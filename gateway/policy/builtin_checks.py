@@ -10,6 +10,7 @@ from holdgate.policy.classify import classify
 from holdgate.policy.decision import Finding
 from holdgate.policy.inputs import Facts, Policy
 from holdgate.policy.matchers import Condition
+from holdgate.policy.patterns import NO_PATHS
 from holdgate.policy.rule_checks import rule_findings
 from holdgate.policy.rules import Rule
 
@@ -51,5 +52,5 @@ def builtin_rule_findings(
 def _is_about_whole_line(rule: Rule, commands: list[str]) -> bool:
     if not (matcher := rule.settings.when.get("command")):
         return not commands
-    condition = Condition(matcher, lambda _: [])
+    condition = Condition(matcher, NO_PATHS)
     return not any(condition.test(Value(each, [(each, None)])) for each in commands)

@@ -19,6 +19,7 @@ from holdgate.policy.flow import given_destinations
 from holdgate.policy.profile import Profile, ToolProfile
 from holdgate.policy.roles import Role
 from holdgate.policy.sql import effect_of
+from holdgate.system.paths import NATIVE, PathRules
 
 _SIMPLE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,99}")
 _ADDRESS = re.compile(r"(?P<url>\w+://\S+)|[^\s@]+@[^\s@]+")
@@ -89,7 +90,7 @@ class Classification:
         return items(lookup(call.arguments, name, schema) if self.profile else [call.arguments.get(name)])
 
 
-def classify(server_profile: Profile | None, call: Call, schema: Json) -> Classification:
+def classify(server_profile: Profile | None, call: Call, schema: Json, paths: PathRules = NATIVE) -> Classification:
     """A call has its tool's own effect, and those of its variant, its SQL and each case that may apply.
 
     For example, a SQL tool that writes has {write} for an INSERT, and {write, destroy} for a DELETE.
@@ -98,7 +99,7 @@ def classify(server_profile: Profile | None, call: Call, schema: Json) -> Classi
         return _prompt_or_resource(server_profile, call)
     if not (tool := server_profile and server_profile.tools.get(call.name)):
         names = dict.fromkeys((*call.arguments, *get_object(schema, "properties")))
-        guesses = {name: guess for name in names if (guess := _guess(name, call.arguments.get(name)))}
+        guesses = {name: guess for name in names if (guess := _guess(name, call.arguments.get(name), paths))}
         return Classification(guesses=guesses)
     effects, decided_by = {tool.effect}, []
     if tool.by:
@@ -126,10 +127,6 @@ def mildest_effect(server_profile: Profile | None, kind: Kind, name: str) -> Eff
     if server_profile and kind is not Kind.TOOL:
         return Effect.READ
     return tool.effect if server_profile and (tool := server_profile.tools.get(name)) else None
-
-
-def looks_like_path(value: object) -> bool:
-    return isinstance(value, str) and value.startswith(("/", "~/"))
 
 
 def _only_value(call: Call, name: str, schema: Json) -> Any:
@@ -164,8 +161,8 @@ def _prompt_or_resource(server_profile: Profile, call: Call) -> Classification:
     return Classification(Source.PROTOCOL, frozenset([Effect.READ, Effect.FETCH]), profile, found=found)
 
 
-def _guess(name: str, value: Any) -> Guess | None:
-    if role := _role_from_value(value):
+def _guess(name: str, value: Any, paths: PathRules) -> Guess | None:
+    if role := _role_from_value(value, paths):
         return Guess(role, from_value=True)
     return Guess(role, from_value=False) if (role := _role_from_simple_name(name)) else None
 
@@ -174,13 +171,13 @@ def _role_from_simple_name(name: str) -> Role | None:
     return _role_from_name(name) if _SIMPLE_NAME.fullmatch(name) else None
 
 
-def _role_from_value(value: Any) -> Role | None:
+def _role_from_value(value: Any, paths: PathRules) -> Role | None:
     """A list or an object could hold anything, so it counts as a destination of its own."""
     if isinstance(value, dict | list):
         return Role.OBJECT
     if not isinstance(value, str) or len(value) > 4096 or not value.isprintable():
         return None
-    if looks_like_path(value):
+    if paths.looks_like_path(value):
         return Role.PATH
     found = _ADDRESS.search(value[:400])
     return (Role.URL if found["url"] else Role.EMAIL) if found else None

@@ -10,7 +10,7 @@ from holdgate.model.settings import OrEmpty, Settings
 from holdgate.model.values import Json
 from holdgate.policy.arguments import Truth, Value, items, lookup
 from holdgate.policy.matchers import Condition, Matcher
-from holdgate.policy.patterns import Anchor
+from holdgate.policy.patterns import NO_PATHS, Anchor
 from holdgate.policy.roles import Role
 
 
@@ -64,4 +64,4 @@ class Conditional(Settings):
 
     @cached_property
     def _conditions(self) -> ConditionSet:
-        return ConditionSet(self.when, self.unless, lambda _: [])
+        return ConditionSet(self.when, self.unless, NO_PATHS)

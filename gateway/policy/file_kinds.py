@@ -8,7 +8,7 @@ import re
 from collections.abc import Mapping
 from functools import cache
 
-from holdgate.policy.arguments import fold
+from holdgate.system.paths import NATIVE, PathRules
 
 MAY_BE_A_KEY = "a private key"  # as opposed to a certificate, which has the same endings
 _NAME, _INSIDE, _YAML = r"[^/]*", r"(/.*)?", r"\.ya?ml"
@@ -88,27 +88,27 @@ _REPORTS = (".txt", ".md", ".json", ".yml", ".yaml", ".csv", ".html")
 
 
 def is_capture(path: str) -> bool:
-    return fold(path).endswith(_CAPTURES)
+    return NATIVE.fold(path).endswith(_CAPTURES)
 
 
 def is_report(path: str) -> bool:
-    return fold(path).endswith(_REPORTS)
+    return NATIVE.fold(path).endswith(_REPORTS)
 
 
-def secrets_kind(path: str) -> str | None:
+def secrets_kind(path: str, rules: PathRules = NATIVE) -> str | None:
     """What sort of file of secrets this is, if it is one. `.env.example` and a public key are not."""
-    found = _kind(_secret_patterns(), path)
-    return found if found and not _NO_SECRETS.search(fold(path).rpartition("/")[2]) else None
+    found = _kind(_secret_patterns(), folded := rules.fold(path))
+    return found if found and not _NO_SECRETS.search(rules.name(folded)) else None
 
 
-def run_later_kind(path: str) -> str | None:
+def run_later_kind(path: str, rules: PathRules = NATIVE) -> str | None:
     """What will run this file, if all of it is run. Of a manifest, only a part is: see `manifests.py`."""
-    return None if fold(path).endswith(".md") else _kind(_run_later_patterns(), path)
+    return None if (folded := rules.fold(path)).endswith(".md") else _kind(_run_later_patterns(), folded)
 
 
-def _kind(patterns: tuple[re.Pattern[str], list[str]], path: str) -> str | None:
+def _kind(patterns: tuple[re.Pattern[str], list[str]], folded: str) -> str | None:
     expression, kinds = patterns
-    found = expression.search(f"/{fold(path)}")
+    found = expression.search(f"/{folded}")
     return kinds[int(found.lastgroup[1:])] if found and found.lastgroup else None
 
 

@@ -63,7 +63,8 @@ def change_in_flight(call: Call, facts: Facts, state: StoreState) -> str | None:
     """The id of a running change to one of this call's targets. Calls with no profile may be reads, and never wait."""
     effect, running = facts.classification.effect, [each for each in state.unsettled if each.in_flight and each.effect]
     targets = targets_of(call, facts) if effect and running else []
-    return next((each.call_id for each in running if each.shared_target(call.server, effect, targets)), None)
+    sharing = (each for each in running if each.shared_target(call.server, effect, targets, facts.path_rules))
+    return next((each.call_id for each in sharing), None)
 
 
 def _is_safe_to_repeat(facts: Facts) -> bool:
@@ -74,7 +75,8 @@ def _unsettled(call: Call, facts: Facts, targets: list[str], other: Attempt) -> 
     which, effect = other.known_to(facts.person), facts.classification.effect
     what = "did not do what was asked" if other.finding else "may or may not have taken effect"
     if other.identity != call.identity:
-        if other.state is State.UNRESOLVED and (shared := other.shared_target(call.server, effect, targets)):
+        is_unresolved = other.state is State.UNRESOLVED
+        if is_unresolved and (shared := other.shared_target(call.server, effect, targets, facts.path_rules)):
             where = quote(shared.replace('"', ""))
             yield _ask(f"An earlier call to {where} ({which}) {what}.", other.call_id)
     elif other.in_flight:

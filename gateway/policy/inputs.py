@@ -10,7 +10,6 @@ from holdgate.model.definition import Offer
 from holdgate.model.records import Attempt, FailureStreak, Record
 from holdgate.model.values import Call, Json, Kind, Names
 from holdgate.model.walls import Wall
-from holdgate.policy.arguments import Location
 from holdgate.policy.browser import Page
 from holdgate.policy.builtin import BuiltinFacts
 from holdgate.policy.classify import Classification
@@ -23,6 +22,7 @@ from holdgate.policy.profile import ToolProfile
 from holdgate.policy.roles import Role
 from holdgate.policy.rules import RuleSet
 from holdgate.policy.sensitive import SensitiveUse
+from holdgate.system.paths import NATIVE, Location, PathRules
 
 
 @dataclass(frozen=True)
@@ -65,6 +65,7 @@ class Facts:
     has_redaction_mark: bool = False
     schema_errors: Sequence[str] = ()
     locations: Mapping[tuple[str, str], Location] = field(default_factory=dict)  # by argument and value
+    path_rules: PathRules = NATIVE
     boundary_error: str | None = None  # why the server may not reach one of the paths
     wall: Wall | None = None  # that path, if a person could open it
     closed: Sequence[Wall] = ()  # paths outside the grants for which the call asks; it runs only once they are open

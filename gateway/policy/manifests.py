@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from holdgate.model.values import Json, get_object
-from holdgate.policy.arguments import fold
+from holdgate.system.paths import NATIVE
 
 _NPM_LIFECYCLE = re.compile(
     r"(pre|post)?((un)?install|prepare|publish|pack|version|dependencies)|prepublishOnly|pnpm:devPreinstall"
@@ -84,7 +84,7 @@ def _toml(text: str) -> Json:
 
 
 def _name(path: str) -> str:
-    return fold(path.rpartition("/")[2])
+    return NATIVE.name(NATIVE.fold(path))
 
 
 _MANIFESTS: dict[str, tuple[Callable[[str], Any], Callable[[Json], Json]]] = {

@@ -12,8 +12,9 @@ from pydantic import AfterValidator, Field, JsonValue, StrictBool, StrictFloat, 
 from holdgate.adapters.numbers import exact, is_number
 from holdgate.model.settings import Exact, OneOrMany, Settings
 from holdgate.policy import patterns
-from holdgate.policy.arguments import Gap, Location, Truth, Value, fold
+from holdgate.policy.arguments import Gap, Truth, Value
 from holdgate.policy.patterns import Anchor
+from holdgate.system.paths import Location, PathRules
 
 # A URL, an address or a bare host. Anything that parsers disagree on, such as `user@` or `\`, fails to match.
 _HOST = re.compile(
@@ -21,6 +22,7 @@ _HOST = re.compile(
     r"(?P<host>[a-z0-9_.-]+|\[[0-9a-f:.]+\])(?::\d{1,5})?(?:[/?#]\S*)?\Z",
     re.ASCII | re.IGNORECASE,
 )
+_LONGEST_PATH = 4096
 _NUMERIC_HOST = re.compile(r"(?:^|\.)(?:\d+|0x[0-9a-f]*)\Z")
 
 
@@ -100,7 +102,7 @@ class Condition:
 
 
 def _tests(matcher: Matcher, anchor: Anchor) -> Iterator[Test]:
-    given = matcher.model_fields_set
+    given, rules = matcher.model_fields_set, anchor.rules
     if "equals" in given:
         yield lambda value, location: _one_of(value, [matcher.equals], location)
     if "one_of" in given:
@@ -109,15 +111,18 @@ def _tests(matcher: Matcher, anchor: Anchor) -> Iterator[Test]:
         least, most = exact(matcher.min), exact(matcher.max)
         yield lambda value, _: _within(value, least, most)
     if matcher.under:
-        folders = [folder for written in matcher.under for folder in anchor(written)]
-        yield _on_text(lambda _: Truth.DOUBTFUL, _under(folders), _under(map(fold, folders)))
+        folders = [folder for written in matcher.under for folder in anchor.real(written)]
+        yield _on_text(lambda _: Truth.DOUBTFUL, _under(folders), _under(map(rules.fold, folders)))
     if matcher.glob:
         globs = [found for written in matcher.glob for found in _path_globs(written, anchor)]
-        strict, loose = ([patterns.glob(spell(each), paths=True) for each in globs] for spell in (str, fold))
-        yield _on_text(lambda text: _text_glob(text, matcher.glob), _any_of(strict), _any_of(loose))
+        strict, loose = (
+            [patterns.glob(spell(each), paths=True) for each in globs] for spell in (str, rules.fold_names)
+        )
+        yield _on_text(lambda text: _text_glob(text, matcher.glob, rules), _any_of(strict), _any_of(loose))
     if matcher.regex:
-        found, alike = (_any_of([patterns.regex(flag + each) for each in matcher.regex]) for flag in ("", "(?i)"))
-        yield _on_text(lambda text: Truth.of(found(text)), found, alike)
+        found = _any_of([patterns.regex(each) for each in matcher.regex])
+        strict_paths, loose_paths = (_path_regexes(matcher.regex, flag, rules) for flag in ("", "(?i)"))
+        yield _on_text(lambda text: Truth.of(found(text)), strict_paths, loose_paths)
     if matcher.host:
         yield lambda value, _: _host(value, matcher.host) if isinstance(value, str) else Truth.DOUBTFUL
 
@@ -133,6 +138,8 @@ def _on_text(as_text: Callable[[str], Truth], as_path: Fits, as_folded_path: Fit
 
 def _where(location: Location, fits: Fits, fits_folded: Fits) -> Truth:
     """True by where a path really leads; doubtful if only its spelling, or a look-alike of it, fits."""
+    if location.doubt:
+        return Truth.DOUBTFUL
     if fits(location.real):
         return Truth.TRUE
     return Truth.DOUBTFUL if any(map(fits_folded, location.folded)) else Truth.FALSE
@@ -147,19 +154,27 @@ def _any_of(compiled: list[patterns.Pattern]) -> Fits:
     return compiled[0].found_in if len(compiled) == 1 else lambda text: any(each.found_in(text) for each in compiled)
 
 
+def _path_regexes(expressions: list[str], flag: str, rules: PathRules) -> Fits:
+    """On Windows, an expression that looks for a backslash is given the path with backslashes."""
+    tests = [(patterns.regex(flag + each).found_in, rules.shown if "\\\\" in each else str) for each in expressions]
+    return lambda path: any(found_in(spell(path)) for found_in, spell in tests)
+
+
 def _path_globs(pattern: str, anchor: Anchor) -> list[str]:
     """As in .gitignore, a pattern with no slash matches a name in any folder."""
-    if "/" not in pattern:
+    if "/" not in (pattern := anchor.rules.from_policy(pattern)):
         return [f"**/{pattern}"]
     return [pattern] if pattern.startswith("**") else patterns.anchored(pattern, anchor)
 
 
-def _text_glob(text: str, globs: list[str]) -> Truth:
+def _text_glob(text: str, globs: list[str], rules: PathRules) -> Truth:
     if any("/" in glob for glob in globs) and ".." in unquote(text).replace("\\", "/").split("/"):
         return Truth.DOUBTFUL
     if any(patterns.glob(glob, paths="/" in glob).found_in(text) for glob in globs):
         return Truth.TRUE
-    return Truth.of(False, any(patterns.glob(g, paths=False, any_case=True).found_in(text) for g in globs))
+    tries = [(glob, text) for glob in globs]
+    tries += ((rules.from_policy(glob), alias) for alias in rules.aliases(text[-_LONGEST_PATH:]) for glob in globs)
+    return Truth.of(False, any(patterns.glob(glob, paths=False, any_case=True).found_in(each) for glob, each in tries))
 
 
 def _within(value: Any, least: Decimal, most: Decimal) -> Truth:
@@ -185,7 +200,8 @@ def _one_of(value: Any, choices: list[Any], location: Location | None) -> Truth:
     if not alike:
         return Truth.DOUBTFUL
     if location:
-        return _where(location, alike.__contains__, lambda path: path in map(fold, alike))
+        paths = list(map(location.rules.from_policy, alike))
+        return _where(location, paths.__contains__, lambda path: path in map(location.rules.fold_names, paths))
     return Truth.of(value in alike if isinstance(value, str) else _as_written(value) in _as_written(alike))
 
 

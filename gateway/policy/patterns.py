@@ -4,15 +4,31 @@ import posixpath
 import re
 from collections.abc import Callable
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import re2
 
-Anchor = Callable[[str], list[str]]  # from a path as written in the policy to the real paths it stands for
+from holdgate.system.paths import LINUX, PathRules
 
 _TOKEN = re.compile(r"\\.|(?:^|(?<=/))\*\*/|/\*\*\Z|\*\*|\[[!^]?+[^\]/]+\]|\{[^{}]*,[^{}]*\}|.", re.DOTALL)
 _MEMBER = re.compile(r"(.)(?:-(.))?", re.DOTALL)
 _MAGIC = re.compile(r"[*?\[{\\]")
+
+
+class Anchor(NamedTuple):
+    """What the paths in a policy stand for."""
+
+    rules: PathRules
+    resolve: Callable[[str], list[str]]
+
+    def real(self, written: str) -> list[str]:
+        """The real paths. On Windows, one with no drive stays as it is, and so fits any drive, but only doubtfully."""
+        path = self.rules.from_policy(written)
+        lacks_drive = path.startswith("/") and not self.rules.is_absolute(path)
+        return [self.rules.plain(path)] if lacks_drive else self.resolve(path)
+
+
+NO_PATHS = Anchor(LINUX, lambda _: [])  # for conditions that only ever test text
 
 
 class Pattern:
@@ -54,9 +70,9 @@ def is_literal(pattern: str) -> bool:
 
 def anchored(pattern: str, anchor: Anchor) -> list[str]:
     """A path glob with its leading folders resolved, ready to match real paths."""
-    segments = pattern.replace("${workspace}", "$workspace").split("/")
+    segments = anchor.rules.from_policy(pattern).replace("${workspace}", "$workspace").split("/")
     fixed = next((i for i, segment in enumerate(segments) if not is_literal(segment)), len(segments))
-    folders = anchor("/".join(segments[:fixed]) or ("/" if fixed else "."))
+    folders = anchor.real("".join(f"{segment}/" for segment in segments[:fixed]) or ".")
     return [posixpath.join(_MAGIC.sub(r"\\\g<0>", folder), *filter(None, segments[fixed:])) for folder in folders]
 
 

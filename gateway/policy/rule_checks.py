@@ -5,7 +5,7 @@ from typing import Any
 
 from holdgate.model.text import quote
 from holdgate.model.values import Call, Effect, Kind, Verdict
-from holdgate.policy.arguments import FILE_URL, Gap, Location, Truth, Value, items, lookup
+from holdgate.policy.arguments import FILE_URL, Gap, Truth, Value, items, lookup
 from holdgate.policy.classify import Classification
 from holdgate.policy.decision import Finding, strictest
 from holdgate.policy.inputs import Facts, Policy
@@ -13,6 +13,7 @@ from holdgate.policy.matchers import Condition
 from holdgate.policy.roles import Role
 from holdgate.policy.rules import Rule, RuleSet
 from holdgate.policy.sensitive import sensitive_findings
+from holdgate.system.paths import Location
 
 
 def rule_findings(policy: Policy, call: Call, facts: Facts, now: float, *, with_report_only: bool) -> list[Finding]:

@@ -1,6 +1,7 @@
 """Rules: which calls each one is about, and whether its conditions hold for one of them."""
 
 import posixpath
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -18,6 +19,10 @@ from holdgate.policy.conditions import Conditions, ConditionSet
 from holdgate.policy.matchers import Glob
 from holdgate.policy.patterns import Anchor
 from holdgate.policy.people import EVERYONE, Who
+
+_FILE_URI = re.compile(
+    r"(?P<server>[^/]*)/file:(?://(?:localhost)?(?=[/\\]|[a-z]:))?(?P<path>.*)", re.IGNORECASE | re.DOTALL
+)
 
 Preset = Literal["strict", "balanced"]
 
@@ -128,6 +133,7 @@ class Rule:
         self.id = prefix + (settings.id or f"#{index + 1}")
         self.verdict = settings.verdict
         self.arguments = [*settings.when, *settings.unless]
+        self.paths = anchor.rules
         self.holds = ConditionSet(settings.when, settings.unless, anchor).holds
 
     def covers(self, effect: Effect | None) -> Truth:
@@ -147,8 +153,19 @@ class Rule:
         plain = _plain_uri(label)
         if any(patterns.name_matches(target, label) for target in targets):
             return Truth.of(any(patterns.name_matches(_plain_uri(t), plain) for t in targets), maybe=True)
-        loose = (patterns.glob(_plain_uri(target), paths=False, any_case=True) for target in targets)
-        return Truth.of(False, maybe=any(pattern.found_in(plain) for pattern in loose))
+        loose = [patterns.glob(_plain_uri(target), paths=False, any_case=True) for target in targets]
+        return Truth.of(False, maybe=any(each.found_in(plain) for each in loose) or self._may_be_file(label, loose))
+
+    def _may_be_file(self, label: str, loose: list[patterns.Pattern]) -> bool:
+        """Whether a `file:` URI may be this system's other spelling of one that the rule names."""
+        if not (found := _FILE_URI.match(unquote(label))):
+            return False
+        server, path = found["server"], self.paths.from_url(found["path"])
+        if self.paths.is_opaque(path):
+            servers = (target.partition("/")[0] for target in self.settings.resources)
+            return any(patterns.name_matches(each, server) for each in servers)
+        uris = [f"{server}/file://{alias.lstrip('/')}" for alias in self.paths.aliases(path)]
+        return any(pattern.found_in(uri) for pattern in loose for uri in uris)
 
 
 @dataclass(eq=False)

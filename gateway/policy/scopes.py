@@ -1,7 +1,5 @@
 """Whether a grant can cover a call, and how far a grant that is made from the call reaches."""
 
-import posixpath
-
 from holdgate.adapters import numbers
 from holdgate.model.approvals import GrantScope
 from holdgate.model.values import Call, Effect, Verdict, to_json
@@ -79,8 +77,9 @@ def bounds_of(call: Call, facts: Facts, asks: list[str]) -> GrantScope | None:
             if value is Gap.UNCLEAR or (role is Role.PATH and (name, value) not in facts.locations):
                 return None
             if role is Role.PATH:
-                at = facts.locations[name, value]
-                scope.folders.setdefault(name, []).append(at.real if at.is_folder else posixpath.dirname(at.real))
+                if (at := facts.locations[name, value]).doubt:
+                    return None
+                scope.folders.setdefault(name, []).append(at.real if at.is_folder else at.rules.parent(at.real))
             elif role is Role.AMOUNT and numbers.is_number(value) and value >= 0:
                 scope.at_most[name] = numbers.add(scope.at_most.get(name, 0), value)
             else:

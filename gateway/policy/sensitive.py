@@ -7,7 +7,6 @@ from typing import NamedTuple
 from holdgate.model.approvals import FILE
 from holdgate.model.values import Verdict, digest
 from holdgate.policy import patterns
-from holdgate.policy.arguments import fold
 from holdgate.policy.decision import Finding
 from holdgate.policy.file_kinds import run_later_kind, secrets_kind
 from holdgate.policy.rules import Rule
@@ -38,12 +37,14 @@ def sensitive_findings(uses: Sequence[SensitiveUse], rules: Sequence[Rule]) -> I
 
 def _names(rule: Rule, path: str) -> bool:
     """`.env`, `*.pem` and `.github/workflows/**` each name a sensitive file. `~/src/**` and `*.yml` do not."""
-    name = fold(path).rpartition("/")[2]
+    rules = rule.paths
+    name = rules.name(rules.fold(path))
     for matcher in rule.settings.when.values():
         exact = [each for each in (matcher.equals, *matcher.one_of) if isinstance(each, str)]
-        for glob in (*exact, *matcher.glob, *matcher.under, *(f"{each.rstrip('/')}/**" for each in matcher.under)):
-            last, example = fold(glob).rpartition("/")[2], re.sub(r"\*+", "x", glob.replace(".env*", ".env"))
-            kinds = ((kind(example), kind(path)) for kind in (secrets_kind, run_later_kind))
+        below = (f"{rules.slashed(each).rstrip('/')}/**" for each in matcher.under)
+        for glob in (*exact, *matcher.glob, *matcher.under, *below):
+            last, example = rules.name(rules.fold_names(glob)), re.sub(r"\*+", "x", glob.replace(".env*", ".env"))
+            kinds = ((kind(example, rules), kind(path, rules)) for kind in (secrets_kind, run_later_kind))
             if last == name or (any(a and a == b for a, b in kinds) and patterns.name_matches(last, name)):
                 return True
     return False

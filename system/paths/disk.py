@@ -4,15 +4,18 @@ import ctypes
 import os
 import re
 import stat
+from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
 
 from holdgate.system.paths import LINUX, MACOS, NATIVE, WINDOWS, BadPath, Location, PathRules
+from holdgate.system.paths.windows import is_short_name
 
 MAX_PATH = 4096
 _CONTROL = re.compile(r"[\x00-\x1f\ud800-\udfff]")
 _MOST_LINKS = 63  # as many as Windows follows
 _JUNCTION = 0xA0000003  # the reparse tag
-_SHORT_NAME = re.compile(r"(?=[^.]{1,8}(?:\.[^.]{1,3})?\Z)[^. ]*~\d+(?:\.|\Z)")
+_ON_A_SHARE = "is on a network share or a device, or leads to one. Map the share to a drive, and use that"
 
 
 class Disk:
@@ -22,7 +25,7 @@ class Disk:
 
     def locate(self, text: str, base: str = "") -> Location:
         """Where an argument leads. A relative one starts at `base`. Raises `BadPath` unless that is certain."""
-        if len(text) > MAX_PATH or _CONTROL.search(text):
+        if _is_no_path(text):
             raise BadPath(f"is longer than {MAX_PATH:,} characters, or holds a control character")
         self.rules.check(text := self.with_home(text))
         if not self.rules.is_absolute(text):
@@ -36,13 +39,45 @@ class Disk:
             raise BadPath('has ".." after a link, which programs read in different ways')
         return at
 
+    def locate_if_path(self, text: str, base: str) -> Location | None:
+        """For an argument that only looks like a path. An ambiguous one gets a `doubt`, and a non-path gets None."""
+        try:
+            return self.locate(text)
+        except BadPath as error:
+            return None if _is_no_path(text) else self._in_doubt(self.with_home(text), base, str(error))
+
     def guess(self, text: str, base: str) -> Location:
-        """Where a word most likely leads, for one that cannot be refused since it may be no path at all."""
+        """The likeliest reading, however the text is spelled. It has a `doubt` only if there is no such reading."""
         return self._look_up(self.rules.join(base, text))
+
+    def has_moved(self, at: Location) -> bool:
+        """Whether a path leads somewhere else than it did."""
+        return self.real(at.spelled) != at.real
+
+    def from_shell(self, word: str, folder: str) -> str:
+        """The path that a word stands for, in a shell that is in `folder`."""
+        return self.rules.join(folder, self.rules.from_shell(os.path.expanduser(self.with_home(word))))
 
     def real(self, path: str) -> str:
         """The real form. The part of the path that does not exist stays as it is."""
         return os.path.realpath(path)
+
+    def many_real(self) -> Callable[[str], str]:
+        """`real` for many paths at one moment. It looks only once at each folder that they share."""
+
+        @cache
+        def real(path: str) -> str:
+            folder, name = os.path.split(path)
+            if name in ("", ".", "..") or not folder:
+                return os.path.realpath(path)
+            inside = os.path.join(real(folder), name)
+            return os.path.realpath(inside) if os.path.islink(inside) else inside
+
+        return real
+
+    def respelled(self, folder: str) -> str:
+        """A process's working folder, spelled as real paths are. Some clients start one in `c:\\users`."""
+        return folder
 
     def full(self, text: str, base: str) -> str:
         """The plain form of a path that a user wrote in their settings, which may start with `~` or at `base`."""
@@ -53,10 +88,6 @@ class Disk:
 
     def with_home(self, text: str) -> str:
         return (self.home().rstrip("/") + text[1:] or "/") if self.rules.starts_at_home(text) else text
-
-    def roots(self) -> list[str]:
-        """The folders that hold everything."""
-        return ["/"]
 
     def is_local(self, path: str) -> bool:
         """Whether the path can be looked at without contacting a machine that it, or a link in it, names."""
@@ -72,11 +103,28 @@ class Disk:
     def is_file(self, path: str) -> bool:
         return self.is_local(path) and os.path.isfile(path)
 
+    def is_link(self, path: str) -> bool:
+        return os.path.islink(path)
+
     def _look_up(self, path: str) -> Location:
         return Location(self.rules, self.rules.plain(path), real := self.real(path), self.is_folder(real))
 
+    def _in_doubt(self, text: str, base: str, doubt: str) -> Location | None:
+        return None  # a rule then tests its text
 
-class MacDisk(Disk):
+
+class _CaselessDisk(Disk):
+    def many_real(self) -> Callable[[str], str]:
+        return cache(self.real)
+
+    def respelled(self, folder: str) -> str:
+        return folder and self.real(folder)
+
+    def _in_doubt(self, text: str, base: str, doubt: str) -> Location | None:
+        return replace(self.guess(text, base), doubt=doubt)
+
+
+class MacDisk(_CaselessDisk):
     rules = MACOS
 
     def real(self, path: str) -> str:
@@ -86,12 +134,10 @@ class MacDisk(Disk):
 
     def _look_up(self, path: str) -> Location:
         at = super()._look_up(path)
-        try:
-            self.rules.check(path)
-            self.rules.check(at.real)  # a link can lead to such a spelling
-        except BadPath as error:
-            return replace(at, doubt=str(error))
-        return at
+        is_opaque = self.rules.is_opaque(path) or self.rules.is_opaque(at.real)
+        return (
+            replace(at, doubt="leads through one of macOS's special folders. Give its usual path") if is_opaque else at
+        )
 
     def _followed(self, path: str) -> str:
         return os.path.realpath(path)
@@ -103,33 +149,52 @@ class MacDisk(Disk):
         return os.fsdecode(realpath(os.fsencode(path), found) or path)
 
 
-class WindowsDisk(Disk):
+class WindowsDisk(_CaselessDisk):
     """Windows signs in to any host that a path names, even to see whether the file is there. So this never asks."""
 
     rules = WINDOWS
 
+    def locate(self, text: str, base: str = "") -> Location:
+        at = super().locate(text, base)
+        if any(map(is_short_name, at.real.split("/"))) and any(map(is_short_name, self._walk(at.real)[1])):
+            raise BadPath(
+                "has a short name such as NOTES~1, which could come to stand for any file. Give the long name"
+            )
+        return at
+
     def real(self, path: str) -> str:
+        if path == "/":  # which stands for everything
+            return path
         there, missing = self._walk(path)
         if not self.rules.is_remote(there):
             there = self._stored(there)
         return self.rules.plain("/".join([there, *missing]))
 
-    def roots(self) -> list[str]:
-        return [f"{letter}:/" for letter in "ABCDEFGHIJKLMNOPQRSTUVWXYZ"]
+    def has_moved(self, at: Location) -> bool:
+        spelled, real = at.also or (at.spelled, at.real)
+        return self.rules.is_absolute(spelled) and self.real(spelled) != real
+
+    def full(self, text: str, base: str) -> str:
+        return text if text == "/" else super().full(text, base)
 
     def is_local(self, path: str) -> bool:
         return not self.rules.is_remote(self._walk(path)[0])
 
+    def is_link(self, path: str) -> bool:
+        return self.is_local(self.rules.parent(path)) and bool(self._link_at(path))
+
     def _look_up(self, path: str) -> Location:
         at = super()._look_up(path)
-        at = replace(at, spelled=self._with_long_names(at.spelled))
-        if self.rules.is_remote(at.real):
-            doubt = "is on a network share or a device, or leads to one. Map the share to a drive, and use that"
-        elif any(_SHORT_NAME.match(name) for name in self._walk(path)[1]):
-            doubt = "has a short name such as NOTES~1, which could come to stand for any file. Give the long name"
-        else:
-            return at
-        return replace(at, doubt=doubt)
+        doubt = _ON_A_SHARE if self.rules.is_remote(at.real) else ""
+        return replace(at, spelled=self._with_long_names(at.spelled), doubt=doubt)
+
+    def _in_doubt(self, text: str, base: str, doubt: str) -> Location | None:
+        """With no drive, it may be no file at all, as `/api/users` is not. Only a rule with no drive can allow it."""
+        at = self.guess(text, base)
+        if at.doubt or not self.rules.slashed(text).startswith("/") or self.rules.is_opaque(text):
+            return replace(at, doubt=doubt)
+        as_text = LINUX.plain(self.rules.slashed(text))
+        return Location(self.rules, as_text, as_text, also=(at.spelled, at.real))
 
     def _walk(self, path: str) -> tuple[str, list[str]]:
         """The part that exists, with its links followed, and the names after it. It stops at a network share."""
@@ -163,7 +228,7 @@ class WindowsDisk(Disk):
         """`PROGRA~1` becomes `Program Files`, and a link stays a link."""
         names = path.split("/")
         for at, name in enumerate(names):
-            if _SHORT_NAME.match(name) and self.is_local(folder := "/".join(names[:at]) + "/"):
+            if is_short_name(name) and self.is_local(folder := "/".join(names[:at]) + "/"):
                 names[at] = self._long_name(folder + name) or name
         return "/".join(names)
 
@@ -184,6 +249,10 @@ class WindowsDisk(Disk):
         found = ctypes.create_unicode_buffer(1 << 15)
         ctypes.CDLL("kernel32").GetLongPathNameW(f"\\\\?\\{self.rules.shown(path)}", found, len(found))
         return self.rules.name(found.value)
+
+
+def _is_no_path(text: str) -> bool:
+    return len(text) > MAX_PATH or bool(_CONTROL.search(text))
 
 
 DISK: Disk = {MACOS: MacDisk, WINDOWS: WindowsDisk}.get(NATIVE, Disk)()

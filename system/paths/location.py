@@ -20,4 +20,5 @@ class Location:
     @cached_property
     def folded(self) -> set[str]:
         """All that a refusal has to be tried against."""
-        return set(map(self.rules.fold, (self.spelled, self.real, *self.also)))
+        paths, rules = {self.spelled, self.real, *self.also}, self.rules
+        return {each for path in paths for each in (rules.fold_names(path), *rules.aliases(path))}

@@ -45,6 +45,14 @@ class PathRules:
         """Whether merely looking at the path could contact another machine, or open a device."""
         return False
 
+    def is_opaque(self, text: str) -> bool:
+        """Whether it could be any file, for all that its text says, even where there are no links."""
+        return False
+
+    def from_policy(self, text: str) -> str:
+        """A path or glob from a rule, in the spelling that real paths have."""
+        return text
+
     def from_url(self, path: str) -> str:
         """The path that the decoded path of a `file:` URL stands for."""
         return path
@@ -52,6 +60,10 @@ class PathRules:
     def from_shell(self, word: str) -> str:
         """The path that a word of a POSIX shell stands for."""
         return word
+
+    def program(self, word: str) -> str:
+        """The name of the program that a command's first word runs."""
+        return self.name(word).lower()
 
     def shown(self, path: str) -> str:
         """As people on this system write it."""
@@ -71,7 +83,7 @@ class PathRules:
         return self.slashed(path).rpartition("/")[2]
 
     def is_root(self, path: str) -> bool:
-        return self.is_absolute(path) and self.parent(path) == self.slashed(path)
+        return bool(path) and self.parent(path) == self.slashed(path)
 
     # Comparing, in order to allow: the answer is yes only if it is sure.
 
@@ -100,12 +112,16 @@ class PathRules:
         """The part of `fold` that is about letters, for a text that is no path, such as a glob."""
         return unicodedata.normalize("NFC", text).casefold()
 
+    def aliases(self, path: str) -> tuple[str, ...]:
+        """The folded spellings that a pattern may have been written for, apart from the path's own."""
+        return ()
+
 
 # Each of these folders is also at /System/Volumes/Data, through a firmlink: see /usr/share/firmlinks.
-_FIRMLINK = re.compile(
-    r"\A/System/Volumes/Data(?=/(?:Applications|Library|Users|Volumes|cores|opt|private|usr/local)(?:/|\Z))"
-)
-_FOLDED_ALIAS = re.compile(r"\A(?:/system/volumes/data(?=/|\Z))?(?:/private(?=/(?:etc|tmp|var)(?:/|\Z)))?")
+_FIRMLINKS = "AppleInternal|Applications|Library|System/Library|Users|Volumes|cores|opt|pkg|private|usr"
+_FIRMLINK = re.compile(rf"\A/System/Volumes/Data(?=/(?:{_FIRMLINKS})(?:/|\Z))", re.IGNORECASE)
+_IN_PRIVATE = re.compile(r"/(?:etc|tmp|var)(?:/|\Z)")  # each is a link into /private
+_FORK = re.compile(r"/\.\.namedfork(?:/.*)?\Z", re.IGNORECASE | re.DOTALL)
 _BY_NUMBER = re.compile(r"/\.(?:vol|file|nofollow|resolve)(?:/|\Z)")
 _INVISIBLE = dict.fromkeys((*range(0x200C, 0x2010), *range(0x202A, 0x202F), *range(0x206A, 0x2070), 0xFEFF))  # to HFS+
 
@@ -114,21 +130,27 @@ class MacRules(PathRules):
     """The usual volume ignores letter case and how accents are encoded, and some folders are in two places."""
 
     def check(self, text: str) -> None:
-        folded = self.fold_names(text)
-        if "/..namedfork/" in f"/{folded}/":
+        if _FORK.search(self.fold_names(f"/{text}")):
             raise BadPath('names a fork of a file. Leave out "/..namedfork" and what follows it')
-        if _BY_NUMBER.match(self.key(text)):
+        if self.is_opaque(text):
             raise BadPath("goes through one of macOS's special folders. Give the file's usual path, such as /Users/...")
 
     def plain(self, text: str) -> str:
-        return _FIRMLINK.sub("", super().plain(text))
+        return _FIRMLINK.sub("", _FORK.sub("", super().plain(text))) or "/"
+
+    def is_opaque(self, text: str) -> bool:
+        return bool(_BY_NUMBER.match(self.key(text)))
 
     def key(self, path: str) -> str:
-        folded = self.fold_names(path).partition("/..namedfork/")[0]
-        return (_FOLDED_ALIAS.sub("", super().plain(folded)) or "/") if folded else ""
+        folded = path and self.plain(self.fold_names(path))
+        return f"/private{folded}" if _IN_PRIVATE.match(folded) else folded
 
     def fold(self, path: str) -> str:
         return self.key(path)
+
+    def aliases(self, path: str) -> tuple[str, ...]:
+        short = (key := self.key(path)).removeprefix("/private")
+        return (key, short) if _IN_PRIVATE.match(short) else (key,)
 
     def fold_names(self, text: str) -> str:
         if text.isascii():

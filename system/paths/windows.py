@@ -15,6 +15,8 @@ _SHELL_DRIVE = re.compile(r"(?:/(?:proc/)?cygdrive|/mnt)?/([A-Za-z])(?:/|\Z)")
 _DEVICE = re.compile(r"(?:con|prn|aux|nul|conin\$|conout\$|(?:com|lpt)[1-9¹²³]) *(?:\.|\Z)", re.IGNORECASE)
 _WILDCARD = re.compile(r'[*?<>"|]')
 _STARTS_A_PATH = re.compile(r"~?[/\\]|[A-Za-z]:\S")
+_PROGRAM = re.compile(r"\.(?:exe|com|cmd|bat|ps1)\Z")
+_SHORT_NAME = re.compile(r"(?=[^.]{1,8}(?:\.[^.]{1,3})?\Z)[^. ]*~\d+(?:\.|\Z)")
 _EXAMPLE = r"such as C:\Users\ana\notes.txt"
 
 
@@ -68,12 +70,22 @@ class WindowsRules(PathRules):
     def is_remote(self, text: str) -> bool:
         return _without_prefix(self.slashed(text)).startswith("//")
 
+    def is_opaque(self, text: str) -> bool:
+        return self.is_remote(text) or any(map(is_short_name, self.plain(text).split("/")))
+
+    def from_policy(self, text: str) -> str:
+        path = _without_prefix(self.slashed(text))
+        return path[0].upper() + path[1:] if _DRIVE.match(path) else path
+
     def from_url(self, path: str) -> str:
         return re.sub(r"\A/([A-Za-z])[:|](?=/|\Z)", r"\1:", path)
 
     def from_shell(self, word: str) -> str:
         found = _SHELL_DRIVE.match(word)  # Git Bash has /c, Cygwin /cygdrive/c, and WSL /mnt/c
         return f"{found[1].upper()}:/{word[found.end() :]}" if found else word
+
+    def program(self, word: str) -> str:
+        return _PROGRAM.sub("", super().program(word).rstrip(". "))
 
     def shown(self, path: str) -> str:
         return path.replace("/", "\\")
@@ -83,7 +95,8 @@ class WindowsRules(PathRules):
         return root + rest.rpartition("/")[0]
 
     def is_under(self, path: str, folder: str) -> bool:
-        return super().is_under(self.slashed(path), self.slashed(folder))
+        """`/` stands for everything, on whichever drive."""
+        return folder == "/" or super().is_under(self.slashed(path), self.slashed(folder))
 
     def key(self, path: str) -> str:
         return _ADMIN_SHARE.sub(r"\1:/", self.fold_names(self.plain(path))) if path else ""
@@ -91,11 +104,21 @@ class WindowsRules(PathRules):
     def fold(self, path: str) -> str:
         return self.key(path)
 
+    def aliases(self, path: str) -> tuple[str, ...]:
+        """A pattern with no drive is tried on every drive."""
+        key = self.key(path)
+        return (key, key[2:]) if _DRIVE.match(key) else (key,)
+
     def fold_names(self, text: str) -> str:
         """NTFS compares capitals, by a table that is made with each volume. So this merges all that any table could."""
         if text.isascii():
             return text.lower()
         return unicodedata.normalize("NFC", unicodedata.normalize("NFD", text).casefold().upper().casefold())
+
+
+def is_short_name(name: str) -> bool:
+    """Whether it has the form of the second, 8.3 name that a file can have, such as `PROGRA~1`."""
+    return bool(_SHORT_NAME.match(name))
 
 
 def _without_prefix(path: str) -> str:

@@ -73,7 +73,8 @@ def _runs_holdgate_some_way(command: Command) -> bool:
         return False
     if any(map(_IN_CODE.match, command.arguments)):  # as in: ssh localhost "holdgate resume"
         return True
-    named = (after for word, after in pairwise(command.words) if _HOLDGATE.fullmatch(word.rpartition("/")[2]))
+    program = command.disk.rules.program
+    named = (after for word, after in pairwise(command.words) if _HOLDGATE.fullmatch(program(word)))
     return any(re.fullmatch(_DECIDES, each) for each in named)
 
 

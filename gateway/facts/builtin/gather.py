@@ -1,7 +1,6 @@
 """The facts about a call to a built-in tool."""
 
 import glob
-import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -28,18 +27,22 @@ from holdgate.facts.taint import Taint
 from holdgate.model import digests
 from holdgate.model.text import quote, shorten
 from holdgate.model.values import BUILTIN, Call, Json, Kind, Principal, strings_in
-from holdgate.policy.arguments import Location, items
+from holdgate.policy.arguments import items
 from holdgate.policy.builtin import FETCH, READ, SHELL, WRITE, Action, BuiltinFacts, Concern, builtin_offer
 from holdgate.policy.classify import classify
 from holdgate.policy.flow import MOST_DESTINATIONS
 from holdgate.policy.inputs import Facts
 from holdgate.sandbox.egress.hosts import Hosts
+from holdgate.system.paths import Location
+from holdgate.system.paths.disk import Disk
 
 _MOST_PATHS, _LONGEST_PATH = 10_000, 4096
 _FOLDER_VARIABLES = (  # no other variable's value is looked up, so none can end up on a card
     *("HOME", "USER", "TMPDIR", "HOLDGATE_CONFIG", "HOLDGATE_HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME"),
     *("XDG_RUNTIME_DIR", "CLAUDE_CONFIG_DIR", "CLAUDE_PROJECT_DIR", "CODEX_HOME", "GEMINI_PROJECT_DIR"),
+    *("USERPROFILE", "APPDATA", "LOCALAPPDATA"),
 )
+_SHARE = re.compile(r"\\+[\w.?-]+[\\/]+[^\\/]+[\\/]+[^\\/]")  # as opposed to //src:all, //F or a regex
 _VERBS = {Use.READ: "read", Use.NAME: "could change", Use.WRITE: "change", Use.REPLACE: "change"}
 _TOO_COMPLEX = "It is too long or too deeply nested for Holdgate to read. Split it up, or put it in a script."
 
@@ -57,7 +60,7 @@ class Reach:
         """Those whose content it reads. `source .env` only sets variables."""
         sourced = {word for each in self.commands if each.program in ("source", ".") for word in each.operands}
         read = (at for at, touch in self.files if touch.use is Use.READ and touch.word not in sourced)
-        return [at.real for at in read if not at.is_folder and holds_secrets(at.real, at.real)]
+        return [at.real for at in read if not at.is_folder and holds_secrets(at.real, at.real, at.rules)]
 
 
 def gather(config: ConfigSnapshot, redactor: Redactor, taint: Taint, principal: Principal, call: Call) -> Facts:
@@ -92,6 +95,7 @@ def gather(config: ConfigSnapshot, redactor: Redactor, taint: Taint, principal: 
         person=principal.person,
         summary=known.profile.sentence(redactor.redact(call.arguments)),
         locations=locations,
+        path_rules=server.disk.rules,
         flow=flow,
         read_at=taint.reads(principal) if has_after else {},
         tool=tool,
@@ -103,25 +107,27 @@ def gather(config: ConfigSnapshot, redactor: Redactor, taint: Taint, principal: 
 
 def reach_of(config: ConfigSnapshot, call: Call) -> Reach:
     """Raises `TooComplex`."""
-    reach, folder = Reach(), _folder(config, call)
+    reach, folder, disk = Reach(), _folder(config, call), config.places.disk
     if call.name == SHELL:
         variables = config.environment.variables
         folders = {name: value for name in _FOLDER_VARIABLES if (value := variables.get(name))}
-        reach.commands = commands_in(call.arguments["command"], folder, folders)
+        folders = {"HOME": home} | folders if (home := folders.get("USERPROFILE")) else folders  # as Git Bash sets it
+        reach.commands = commands_in(call.arguments["command"], folder, folders, disk)
         sends = network.sends(reach.commands, call.arguments["command"])
         for command in reach.commands:
             _add_command(reach, command, [send for sender, send in sends if sender is command])
     for url in items([call.arguments["url"]]) if call.name == FETCH else ():
         if is_file_url(url):
-            _add_file(reach, _locate(path_in(url) or url, folder), Touch(url, Use.READ))
+            _add_file(reach, _locate(disk, path_in(url, disk.rules) or url, folder), Touch(url, Use.READ))
         _add_send(reach, Send(url if "://" in url else f"https://{url}", is_download=True))
     for path in items([call.arguments["path"]]) if call.name in (READ, WRITE) else ():
-        _add_file(reach, _locate(path, folder), Touch(path, Use.READ if call.name == READ else Use.WRITE))
+        _add_file(reach, _locate(disk, path, folder), Touch(path, Use.READ if call.name == READ else Use.WRITE))
     return reach
 
 
 def _add_command(reach: Reach, command: Command, sends: list[Send]) -> None:
     located: dict[tuple[str, str], Location] = {}
+    disk = command.disk
     for touch in dict.fromkeys(touches(command)):
         if (
             not touch.word
@@ -130,8 +136,8 @@ def _add_command(reach: Reach, command: Command, sends: list[Send]) -> None:
         ):
             continue
         for folder in command.folders:
-            for at in (_locate(each, folder) for each in _matches(touch.word, folder)):
-                is_likely = folder == command.folders[0] and (touch.use is not Use.NAME or os.path.lexists(at.real))
+            for at in (_locate(disk, each, folder) for each in _matches(disk, touch.word, folder)):
+                is_likely = folder == command.folders[0] and (touch.use is not Use.NAME or disk.exists(at.real))
                 _add_file(reach, at, touch, is_action=is_likely and touch.use is not Use.NAME)
                 located |= {("path", at.spelled): at} if is_likely else {}
     for send in sends:
@@ -159,22 +165,22 @@ def _add_send(reach: Reach, send: Send) -> None:
     reach.actions.append(Action(Call(BUILTIN, Kind.TOOL, FETCH, {"url": send.address}), {}))
 
 
-def _matches(word: str, folder: str) -> list[str]:
+def _matches(disk: Disk, word: str, folder: str) -> list[str]:
     """The word itself, and the files that it stands for as a pattern."""
-    if not glob.has_magic(word) or " " in word:
+    if not glob.has_magic(word) or " " in word or not disk.is_local(disk.from_shell(word, folder)):
         return [word]
-    found = glob.iglob(os.path.expanduser(word).replace("\0", ""), root_dir=folder)
+    found = glob.iglob(disk.from_shell(word.replace("\0", ""), ""), root_dir=folder)
     return list(islice(found, _MOST_PATHS // 4)) or [word]
 
 
-def _locate(word: str, folder: str) -> Location:
-    path = os.path.join(folder, os.path.expanduser(word.replace("\0", "").encode(errors="replace").decode()))
-    real = os.path.realpath(path)
-    return Location("/" + os.path.normpath(path).lstrip("/"), real, os.path.isdir(real))
+def _locate(disk: Disk, word: str, folder: str) -> Location:
+    return disk.guess(disk.from_shell(word.replace("\0", "").encode(errors="replace").decode(), folder), folder)
 
 
 def _folder(config: ConfigSnapshot, call: Call) -> str:
-    return os.path.join(config.environment.launch_folder or "/", call.arguments.get("cwd", "")).rstrip("/") or "/"
+    rules = config.places.disk.rules
+    folder = rules.join(config.environment.launch_folder or "/", rules.from_shell(call.arguments.get("cwd", "")))
+    return folder if rules.is_root(folder) else folder.rstrip("/") or "/"
 
 
 def _protection(config: ConfigSnapshot, redactor: Redactor, reach: Reach) -> Iterator[Concern]:
@@ -185,6 +191,8 @@ def _protection(config: ConfigSnapshot, redactor: Redactor, reach: Reach) -> Ite
             lead = "It could change" if touch.use is Use.NAME else f"It would {_VERBS[touch.use]}"
             path = quote(shorten(redactor.redact(at.spelled), 300))
             yield Concern("protection", f"{lead} {path}, which is {what}. Only the user may do that.")
+        elif at.doubt and (touch.use is not Use.NAME or _SHARE.match(touch.word) or not at.rules.is_remote(touch.word)):
+            yield Concern("protection", f"The path {quote(shorten(redactor.redact(touch.word), 300))} {at.doubt}.")
     for command in reach.commands:
         yield from command_concerns(command, quote(shorten(redactor.redact(" ".join(command.words)), 100)))
 

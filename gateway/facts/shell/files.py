@@ -1,6 +1,5 @@
 """Which files a command reads or changes. A program that is not listed here may change any file that it names."""
 
-import os
 import re
 from collections.abc import Iterator
 from dataclasses import replace
@@ -73,7 +72,7 @@ def touches(command: Command) -> Iterator[Touch]:
     yield from (Touch(word, Use.READ) for word in command.inputs)
     outputs = (*command.outputs, *command.values_of(*_OUTPUT_OPTIONS.get(program, ())))
     yield from (Touch(word, Use.WRITE) for word in outputs if word != "-")
-    if "/" in "".join(command.words[:1]):
+    if "/" in command.disk.rules.slashed("".join(command.words[:1])):
         yield Touch(command.words[0], Use.READ)
     if command.is_wrapper or program in NO_FILES:
         return
@@ -134,7 +133,7 @@ def _by_reader(command: Command) -> Iterator[Touch]:
 
 
 def _by_copier(command: Command) -> Iterator[Touch]:
-    program, operands = command.program, command.operands
+    program, operands, rules = command.program, command.operands, command.disk.rules
     given = command.values_of("-t", "--target-directory") if program not in ("rsync", "scp") else iter(())
     target = next(given, operands[-1] if len(operands) > 1 else ".")
     sources = [word for word in operands if word != target]
@@ -142,16 +141,16 @@ def _by_copier(command: Command) -> Iterator[Touch]:
     use = Use.REPLACE if program == "mv" else Use.NAME if is_link else Use.READ  # a link is a way to change its source
     yield from (Touch(word, use) for word in sources)
     merges = any(word.endswith("/." if program == "cp" else "/") for word in sources) and program in ("cp", "rsync")
-    is_folder = os.path.isdir(os.path.join(command.folders[0], os.path.expanduser(target))) or target.endswith("/")
+    is_folder = command.names_a_folder(target) or target.endswith("/")
     if merges or not is_folder or command.has_option("Tn" if program == "ln" else "T", "--no-target-directory"):
         yield Touch(target, Use.REPLACE)
     else:
-        yield from (Touch(os.path.join(target, os.path.basename(word.rstrip("/"))), Use.REPLACE) for word in sources)
+        yield from (Touch(rules.join(target, rules.name(word.rstrip("/"))), Use.REPLACE) for word in sources)
 
 
 def _by_find(command: Command) -> Iterator[Touch]:
     arguments = command.arguments
-    runs = {os.path.basename(word) for word in command.values_of("-exec", "-execdir", "-ok")}
+    runs = {command.disk.rules.name(word) for word in command.values_of("-exec", "-execdir", "-ok")}
     edits = "sed" in runs and any(word.startswith("-i") and word != "-iname" for word in arguments)
     if "-delete" in arguments or edits or runs - READERS - NO_FILES:
         end = next((at for at, word in enumerate(arguments) if word.startswith(("-", "(", "!"))), len(arguments))
@@ -172,7 +171,7 @@ def _by_another(command: Command) -> Iterator[Touch]:
         elif "://" not in value:
             yield Touch(re.sub(r"^-[A-Za-z](?=[/~.])", "", value), Use.NAME)
         elif value.startswith("file://"):
-            yield Touch(value.removeprefix("file://"), Use.NAME)
+            yield Touch(command.disk.rules.from_url(value.removeprefix("file://")), Use.NAME)
     uploads = {"curl": ("-T", "--upload-file"), "wget": ("--post-file", "--body-file")}.get(command.program, ())
     yield from (Touch(word, Use.READ) for word in command.values_of(*uploads))
     for folder in command.values_of(*_UNPACKS_INTO.get(command.program, ())):
@@ -181,7 +180,7 @@ def _by_another(command: Command) -> Iterator[Touch]:
         urls = (word.partition("?")[0] for word in command.operands if "://" in word)
         yield from (Touch(url.rpartition("/")[2], Use.WRITE) for url in urls)
     if is_interpreter(command):
-        yield from _in_code([*command.arguments, *command.code])
+        yield from _in_code([*map(command.disk.rules.slashed, (*command.arguments, *command.code))])
 
 
 def _saves_under_its_name(command: Command) -> bool:

@@ -1,6 +1,5 @@
 """Every simple command in a command line, as tree-sitter's grammar for Bash parses it."""
 
-import os
 import re
 from collections.abc import Mapping
 from functools import cache
@@ -10,6 +9,7 @@ from tree_sitter import Language, Node, Parser
 
 from holdgate.facts.shell import wrappers
 from holdgate.facts.shell.words import Command, TooComplex, expand, fill, is_known, source, values_of
+from holdgate.system.paths.disk import Disk
 
 LONGEST, MOST_COMMANDS = 1_000_000, 2000
 _DEEPEST, _MOST_FOLDERS, _MOST_WORDS = 150, 8, 20_000
@@ -17,20 +17,28 @@ _SUBSHELLS = ("subshell", "command_substitution", "process_substitution")
 _SEQUENCES = ("program", "compound_statement", "do_group")
 _VERBATIM = ("comment", "raw_string", "heredoc_body", "heredoc_content")
 _PLAIN_CD = re.compile(r"cd [^|&;\n]*(?:&&|$|\|\| *exit)")
+_SEPARATOR = re.compile(r"\\(?=[\w.?*\\])")
 _BACKTICKS = re.compile(r"(?<!\\)`([^`]+)`")
 
 
-def commands_in(text: str, folder: str, variables: Mapping[str, str]) -> list[Command]:
+def commands_in(text: str, folder: str, variables: Mapping[str, str], disk: Disk) -> list[Command]:
     """Raises `TooComplex`."""
-    reader = _Reader(folder, variables)
+    reader = _Reader(folder, variables, disk)
     reader.read(text)
     reader.feed_pipes()
-    return reader.commands
+    if disk.rules.slashed(text) == text:
+        return reader.commands
+    literal = _Reader(folder, variables, disk)  # PowerShell and cmd keep the backslashes that Bash drops from C:\Users
+    literal.read(_SEPARATOR.sub(r"\\\\", text))
+    literal.feed_pipes()
+    known = {repr(each) for each in reader.commands}
+    return [*reader.commands, *(each for each in literal.commands if repr(each) not in known)]
 
 
 class _Reader:
-    def __init__(self, folder: str, variables: Mapping[str, str]) -> None:
+    def __init__(self, folder: str, variables: Mapping[str, str], disk: Disk) -> None:
         self.commands: list[Command] = []
+        self._disk = disk
         self._folders: tuple[str, ...] = (folder,)
         self._variables = {name: [value] for name, value in variables.items()} | {"PWD": [folder]}
         self._piped: list[str] = []  # text that is printed or put on standard input, which a later command may run
@@ -87,7 +95,7 @@ class _Reader:
         """A `cd` that may fail, or may not be reached, leaves the old folder possible."""
         before = self._folders
         self._visit(node)
-        if self._folders != before and not (_PLAIN_CD.match(source(node)) and os.path.isdir(self._folders[0])):
+        if self._folders != before and not (_PLAIN_CD.match(source(node)) and self._disk.is_folder(self._folders[0])):
             self._move_to((*self._folders, *before))
 
     def _redirected(self, node: Node) -> None:
@@ -167,21 +175,18 @@ class _Reader:
         if command.program not in ("xargs", "parallel"):
             return []
         listed = [
-            f"{word}/$input" if os.path.isdir(self._full(word, each)) else word
+            f"{word}/$input" if each.names_a_folder(word) else word
             for each in self.commands[-3:]
             if each.program in ("ls", "find", "realpath", "grep", "rg")
             for word in each.operands[each.program in ("grep", "rg") :]
         ]
         return [*" ".join(self._piped[-1:]).split(), *listed, "$input"]
 
-    def _full(self, word: str, command: Command) -> str:
-        return os.path.join(command.folders[0], os.path.expanduser(word))
-
     def _add(self, words: list[str]) -> Command:
         self._words += len(words)
         if len(self.commands) >= MOST_COMMANDS or self._words > _MOST_WORDS:
             raise TooComplex
-        self.commands.append(command := Command(words, self._folders))
+        self.commands.append(command := Command(words, self._folders, self._disk))
         return command
 
     def _assign(self, name: Node | None, values: list[Node]) -> None:
@@ -194,7 +199,7 @@ class _Reader:
             self._move_to(tuple(self._variables.get("OLDPWD", self._folders)))
             return
         self._variables["OLDPWD"] = list(self._folders)
-        moved = tuple(os.path.normpath(os.path.join(each, os.path.expanduser(target))) for each in self._folders)
+        moved = tuple(self._disk.rules.plain(self._disk.from_shell(target, each)) for each in self._folders)
         self._move_to(moved if is_known(target) else (*moved, *self._folders))
 
     def _move_to(self, folders: tuple[str, ...]) -> None:

@@ -9,6 +9,8 @@ from itertools import islice, product
 
 from tree_sitter import Node
 
+from holdgate.system.paths.disk import Disk
+
 MOST_VALUES = 1000  # of one word
 _LONGEST = 100_000
 _BRACES = re.compile(r"(?<!\$)\{([^{},]*,[^{}]*)\}")
@@ -28,6 +30,7 @@ class Command:
 
     words: list[str]
     folders: tuple[str, ...]  # where it may run, the likeliest first
+    disk: Disk
     inputs: list[str] = field(default_factory=list)  # files that are redirected into it
     outputs: list[str] = field(default_factory=list)
     code: list[str] = field(default_factory=list)  # what an interpreter gets on its standard input
@@ -35,7 +38,7 @@ class Command:
 
     @property
     def program(self) -> str:
-        return self.words[0].rpartition("/")[2].lower() if self.words else ""
+        return self.disk.rules.program(self.words[0]) if self.words else ""
 
     @property
     def arguments(self) -> list[str]:
@@ -44,6 +47,9 @@ class Command:
     @property
     def operands(self) -> list[str]:
         return [word for word in self.arguments if not word.startswith("-")]
+
+    def names_a_folder(self, word: str) -> bool:
+        return self.disk.is_folder(self.disk.from_shell(word, self.folders[0]))
 
     def has_option(self, letters: str, *long: str) -> bool:
         short = (word[1:] for word in self.arguments if re.match(r"-[A-Za-z]", word))

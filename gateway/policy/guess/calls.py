@@ -14,6 +14,7 @@ from holdgate.policy.guess.names import Evidence, of_name
 from holdgate.policy.guess.schemas import OUTPUT_WORDS, PLACE_WORDS, URL_WORDS
 from holdgate.policy.guess.words import words_of
 from holdgate.policy.roles import Role
+from holdgate.system.paths import NATIVE, PathRules
 
 _LONGEST = 4096
 _HOSTS = {
@@ -59,7 +60,7 @@ class Guessed(NamedTuple):
     content: list[str]  # the arguments whose text other people may read
 
 
-def guess_arguments(call: Call, schema: Json, *, is_read: bool) -> Guessed:
+def guess_arguments(call: Call, schema: Json, rules: PathRules = NATIVE, *, is_read: bool) -> Guessed:
     """`is_read` says that a person has accepted the call as a read."""
     name = Evidence() if is_read else _of_name(call.name)
     is_read = is_read or bool(name.read and not name.may_change)
@@ -70,7 +71,7 @@ def guess_arguments(call: Call, schema: Json, *, is_read: bool) -> Guessed:
         for words, text in _texts(argument, value):
             if found := [*_destinations(words, text, name, is_read=is_read)]:
                 destinations += found
-            elif path := _path(words, text, name, is_read=is_read):
+            elif path := _path(words, text, name, rules, is_read=is_read):
                 paths.append(path)
             elif argument in call.arguments:
                 content.append(argument)
@@ -118,9 +119,9 @@ def _destinations(words: list[str], text: str, name: Evidence, *, is_read: bool)
         yield from ((role, text) for role, nouns in _RECEIVERS.items() if noun in nouns)
 
 
-def _path(words: list[str], text: str, name: Evidence, *, is_read: bool) -> GuessedPath | None:
+def _path(words: list[str], text: str, name: Evidence, rules: PathRules, *, is_read: bool) -> GuessedPath | None:
     is_named = words[-1] in _PLACES or words[-2:] == ["file", "name"]
-    looks_like_one = text.startswith(("/", "~/")) or text[:5].lower() == "file:"
+    looks_like_one = rules.looks_like_path(text) or text[:5].lower() == "file:"
     if len(text) > _LONGEST or not text.isprintable() or not (is_named or looks_like_one):
         return None
     is_target = name.word in _WRITES_FILES and not _ONLY_READ.intersection(words)

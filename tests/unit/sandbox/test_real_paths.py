@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from holdgate.sandbox.paths import real_paths
+from holdgate.system.paths.disk import DISK
 
 
 @pytest.mark.parametrize("path", ["a/b", "to/b", "to/../a", "to/up/to/", "to/./missing/x", "gone/x", "loop", "to//up"])
@@ -10,4 +10,4 @@ def test_it_agrees_with_realpath(tmp_path, path):
     (tmp_path / "a" / "b").mkdir(parents=True)
     for link, target in {"to": "a/b", "a/b/up": "../..", "gone": "nowhere", "loop": "loop"}.items():
         (tmp_path / link).symlink_to(target)
-    assert real_paths()(f"{tmp_path}/{path}") == os.path.realpath(f"{tmp_path}/{path}")
+    assert DISK.many_real()(f"{tmp_path}/{path}") == os.path.realpath(f"{tmp_path}/{path}")
