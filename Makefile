@@ -8,7 +8,7 @@ setup:
 	@scripts/setup
 
 demo: setup
-	@$(BIN)/python scripts/demo.py
+	@$(BIN)/python scripts/demo
 
 test:
 	@scripts/setup tests
@@ -90,4 +90,4 @@ docs: setup
 
 pictures:
 	@scripts/setup all
-	$(BIN)/python scripts/pictures.py
+	$(BIN)/python scripts/demo/pictures.py

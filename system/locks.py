@@ -31,16 +31,10 @@ else:
         return True
 
 
-def create(path: os.PathLike[str], content: bytes = b"") -> io.FileIO:
-    """Write a file and then lock it, so that whoever sees the lock also sees the content."""
+def create(path: os.PathLike[str]) -> io.FileIO:
+    """An empty file, open for writing, that this process has locked."""
     file = io.FileIO(os.fspath(path), "w", opener=_open)
-    try:
-        if content:
-            file.write(content)
-        _lock(file.fileno(), exclusive=True, wait=True)
-    except OSError:
-        file.close()
-        raise
+    _lock(file.fileno(), exclusive=True, wait=True)
     return file
 
 

@@ -1,11 +1,13 @@
 import os
 import subprocess
+from collections import Counter
 from contextlib import ExitStack
 
 import pytest
 from hypothesis import settings
 
 from holdgate.credentials.vault import Vault
+from holdgate.system import IS_LINUX, IS_WINDOWS, NAME
 
 from support import warm
 from support.console import Console, launched_browser
@@ -18,6 +20,7 @@ from support.world import ALLOW_ALL, HOLDGATE, PACKAGES, ROOT, World, save_yaml,
 
 REAL_FOLDER = ROOT / "tests" / "real"
 REAL_FIXTURES = {"browser", "bus", "packages", "postgres"}  # each one needs third-party software
+LEFT_OUT = pytest.StashKey()  # each test that cannot run on this system, with the reason
 
 settings.register_profile("seeded", derandomize=True, max_examples=200, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -45,6 +48,7 @@ def pytest_generate_tests(metafunc):
     if "both_transports" in marked or is_asked_for:
         metafunc.parametrize("transport", ["stdio", "http"])
     is_repeated = "guarantee" in marked and not marked & {"daemon", "no_daemon", "http_only"}
+    is_repeated &= IS_LINUX  # which alone has a daemon
     if is_repeated and "world" in metafunc.fixturenames and not metafunc.config.getoption("all_through_daemon"):
         metafunc.parametrize("daemon", [False, True], ids=["alone", "daemon"])
 
@@ -78,6 +82,23 @@ def pytest_collection_modifyitems(config, items):
     repeats = [item for item in items if is_repeat(item)]
     config.hook.pytest_deselected(items=repeats)
     items[:] = [item for item in items if item not in repeats]
+    leave_out_other_systems(config, items)
+
+
+def leave_out_other_systems(config, items):
+    left_out = config.stash[LEFT_OUT] = {}
+    for item in items:
+        if ((marker := item.get_closest_marker("only_on")) and NAME not in marker.args) or (
+            (marker := item.get_closest_marker("not_under_wine")) and IS_WINDOWS and "WINEPREFIX" in os.environ
+        ):
+            left_out[item] = marker.kwargs["why"]
+    config.hook.pytest_deselected(items=list(left_out))
+    items[:] = [item for item in items if item not in left_out]
+
+
+def pytest_terminal_summary(terminalreporter, config):
+    for why, count in Counter(config.stash.get(LEFT_OUT, {}).values()).most_common():
+        terminalreporter.line(f"Not run here: {count} that {why}")
 
 
 def is_cold(request):
@@ -109,12 +130,12 @@ def era(request):
 
 @pytest.fixture
 def world(tmp_path, transport, database, daemon, request):
-    world = World(tmp_path, transport, subprocess.Popen if is_cold(request) else warm.Popen, daemon)
+    world = World(tmp_path, transport, subprocess.Popen if is_cold(request) or not IS_LINUX else warm.Popen, daemon)
     if database == "postgresql":
         world.settings["store"] = request.getfixturevalue("postgres").new_database()
     yield world
     world.close()
-    assert "Traceback" not in (world.stderr.read_text() if world.stderr.exists() else "")
+    assert "Traceback" not in (world.stderr.read_text("utf-8") if world.stderr.exists() else "")
 
 
 @pytest.fixture(scope="session")

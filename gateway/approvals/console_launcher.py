@@ -1,11 +1,10 @@
 """Getting a person into the console, whether or not it is running."""
 
-import fcntl
 import secrets
 import subprocess
 import sys
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from urllib.parse import urlencode
@@ -16,6 +15,8 @@ from holdgate.config.team import operator
 from holdgate.model.errors import HoldgateError
 from holdgate.store import daemons
 from holdgate.store.database import Database
+from holdgate.system import IS_LINUX, locks
+from holdgate.system.processes import start_detached
 
 DEFAULT_PORT = 7337
 
@@ -39,8 +40,7 @@ def announce(state: Path, port: int, address: str) -> Iterator[None]:
     with ExitStack() as stack:
         stack.callback(_remove, path)
         try:
-            fcntl.flock(file := stack.enter_context(open(path, "xb", buffering=0)), fcntl.LOCK_EX)
-            file.write(address.encode())
+            stack.enter_context(locks.create(path)).write(address.encode())
         except OSError as error:
             raise HoldgateError(f"The console cannot start, as {state} cannot be written: {error.strerror}.") from None
         running_address(state)  # clears away what killed consoles have left
@@ -55,11 +55,9 @@ def running_address(state: Path) -> str | None:
 def _address_in(path: Path) -> str | None:
     """None if its console has ended, and then the file is removed."""
     with suppress(FileNotFoundError):
-        with open(path) as file:
-            address = file.read().strip()
-            try:
-                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-            except BlockingIOError:
+        with locks.opened(path) as file:
+            address = file.readall().decode().strip()
+            if locks.is_locked(file):
                 return address
         if address:
             _remove(path)
@@ -76,7 +74,7 @@ def ensure_running(policy: Path, environment: Environment) -> str:
     if found := running_address(environment.state_folder) or _in_daemon(policy, environment.state_folder):
         return found
     argv = [sys.executable, "-P", "-m", "holdgate", "serve", "--on-demand", "--config", str(policy)]
-    console = _detached(argv, environment.variables)
+    console = start_detached(argv, environment.variables)
     deadline = time.monotonic() + _START_SECONDS
     while not (found := running_address(environment.state_folder)):
         if console.poll() is not None or time.monotonic() > deadline:
@@ -106,7 +104,7 @@ def login_link(db: Database, console: str, page: str, *, attended: bool) -> str:
 def open_in_browser(link: str, environment: Environment) -> bool:
     """Desktop clients strip the display from the environment, so the user's session is asked for it. Blocks."""
     env = dict(environment.variables)
-    if sys.platform != "darwin" and not env.keys() & {"DISPLAY", "WAYLAND_DISPLAY", "BROWSER"}:
+    if IS_LINUX and not env.keys() & {"DISPLAY", "WAYLAND_DISPLAY", "BROWSER"}:
         with suppress(OSError, subprocess.TimeoutExpired):
             argv = ["systemctl", "--user", "show-environment"]
             session = subprocess.run(argv, capture_output=True, text=True, timeout=5)
@@ -115,14 +113,9 @@ def open_in_browser(link: str, environment: Environment) -> bool:
         if not env.keys() & {"DISPLAY", "WAYLAND_DISPLAY"}:
             return False
     opener = [sys.executable, "-P", "-c", "import sys, webbrowser; sys.exit(not webbrowser.open(input()))"]
-    browser = _detached(opener, env, stdin=subprocess.PIPE)
+    browser = start_detached(opener, env, stdin=subprocess.PIPE)
     try:
         browser.communicate(link.encode(), timeout=5)
     except subprocess.TimeoutExpired:
         return True  # some browsers stay in the foreground
     return browser.returncode == 0
-
-
-def _detached(argv: list[str], env: Mapping[str, str], stdin: int = subprocess.DEVNULL) -> "subprocess.Popen[bytes]":
-    quiet = subprocess.DEVNULL
-    return subprocess.Popen(argv, env=env, cwd="/", stdin=stdin, stdout=quiet, stderr=quiet, start_new_session=True)

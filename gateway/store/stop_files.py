@@ -4,7 +4,6 @@ Each is a file in the state folder, and is in force from the moment that the fil
 matters, since a full disk still takes an empty file. Any process records it later, with `Pauses.record_files`.
 """
 
-import fcntl
 import json
 import os
 import re
@@ -16,6 +15,7 @@ from typing import NamedTuple
 
 from holdgate.model.approvals import Pause
 from holdgate.store.connection import REPLICA_MARK
+from holdgate.system import locks
 
 _NAME = re.compile(r"(pause|stop)-((?:[0-9a-f]{2})+)")
 _COPY = re.compile(r"(paused)-((?:[0-9a-f]{2})+)")
@@ -46,7 +46,7 @@ def until_recorded(folder: Path, pause: Pause, *, stop: bool) -> Iterator[bool]:
         with suppress(OSError):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             draft = folder / f"draft-{secrets.token_hex(8)}"
-            fcntl.flock(file := stack.enter_context(open(draft, "wb", buffering=0)), fcntl.LOCK_EX)
+            file = stack.enter_context(locks.create(draft))
             draft.replace(path)
             file.write(json.dumps([pause.person, pause.policy]).encode())
         yield os.path.exists(path)
@@ -59,8 +59,7 @@ def claimed(path: Path) -> Iterator[bool]:
     """Whether this process is the one to record a file. It is removed once the caller has done so."""
     with ExitStack() as stack:
         try:
-            fcntl.flock(stack.enter_context(open(path, "rb")), fcntl.LOCK_EX | fcntl.LOCK_NB)
-            is_ours = path.exists()
+            is_ours = locks.try_lock(stack.enter_context(locks.opened(path)).fileno()) and path.exists()
         except OSError:
             is_ours = False
         yield is_ours
@@ -70,9 +69,8 @@ def claimed(path: Path) -> Iterator[bool]:
 
 def is_left(path: Path) -> bool:
     """Whether nobody is trying to record a file any longer."""
-    with suppress(OSError), open(path, "rb") as file:
-        fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-        return True
+    with suppress(OSError), locks.opened(path) as file:
+        return not locks.is_locked(file)
     return False
 
 

@@ -2,7 +2,6 @@
 
 import json
 import os
-import pty
 import subprocess
 
 from support.clients import entry
@@ -34,7 +33,7 @@ def decides_by_script(world):
 
 class Terminal:
     def __init__(self, world, *args):
-        self.ours, theirs = pty.openpty()
+        self.ours, theirs = os.openpty()
         env = world.env | {"TERM": "xterm", "NO_COLOR": "1", "COLUMNS": "200"}
         streams = {"stdin": theirs, "stdout": theirs, "stderr": theirs}
         self.process = subprocess.Popen([HOLDGATE, *args], env=env, cwd=world.folder, **streams)

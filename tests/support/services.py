@@ -2,7 +2,6 @@
 
 import glob
 import os
-import pwd
 import re
 import secrets
 import shutil
@@ -22,6 +21,8 @@ POSTGRES_PASSWORD = "decoy p@ss/word"
 
 def unprivileged():
     """Options that make a subprocess run as an ordinary user, if the tests do not already."""
+    import pwd  # which Windows lacks
+
     nobody = pwd.getpwnam("nobody")
     return {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []} if os.getuid() == 0 else {}
 

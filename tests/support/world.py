@@ -2,7 +2,6 @@
 
 import json
 import os
-import pty
 import sqlite3
 import subprocess
 import sys
@@ -14,12 +13,14 @@ import psycopg
 from mcp import Client, StdioServerParameters
 from ruamel.yaml import YAML
 
-from support import warm
+from holdgate.system import IS_LINUX, IS_WINDOWS
+
+from support import terminals, warm
 from support.sdk_transport import stdio_transport
 from support.served import HttpWire, Served
 from support.wire import PATIENCE, StdioWire, eventually
 
-HOLDGATE = str(Path(sys.executable).with_name("holdgate"))
+HOLDGATE = str(Path(sys.executable).with_name("holdgate.exe" if IS_WINDOWS else "holdgate"))
 SUPPORT = Path(__file__).parent
 ROOT = SUPPORT.parent.parent
 PYTHON = os.path.realpath(sys.executable)
@@ -91,7 +92,7 @@ class World:
         (self.files / "hello.txt").write_text("hello")
         (self.secrets / "key.txt").write_text("decoy-secret")
         self.env = {
-            "HOME": str(self.home),
+            **home_variables(self.home),
             "PATH": os.environ["PATH"],
             "HOLDGATE_CONFIG": str(self.config),
             "HOLDGATE_HOME": str(self.state),
@@ -121,7 +122,9 @@ class World:
         self.server(profile="profile.yaml")
 
     def grant(self, read=(), write=(), **more):
-        self.server(sandbox={"read": list(read), "write": [self.stage, *write], **more})
+        """Only Linux has a sandbox that needs nothing installed. Elsewhere the grants limit path arguments alone."""
+        paths = {"read": list(read), "write": [self.stage, *write]}
+        self.server(**{"sandbox": paths | more} if IS_LINUX else {"sandbox": "none", "path_arguments": paths})
 
     # The puppet server
 
@@ -146,7 +149,7 @@ class World:
 
     def received(self, method="tools/call"):
         path = self.stage / "received.jsonl"
-        lines = path.read_text().split("\n")[:-1] if path.exists() else []
+        lines = path.read_text("utf-8").split("\n")[:-1] if path.exists() else []
         return [frame for frame in map(json.loads, lines) if frame.get("method") == method]
 
     def starts(self):
@@ -195,8 +198,8 @@ class World:
         return Client(transport, mode=mode, **options)
 
     def cli(self, *args, status=0, cwd=None, input=""):
-        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-        with self.popen([HOLDGATE, *map(str, args)], env=self.env, cwd=cwd or self.folder, text=True, **pipes) as run:
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE) | {"encoding": "utf-8"}
+        with self.popen([HOLDGATE, *map(str, args)], env=self.env, cwd=cwd or self.folder, **pipes) as run:
             out, err = run.communicate(input)
         assert run.returncode == status, out + err
         assert "Traceback" not in err
@@ -206,17 +209,8 @@ class World:
         return json.loads(self.cli(*args, "--json", **options))
 
     def at_terminal(self, *args, typing=""):
-        ours, theirs = pty.openpty()
         env = self.env | {"TERM": "xterm", "NO_COLOR": "1", "COLUMNS": "200"}
-        process = subprocess.Popen([HOLDGATE, *args], env=env, stdin=theirs, stdout=theirs, stderr=theirs)
-        os.close(theirs)
-        os.write(ours, typing.encode())
-        screen = b""
-        with suppress(OSError):  # Linux ends a terminal's output with EIO
-            while chunk := os.read(ours, 4096):
-                screen += chunk
-        os.close(ours)
-        return process.wait(PATIENCE), screen.decode()
+        return terminals.run([HOLDGATE, *args], env, typing)
 
     def held(self):
         return eventually(lambda: self.json("pending"))[0]["id"]
@@ -229,7 +223,7 @@ class World:
 
     def everything_stored(self):
         files = (path for path in self.state.glob("*") if path.is_file())
-        return b"".join(path.read_bytes() for path in files).decode("latin-1") + self.stderr.read_text()
+        return b"".join(path.read_bytes() for path in files).decode("latin-1") + self.stderr.read_text("utf-8")
 
     def sql(self, query, *values):
         if url := self.settings.get("store"):
@@ -286,6 +280,14 @@ class World:
         """Those that were started on demand."""
         started = (each for each in psutil.process_iter(["cmdline"]) if "--on-demand" in (each.info["cmdline"] or ()))
         return [each for each in started if str(self.config) in each.info["cmdline"]]
+
+
+def home_variables(home):
+    if not IS_WINDOWS:
+        return {"HOME": str(home)}
+    needed = {name: os.environ[name] for name in ("SYSTEMROOT", "COMSPEC", "PATHEXT", "TEMP")}
+    folders = {"USERPROFILE": home, "APPDATA": home / "AppData/Roaming", "LOCALAPPDATA": home / "AppData/Local"}
+    return needed | {name: str(folder) for name, folder in folders.items()}
 
 
 def is_alive(process):

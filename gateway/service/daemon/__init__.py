@@ -1,4 +1,6 @@
-"""The daemon: one background process that is the gateway for all of a user's clients. See docs/concepts/background-process.md.
+"""The daemon: one background process that is the gateway for all of a user's clients.
+
+docs/concepts/background-process.md describes it for users.
 
 A front (`service/front`) starts it, and passes a client's lines to it. The store stays the authority, so it does not
 matter to any decision whether a daemon is running, or how many are.
