@@ -46,7 +46,7 @@ class Controls:
         """The path has the ids of the grants that were shown, with commas between them."""
         viewer, db, ids = request.state.viewer, self._site.db, set(request.path_params["ids"].split(","))
         chosen = [each for each in db.grants.standing() if each.id in ids]
-        if not all(viewer.person.name in (each.granted_by, each.origin.principal.person) for each in chosen):
+        if not all(map(viewer.revokes, chosen)):
             viewer.require(TeamRole.ADMIN)
         if not chosen:
             raise HoldgateError("That grant has already ended.")
@@ -55,7 +55,7 @@ class Controls:
         said = ["Revoked.", *left.in_words()]
         if viewer.has(TeamRole.ADMIN):
             said += (f"To end that too, change the rule at {place}." for place in left.places)
-        if offer := _offer_to_revoke(left.grants):
+        if offer := _offer_to_revoke([each for each in left.grants if viewer.revokes(each)]):
             return _answer(said, offer)
         said += ["Ask an admin to end that too."] * bool(left.grants)
         calls = (each.origin for each in chosen if each.origin.id in left.approved and viewer.decides(each.origin))

@@ -14,6 +14,7 @@ from starlette.responses import HTMLResponse, Response
 
 from holdgate.approvals.reviewers import Reviewer
 from holdgate.approvals.service import ApprovalService, confirming_word
+from holdgate.approvals.standing import policies
 from holdgate.config.environment import Environment
 from holdgate.config.schema import ServeSettings
 from holdgate.config.snapshot import ConfigSnapshot
@@ -25,7 +26,7 @@ from holdgate.model.durations import iso
 from holdgate.model.errors import HoldgateError, PolicyError
 from holdgate.model.text import escape_controls, escape_multiline, shorten
 from holdgate.model.urls import host_and_port, is_loopback, origin_only
-from holdgate.model.values import Person, digest
+from holdgate.model.values import Person, Principal, digest
 from holdgate.sandbox.egress.route import Route
 from holdgate.service.console.viewer import Viewer
 from holdgate.service.gateway import Gateway
@@ -155,11 +156,16 @@ class Site:
 
     def viewer(self, person: Person) -> Viewer:
         """A login keeps the name that it came in under, so an edit to `people` counts from the next request."""
+        elsewhere = policies(self.environment)
+
+        def policy_of(principal: Principal) -> ConfigSnapshot | None:
+            return self.config_or_problem()[0] if principal.policy == str(self.policy) else elsewhere(principal)
+
         if not self.gateway:
-            return Viewer(person, Team({}, RoleSettings(), {}, restricts_groups=False), self.db)
+            return Viewer(person, Team({}, RoleSettings(), {}, restricts_groups=False), self.db, policy_of)
         self.gateway.config.refresh()
         team = self.gateway.config.last_valid.team
-        return Viewer(team.known_as(person), team, self.db)
+        return Viewer(team.known_as(person), team, self.db, policy_of)
 
     def reviewer(self, request: Request) -> Reviewer:
         person = request.state.viewer.person
@@ -175,7 +181,7 @@ class Site:
         if signed_in := hasattr(request.state, "login"):
             viewer = request.state.viewer
             values |= {"viewer": viewer, "head": request.state.version, "waiting": viewer.count_holds()}
-            values |= {"pauses": self.db.pauses.in_force(), "unknown": len(viewer.unresolved())}
+            values |= {"pauses": self.db.pauses.in_force(), "unknown": viewer.count_unresolved()}
             config, _ = self.config_or_problem()
             values |= {"trial": not_enforced(config) if config else None, "faults": self.faults_for(viewer)}
         html = self._templates.get_template(template).render(values, signed_in=signed_in, path=request.url.path)

@@ -1,15 +1,18 @@
 """What one signed-in person may see and do. Every page and action finds its calls through here."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
+from holdgate.approvals.reviewers import Reviewer, check_another, check_approver, still_approvers
 from holdgate.config.environment import current_person
+from holdgate.config.snapshot import ConfigSnapshot
 from holdgate.config.team import Team, TeamRole
 from holdgate.model.approvals import Hold
 from holdgate.model.errors import HoldgateError
 from holdgate.model.records import Record
 from holdgate.model.states import State
 from holdgate.model.text import quote
-from holdgate.model.values import Person
+from holdgate.model.values import Person, Principal
 from holdgate.store.database import Database
 from holdgate.store.grants import Grant
 
@@ -19,6 +22,7 @@ class Viewer:
     person: Person
     team: Team
     db: Database
+    policy_of: Callable[[Principal], ConfigSnapshot | None]  # that a call was made under; None if it does not load
 
     def has(self, role: str) -> bool:
         return self.team.has(self.person, TeamRole(role))
@@ -39,13 +43,34 @@ class Viewer:
     def decides(self, record: Record) -> bool:
         return self.team.may_decide(self.person, record.principal.person)
 
+    def needed_for(self, hold: Hold) -> bool:
+        """Whether this person's approval would count, in whichever channel they gave it."""
+        if not self.decides(hold.record):
+            return False
+        if not (config := self.policy_of(hold.record.principal)):
+            return True
+        by = Reviewer(self.person.name, "console", claimed_groups=self.person.claimed_groups)
+        try:
+            check_approver(config, hold.record, hold.request.quorum, by)
+            check_another(config, still_approvers(config, hold), by)
+        except HoldgateError:
+            return False
+        return True
+
     def approves(self, hold: Hold) -> bool:
         """Whether a page offers the Approve button. `ApprovalService` checks again."""
-        quorum = hold.request.quorum
-        barred = [Person(name, tuple(claimed)) for name, claimed in hold.approvers.items()]
-        barred += [] if quorum.self_approval else [hold.record.principal.who]
-        is_barred = any(self.team.are_same(self.person, each) for each in barred)
-        return quorum.admits(self.team.names(self.person)) and not is_barred
+        return self.takes_approvals(hold) and self.needed_for(hold)
+
+    def takes_approvals(self, hold: Hold) -> bool:
+        """Whether the call's policy is valid, and has the console among its channels."""
+        config = self.policy_of(hold.record.principal)
+        return bool(config and "console" in config.settings.approvals.channels)
+
+    def lapsed_approvers(self, hold: Hold) -> list[str]:
+        """Those whose approval no longer counts, as after they have lost their role."""
+        config = self.policy_of(hold.record.principal)
+        counted = still_approvers(config, hold) if config else hold.approvers
+        return [name for name in hold.approvers if name not in counted]
 
     def opens(self, hold: Hold) -> bool:
         """Whether a page offers to open the sandbox for a call."""
@@ -67,10 +92,24 @@ class Viewer:
         return [hold for hold in self.db.holds.pending() if self.sees(hold.record)]
 
     def count_holds(self) -> int:
-        return self.db.holds.count_pending(None if self.has(TeamRole.APPROVE) else self.only_of)
+        """Only those that need this person."""
+        return sum(map(self.needed_for, self.db.holds.pending()))
+
+    def count_unresolved(self) -> int:
+        """Only those that this person may settle."""
+        return sum(map(self.decides, self.unresolved()))
 
     def unresolved(self) -> list[Record]:
         return list(filter(self.sees, self.db.calls.newest(None, state=State.UNRESOLVED)))
 
     def grants(self) -> list[Grant]:
-        return [each for each in self.db.grants.standing() if self.sees(each.origin) or self.has(TeamRole.ADMIN)]
+        """A grant for a group is its members' to see, though the call that it was made with may not be."""
+        names, is_admin = self.team.names(self.person), self.has(TeamRole.ADMIN)
+        return [
+            each
+            for each in self.db.grants.standing()
+            if is_admin or each.scope.group in names or self.sees(each.origin)
+        ]
+
+    def revokes(self, grant: Grant) -> bool:
+        return self.has(TeamRole.ADMIN) or self.person.name in (grant.granted_by, grant.origin.principal.person)
