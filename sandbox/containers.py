@@ -1,12 +1,12 @@
 """Servers that run in a container, which a daemon starts outside any sandbox of the gateway's."""
 
-import os
+from holdgate.system.program_names import program_name
 
 _ENGINES = ("docker", "podman", "nerdctl", "docker-compose", "finch")
 
 
 def explanation(command: list[str]) -> str | None:
-    if (engine := os.path.basename(command[0])) not in _ENGINES:
+    if (engine := program_name(command[0])) not in _ENGINES:
         return None
     return (
         f"{engine} starts the server in a container, outside Holdgate's sandbox, so Holdgate cannot confine its"

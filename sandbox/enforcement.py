@@ -85,6 +85,10 @@ def declared(backend: BackendName | None = None) -> Enforcement | None:
     return next((each for each in _BY_SYSTEM[system.NAME] if backend in (None, each.backend)), None)
 
 
+def not_confined() -> str:
+    return f"It is not confined, as Holdgate has no sandbox on {system.NAME}."
+
+
 def why_missing(backend: BackendName | None = None) -> str:
     if declared():
         return f"{backend} does not run on {system.NAME}. Remove `backend` from the server's `sandbox`."

@@ -1,6 +1,5 @@
 """The servers that one settings file lists."""
 
-import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -9,8 +8,9 @@ from typing import Any
 
 from holdgate.adapters.clients.documents import table_at
 from holdgate.adapters.clients.table import Client, Place
+from holdgate.system.program_names import program_name
 
-_STARTS_OTHERS = re.compile(r"python[\d.]*|wsl(\.exe)?|uvx?|pipx|env")
+_STARTS_OTHERS = re.compile(r"python[\d.]*|wsl|uvx?|pipx|env")
 _GATEWAY_TOKEN = re.compile(r"(?i:bearer) +holdgate_[0-9a-f]{48}")
 
 
@@ -36,6 +36,7 @@ class Entry:
     extension: Extension | None = None  # the one that it comes with, or whose entry is `beneath` it
     beneath: dict[str, Any] = field(default_factory=dict, repr=False)  # an entry that its client merges it into
     overridden_by: tuple[Path, Place] | None = None  # the entry that its client starts in its place
+    via_wsl: bool = False  # its client runs on Windows, and Holdgate in WSL
 
     @property
     def name(self) -> str:
@@ -85,7 +86,7 @@ class Entry:
         headers = table_at(self.settings, "headers") or table_at(self.settings, "http_headers")
         if not self.words and any(_GATEWAY_TOKEN.fullmatch(str(value)) for value in headers.values()):
             return True
-        names = [os.path.basename(str(word)) for word in self.words]
+        names = [program_name(str(word)) for word in self.words]
         if names and _STARTS_OTHERS.fullmatch(names[0]) and "holdgate" in names:
             names = names[names.index("holdgate") :]
         return names[:1] == ["holdgate"] and "run" in names

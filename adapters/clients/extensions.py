@@ -115,7 +115,8 @@ def _gemini_extensions(client: Client, folder: Path | None) -> Iterator[ConfigFi
 
 def _is_on_in(folder: Path, rules: list[Any]) -> bool:
     """The last rule that matches decides. One that starts with `!` switches the extension off."""
-    matching = [rule for rule in map(str, rules) if fnmatchcase(f"{folder}/", rule.removeprefix("!"))]
+    spelled = f"/{folder.as_posix().lstrip('/')}/"  # on Windows, /C:/Users/ann/
+    matching = [rule for rule in map(str, rules) if fnmatchcase(spelled, rule.removeprefix("!"))]
     return not (matching and matching[-1].startswith("!"))
 
 

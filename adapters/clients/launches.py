@@ -2,16 +2,21 @@
 
 import base64
 import json
+import os
 import re
 import shlex
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 from urllib.parse import unquote_to_bytes
 
+from holdgate import system
+from holdgate.adapters.clients import windows, wsl
 from holdgate.adapters.clients.documents import table_at
 from holdgate.adapters.clients.entries import Entry
 from holdgate.adapters.clients.errors import Unsupported
 from holdgate.adapters.clients.oauth import OAuth, oauth_of
+from holdgate.system.wsl import windows_variables
 
 _URL_KEYS = ("httpUrl", "serverUrl", "url")
 _REMOTE_KEYS = (
@@ -44,6 +49,45 @@ class Launch:
 
 def launch_of(entry: Entry) -> Launch:
     """Raises `Unsupported`."""
+    launch = _as_written(entry)
+    inside_cmd = windows.inside_cmd(launch.command)
+    launch = replace(launch, command=inside_cmd or launch.command)
+    if _is_on_windows(entry):
+        launch = _with_percents(entry, launch, in_command=bool(inside_cmd))
+    return _on_linux(launch) if entry.via_wsl else launch
+
+
+def _is_on_windows(entry: Entry) -> bool:
+    return entry.via_wsl or system.NAME == "Windows"
+
+
+def _with_percents(entry: Entry, launch: Launch, *, in_command: bool) -> Launch:
+    """cmd.exe fills in `%NAME%` in its command, and Gemini CLI does so in variables and headers."""
+    users = windows_variables() if entry.via_wsl else os.environ
+    env = {"PATH" if name.upper() == "PATH" else name: value for name, value in launch.env.items()}
+    headers = launch.headers
+    if entry.client.name == "gemini-cli":
+        env |= {name: windows.with_percents(value, {}, users) for name, value in env.items() if name != "PATH"}
+        headers = {name: windows.with_percents(value, {}, users) for name, value in headers.items()}
+    command = [windows.with_percents(word, env, users) if in_command else word for word in launch.command]
+    return replace(launch, command=command, env=env, headers=headers)
+
+
+def _on_linux(launch: Launch) -> Launch:
+    if command := wsl.inside_wsl(launch.command):
+        return replace(launch, command=command, env=wsl.linux_variables(launch.env))
+    values = (value for name, value in launch.env.items() if name.upper() != "NO_PROXY")
+    wsl.refuse_loopback([launch.url, *launch.command, *values])
+    return replace(
+        launch,
+        command=launch.command and wsl.linux_command(launch.command),
+        env=wsl.linux_variables(launch.env),
+        cwd=wsl.linux_text(launch.cwd),
+        env_file=wsl.linux_text(launch.env_file),
+    )
+
+
+def _as_written(entry: Entry) -> Launch:
     if entry.extension and entry.extension.obstacle:
         raise Unsupported(entry.extension.obstacle)
     settings, command = entry.merged, _command(entry)
@@ -119,13 +163,12 @@ def _cleared(beneath: dict[str, Any], env: dict[str, str]) -> dict[str, str]:
 
 def _command(entry: Entry) -> list[str]:
     words = [_text(word) for word in entry.words]
-    if entry.client.name == "cursor" and words and " " in words[0] and "/" not in words[0].partition(" ")[0]:
-        try:
-            words[:1] = shlex.split(words[0])  # Cursor takes a whole command line
-        except ValueError:
-            raise Unsupported("Its command has a quote that is not closed.") from None
-    is_windows_wrapper = len(words) > 2 and [word.lower() for word in words[:2]] in (["cmd", "/c"], ["cmd.exe", "/c"])
-    return words[2:] if is_windows_wrapper else words
+    if entry.client.name == "cursor" and words and re.match(r"[^ /\\]* ", words[0]):  # it takes a whole command line
+        with suppress(ValueError):
+            if split := windows.words_of(words[0]) if _is_on_windows(entry) else shlex.split(words[0]):
+                return [*split, *words[1:]]
+        raise Unsupported("Its command is blank, or has a quote that is not closed.")
+    return words
 
 
 def _text(value: Any) -> str:

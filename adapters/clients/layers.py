@@ -16,7 +16,7 @@ def override_place(entry: Entry) -> tuple[list[Path], Place] | None:
     """The files in which a person's own entry would win over a project's or an extension's, and its place in them."""
     client, project = entry.client, entry.project
     if client.name == "claude-code":
-        scope = ("projects", str(places.main_checkout(project))) if project else ()
+        scope = ("projects", places.main_checkout(project).as_posix()) if project else ()
         name = (entry.extension.prefix if entry.extension else "") + entry.name
         return [places.main_file(client)], (*scope, "mcpServers", name)
     if client.name == "gemini-cli" and entry.extension:

@@ -1,11 +1,12 @@
 """Where the clients' files are on this machine."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from holdgate.adapters.clients.table import Client
+from holdgate.system import IS_WINDOWS, folders, wsl
 
 
 def user_files(client: Client) -> Iterator[Path]:
@@ -14,6 +15,19 @@ def user_files(client: Client) -> Iterator[Path]:
         yield from matching(pattern)
     if client.name == "opencode" and (named := os.environ.get("OPENCODE_CONFIG")):
         yield Path(named).absolute()
+
+
+def windows_files(client: Client) -> Iterator[Path]:
+    """In WSL, those of the client's copy on Windows. Raises `OSError` if Windows cannot be asked."""
+    starts = _windows_starts()
+    for start, _, rest in (pattern.partition("/") for pattern in client.user_files):
+        yield from (path for folder in starts[start] for path in sorted(folder.glob(rest)))
+
+
+def windows_folder(variable: str) -> Path | None:
+    """In WSL, the folder that a variable of Windows names, if it is set."""
+    value = wsl.windows_variables().get(variable)
+    return Path(wsl.linux_path(value)) if value else None
 
 
 def matching(pattern: str) -> Iterator[Path]:
@@ -44,9 +58,9 @@ def project_of(client: Client, path: Path) -> Path | None:
 
 def upwards(folder: Path | None) -> list[Path]:
     """The folder, and those above it as far as the top of its repository."""
-    folders = [folder.absolute(), *folder.absolute().parents] if folder else []
-    tops = (os.path.isfile(each / ".git") or os.path.lexists(each / ".git/HEAD") for each in folders)
-    return folders[: next((at for at, is_top in enumerate(tops) if is_top), 0) + 1]
+    above = [folder.absolute(), *folder.absolute().parents] if folder else []
+    tops = (os.path.isfile(each / ".git") or os.path.lexists(each / ".git/HEAD") for each in above)
+    return above[: next((at for at, is_top in enumerate(tops) if is_top), 0) + 1]
 
 
 def git_folder(project: Path) -> Path:
@@ -66,12 +80,33 @@ def main_checkout(project: Path) -> Path:
 
 
 def _starts(name: str) -> list[Path]:
+    def named(variable: str) -> Path | None:
+        return Path(os.environ[variable]).absolute() if os.environ.get(variable) else None
+
     home = Path.home()
-    starts: dict[str, list[str | Path | None]] = {
+    apps = _app_data(Path(folders.app_settings()), Path(folders.app_data())) if IS_WINDOWS else []
+    return _starts_at(home, apps or [home / "Library/Application Support"], named)[name]
+
+
+def _windows_starts() -> dict[str, list[Path]]:
+    home, roaming, local = map(windows_folder, ("USERPROFILE", "APPDATA", "LOCALAPPDATA"))
+    if not (home and roaming and local):
+        raise OSError("cmd.exe did not name your folders")
+    return _starts_at(home, _app_data(roaming, local), windows_folder)
+
+
+def _app_data(roaming: Path, local: Path) -> list[Path]:
+    """Claude Desktop from the Store or an MSIX installer has its own copy of AppData, and reads its settings there."""
+    return [roaming, *sorted(local.glob("Packages/*Claude_*/LocalCache/Roaming"))]
+
+
+def _starts_at(home: Path, apps: list[Path], named: Callable[[str], Path | None]) -> dict[str, list[Path]]:
+    """The folders at which the patterns in `table` start. opencode uses `.config` on every system."""
+    starts: dict[str, list[Path | None]] = {
         "home": [home],
-        "apps": [os.environ.get("XDG_CONFIG_HOME"), home / ".config", home / "Library/Application Support"],
-        "claude": [os.environ.get("CLAUDE_CONFIG_DIR") or home],
-        "codex": [os.environ.get("CODEX_HOME") or home / ".codex"],
-        "opencode": [home / ".opencode", os.environ.get("OPENCODE_CONFIG_DIR")],
+        "apps": [named("XDG_CONFIG_HOME"), home / ".config", *apps],
+        "claude": [named("CLAUDE_CONFIG_DIR") or home],
+        "codex": [named("CODEX_HOME") or home / ".codex"],
+        "opencode": [home / ".opencode", named("OPENCODE_CONFIG_DIR")],
     }
-    return [Path(folder).absolute() for folder in starts[name] if folder]
+    return {name: [*filter(None, found)] for name, found in starts.items()}

@@ -57,7 +57,7 @@ _ALL = (
         merges=True,
     ),
     Client("windsurf", "Windsurf", _WINDSURF_FILES, variables=_WINDSURF),
-    Client("zed", "Zed", ("apps/zed/settings.json",), (".zed/settings.json",), (("context_servers",),)),
+    Client("zed", "Zed", ("apps/[Zz]ed/settings.json",), (".zed/settings.json",), (("context_servers",),)),
     Client("opencode", "opencode", _OPENCODE_FILES, _OPENCODE_PROJECT_FILES, (("mcp",),), _OPENCODE, merges=True),
 )
 CLIENTS = {client.name: client for client in _ALL}

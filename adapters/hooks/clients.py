@@ -1,11 +1,18 @@
 """What differs between the clients that have hooks."""
 
-import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from holdgate.system import NAME
+
 _MAC = "/Library/Application Support"
+_MANAGED_FOLDERS = {  # of Claude Code, Codex and Gemini CLI
+    "Linux": ("/etc/claude-code", "/etc/codex", "/etc/gemini-cli"),
+    "macOS": (f"{_MAC}/ClaudeCode", "/etc/codex", f"{_MAC}/GeminiCli"),
+    "Windows": ("C:/Program Files/ClaudeCode", "C:/ProgramData/OpenAI/Codex", "C:/ProgramData/gemini-cli"),
+}
+_CLAUDE_CODE, _CODEX, _GEMINI_CLI = _MANAGED_FOLDERS[NAME]
 
 
 @dataclass(frozen=True)
@@ -27,7 +34,8 @@ class HookClient:
         moved = variables.get(self.folder_variable)
         if moved and self.name != "gemini-cli":
             return Path(moved).absolute()
-        return Path(moved or variables.get("HOME") or Path.home()).absolute() / self.folder
+        home = variables.get("USERPROFILE" if NAME == "Windows" else "HOME")
+        return Path(moved or home or Path.home()).absolute() / self.folder
 
     def hooks_file(self, variables: Mapping[str, str]) -> Path:
         return self.user_folder(variables) / self.user_files[0]
@@ -45,7 +53,7 @@ _ALL = (
         folder_variable="CLAUDE_CONFIG_DIR",
         user_files=("settings.json", "settings.local.json", ".claude.json"),
         project_files=(".claude/settings.json", ".claude/settings.local.json"),
-        managed=(f"{_MAC}/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code") + "/managed-settings.json",
+        managed=f"{_CLAUDE_CODE}/managed-settings.json",
         before="PreToolUse",
         after=("PostToolUse", "PostToolUseFailure"),
         prompt="UserPromptSubmit",
@@ -58,7 +66,7 @@ _ALL = (
         folder_variable="CODEX_HOME",
         user_files=("hooks.json", "config.toml", ".env"),
         project_files=(".codex/hooks.json", ".codex/config.toml"),
-        managed="/etc/codex/requirements.toml",
+        managed=f"{_CODEX}/requirements.toml",
         before="PreToolUse",
         after=("PostToolUse",),
         prompt="UserPromptSubmit",
@@ -70,7 +78,7 @@ _ALL = (
         folder_variable="GEMINI_CLI_HOME",
         user_files=("settings.json", "trustedFolders.json", ".env"),
         project_files=(".gemini/settings.json", ".gemini/.env"),
-        managed=(f"{_MAC}/GeminiCli" if sys.platform == "darwin" else "/etc/gemini-cli") + "/settings.json",
+        managed=f"{_GEMINI_CLI}/settings.json",
         before="BeforeTool",
         after=("AfterTool",),
         prompt="BeforeAgent",

@@ -3,7 +3,6 @@
 import hashlib
 import json
 import re
-import shlex
 import shutil
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -12,7 +11,9 @@ from typing import Any, NamedTuple
 from holdgate.adapters.clients import documents, places
 from holdgate.adapters.clients.documents import table_at
 from holdgate.adapters.clients.table import CLIENTS
+from holdgate.adapters.hooks import shells
 from holdgate.adapters.hooks.clients import HookClient
+from holdgate.system.program_names import program_name
 
 TIMEOUT = 120  # seconds; a held call waits for less than this
 
@@ -47,9 +48,12 @@ class Standing(NamedTuple):
 
 
 def entries(client: HookClient, command: str) -> dict[str, Json]:
-    """The group to add under each event. `|| exit 2` denies the tool even if Holdgate cannot be started."""
+    """The group to add under each event."""
+    shell = shells.of_this_system()
     handler = {"type": "command", "command": f"{command} --timeout {TIMEOUT}", "timeout": TIMEOUT * client.ticks}
-    strict = handler | {"command": f"{handler['command']} || exit 2"}
+    if client.name == "claude-code" and isinstance(shell, shells.PowerShell):  # or it might use Git's bash
+        handler["shell"] = "powershell"
+    strict = handler | {"command": shell.or_deny(str(handler["command"]))}
     strict |= {"onFailure": "block"} if client.name == "claude-code" else {}
     return {client.before: {"hooks": [strict]}} | {
         event: {"hooks": [handler]} for event in (*client.after, client.prompt)
@@ -140,11 +144,8 @@ def _read(file: Path) -> Json:
 
 
 def _words(command: object) -> list[str]:
-    try:
-        return shlex.split(command) if isinstance(command, str) else []
-    except ValueError:
-        return []
+    return shells.of_this_system().words(command) if isinstance(command, str) else []
 
 
 def _is_ours(client: HookClient, words: list[str]) -> bool:
-    return "hook" in words and client.name in words and any(word.rpartition("/")[2] == "holdgate" for word in words)
+    return "hook" in words and client.name in words and any(program_name(word) == "holdgate" for word in words)

@@ -1,14 +1,13 @@
 """The hook's command for each client, and whether hooks are really in force."""
 
 import os
-import shlex
 import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from holdgate.adapters.hooks import settings
+from holdgate.adapters.hooks import settings, shells
 from holdgate.adapters.hooks.clients import HOOK_CLIENTS, HookClient
-from holdgate.admin.onboarding.proposal import location_variables, own_program
+from holdgate.admin.onboarding.gateway_entry import location_variables, own_program
 from holdgate.config.snapshot import ConfigSnapshot
 from holdgate.model.durations import span
 from holdgate.model.values import BUILTIN
@@ -28,14 +27,14 @@ class HookStatus:
 
 
 def hook_command(client: HookClient, policy: Path) -> str:
-    variables = [f"{name}={shlex.quote(value)}" for name, value in location_variables(policy).items()]
-    return " ".join([*variables, shlex.join([*own_program(), "hook", client.name])])
+    return shells.of_this_system().command([*own_program(), "hook", client.name], location_variables(policy))
 
 
 def managed_settings_for(name: str, policy: str | None) -> tuple[str, str]:
     """The client's managed file, and what to put there. Each person's own policy is used, unless one is named."""
     client, named = HOOK_CLIENTS[name], ["--config", os.path.abspath(policy)] if policy else []
-    return client.managed, settings.managed_text(client, shlex.join([*own_program(), "hook", name, *named]))
+    command = shells.of_this_system().command([*own_program(), "hook", name, *named], {})
+    return client.managed, settings.managed_text(client, command)
 
 
 def hook_statuses(config: ConfigSnapshot | None, db: Database | None) -> list[HookStatus]:

@@ -13,10 +13,15 @@ from holdgate.admin.onboarding.trial import TrialResult
 from holdgate.cli import terminal
 from holdgate.cli.terminal import print_json, text
 from holdgate.model.values import Json
+from holdgate.sandbox import enforcement
 
 _STYLES = {"works": "green", "starts": "yellow", "not tried": "dim", "needs you": "yellow", "failed": "red"}
 _CHECKED = (
     "Holdgate checked that each server starts and lists its tools. It called none, so no token or service was tried."
+)
+_NO_SANDBOX = (
+    "Local servers get `sandbox: none` here, so a server that is itself hostile is not stopped. For the Linux sandbox, "
+    "install Holdgate in WSL2 and run `holdgate init` there in place of this."
 )
 _VAULT = (
     "There is no keyring here, so secrets go to an encrypted vault, which needs a passphrase. It stays unlocked for "
@@ -44,6 +49,8 @@ class InitReport:
             preset, path = plan.draft.config.settings.preset, with_tilde(str(plan.draft.path))
             which = "a new" if plan.draft.is_new else "the"
             self._say(f"This will go in {which} policy at {path}, under the {preset} preset.")
+            if not enforcement.declared() and any("command" in each.proposal.settings for each in plan.changes):
+                self._say(_NO_SANDBOX, "yellow")
             for note in plan.draft.shell.notes:
                 self._say(note)
             if plan.keeps_secrets and plan.secrets_place == "vault":
@@ -112,7 +119,8 @@ class InitReport:
         owners = "".join(
             {f", {entry.extension.title}" for entry in file.entries if entry.extension and entry.is_installed}
         )
-        heading = text(file.client.title + owners, "bold") + text(f"  {with_tilde(str(file.path))}", "dim")
+        where = " on Windows" * any(entry.via_wsl for entry in file.entries)
+        heading = text(file.client.title + where + owners, "bold") + text(f"  {with_tilde(str(file.path))}", "dim")
         terminal.console.print(heading, soft_wrap=True)
         if file.problem:
             self._say(f"{file.problem} It is left as it is.", "red", indent=2)

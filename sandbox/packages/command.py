@@ -1,11 +1,11 @@
 """Reading a launcher's command."""
 
-import os
 import re
 from dataclasses import dataclass
 from typing import Literal
 
 from holdgate.sandbox.errors import SandboxError
+from holdgate.system.program_names import program_name
 
 Manager = Literal["npm", "uv"]
 Pairs = tuple[tuple[str, str], ...]
@@ -114,7 +114,7 @@ def without_login(text: str) -> str:
 
 def parse(command: list[str]) -> Package | None:
     """The package that a command would fetch and run, or None for an ordinary command."""
-    program = os.path.basename(command[0])
+    program = program_name(command[0])
     for launcher, (manager, implied) in _LAUNCHERS.items():
         if launcher[0] != program:
             continue

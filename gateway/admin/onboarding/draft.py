@@ -8,7 +8,7 @@ from itertools import count
 from pathlib import Path
 
 from holdgate.adapters.clients.entries import Entry
-from holdgate.admin.onboarding import backups, company_network, sign_ins, timeouts
+from holdgate.admin.onboarding import backups, company_network, sign_ins, timeouts, windows_home
 from holdgate.admin.onboarding.proposal import Proposal, propose
 from holdgate.admin.onboarding.sandbox_grants import with_tilde
 from holdgate.admin.onboarding.variables import slug
@@ -28,6 +28,8 @@ from holdgate.policy import patterns
 from holdgate.sandbox.egress.route import Route
 from holdgate.sandbox.paths import has_repository, is_under
 from holdgate.service.process import launch_folder, process_environment
+from holdgate.system.paths import NATIVE
+from holdgate.system.paths.disk import DISK
 
 HOME_PROJECTS = "~/[!.]*/**"  # not the home folder itself, nor its hidden folders, where credentials are
 
@@ -102,7 +104,7 @@ class Draft:
         uses_workspace = WORKSPACE.search(to_json(proposal.settings)) or WORKSPACE_OR_HOME in proposal.settings.values()
         if uses_workspace and not self._data.get("workspaces"):
             meaning = "$workspace is the folder that a client was started in, if it is one of these."
-            text = policy_text.add(path, text, ("workspaces",), self._workspaces or _usual_workspaces(), meaning)
+            text = policy_text.add(path, text, ("workspaces",), self._workspaces or _usual_workspaces(entry), meaning)
         if "servers" not in self._data:
             text = policy_text.add(path, text, (), {"servers": None})
         origin = f"From {entry.client.title}: {with_tilde(str(entry.file))}"
@@ -164,7 +166,8 @@ def _secrets_in(value: object) -> set[str]:
     return set(REFERENCE.findall(repr(value)))
 
 
-def _usual_workspaces() -> list[str]:
-    here, home = launch_folder(), os.path.realpath(os.path.expanduser("~"))
+def _usual_workspaces(entry: Entry) -> list[str]:
+    here, home = NATIVE.slashed(launch_folder()), DISK.real(DISK.home())
     is_elsewhere = here and not (is_under(here, home) or is_under(home, here)) and patterns.is_literal(here)
-    return [HOME_PROJECTS, *([f"{here}/**"] if is_elsewhere and has_repository(here) else [])]
+    others = [f"{here}/**"] if is_elsewhere and has_repository(here) else []
+    return [HOME_PROJECTS, *others, *(windows_home.project_globs() if entry.via_wsl else ())]

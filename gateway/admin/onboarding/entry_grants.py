@@ -3,7 +3,6 @@
 import os
 from collections.abc import Collection
 
-from holdgate import system
 from holdgate.admin.onboarding.grant_list import SandboxBlock, SandboxGrants, with_tilde
 from holdgate.admin.onboarding.named.hosts import Address, named_addresses
 from holdgate.admin.onboarding.named.kubeconfig import kubeconfig_at
@@ -82,7 +81,7 @@ class EntryGrants:
 
     def _beyond_this_system(self) -> str:
         if not (enforced := enforcement.declared()):
-            return f"It is not confined, as Holdgate has no sandbox on {system.NAME}."
+            return enforcement.not_confined()
         if self._profile.browser and any(need.unix_sockets for need in self._needs) and not enforced.runs_chromium:
             return f"It is not confined, as {enforcement.NO_CHROMIUM}."
         return ""

@@ -1,5 +1,6 @@
 """An entry's `envFile`. The gateway reads it for the server, so that nothing in it applies to the gateway itself."""
 
+import os
 from dataclasses import dataclass, field
 
 from holdgate.adapters.clients.entries import Entry
@@ -34,8 +35,10 @@ def env_file_of(entry: Entry, written: str, texts: Translator, overridden: dict[
     """A variable that is `overridden` by the entry's own `env` is left out."""
     if not (path := texts.text(written)):
         return EnvFile()
-    if VARIABLE.search(path) and not (path := texts.preview(path)).startswith(("/", "~", WORKSPACE)):
-        raise Unsupported("Its `envFile` depends on a variable that gives no full path here.")
+    if VARIABLE.search(path):
+        path = texts.preview(path)
+        if not (path.startswith(("~", WORKSPACE)) or os.path.isabs(path)):
+            raise Unsupported("Its `envFile` depends on a variable that gives no full path here.")
     if path.startswith(WORKSPACE):
         return EnvFile(path)
     path = expand(texts.preview(path), entry.project or entry.file.parent)

@@ -42,7 +42,7 @@ def keep_out_of_git(path: Path) -> None:
 
 def _exclusion(path: Path) -> tuple[Path, bytes]:
     inside = path.relative_to(places.upwards(path.parent)[-1])
-    pattern = re.sub(r"[\\*?\[]", r"\\\g<0>", str(inside)).replace("\n", "?")
+    pattern = re.sub(r"[\\*?\[]", r"\\\g<0>", inside.as_posix()).replace("\n", "?")
     return places.git_folder(path.parent) / "info/exclude", os.fsencode(f"# Made by holdgate init\n/{pattern}\n")
 
 

@@ -12,6 +12,8 @@ from holdgate.sandbox import programs
 from holdgate.sandbox.paths import deepest, is_under, links_on_the_way
 from holdgate.sandbox.protected import HIDDEN_NAMES, in_home
 from holdgate.sandbox.view import SYSTEM
+from holdgate.system.paths import NATIVE
+from holdgate.system.paths.disk import DISK
 
 _DATABASE_SOCKET = re.compile(r"\.s\.PGSQL\.\d+|(?:mysql|mariadb|redis|valkey|mongodb)[\w.-]*\.sock")
 _KEYS = ("read", "write", "code", "network", "listen", "install_network")
@@ -50,13 +52,13 @@ class SandboxBlock:
         """A link in a project is followed now, so the plan shows where it leads, and nobody can redirect it."""
         links = links_on_the_way(path) if self.project and os.path.isabs(path) else []
         if any(is_under(link, os.path.realpath(self.project)) for link in links):
-            path = os.path.realpath(path)
+            path = DISK.real(path)
         if "*" not in path:
-            self.keys[key].append(path)
+            self.keys[key].append(NATIVE.slashed(path))
 
     def add_named(self, named: NamedPath, kind: str | None) -> None:
         """`kind` is the profile's `needs.paths`. A write grant creates what is missing, so only output gets one."""
-        path, real = named.path, os.path.realpath(named.path) if os.path.isabs(named.path) else named.path
+        path, real = named.path, DISK.real(named.path) if os.path.isabs(named.path) else named.path
         is_data = named.use == "data" or (kind == "data" and named.use != "read" and not os.path.isdir(real))
         folder = os.path.dirname(path)
         if sockets := _sockets(named):
@@ -102,8 +104,8 @@ class SandboxBlock:
 
 
 def with_tilde(path: str) -> str:
-    home = os.path.expanduser("~")
-    return f"~{path[len(home) :]}" if home != "/" and is_under(path, home) else path
+    home = DISK.home()
+    return f"~{NATIVE.slashed(path[len(home) :])}" if home != "/" and NATIVE.is_under(path, home) else path
 
 
 def _is_sensitive(path: str) -> bool:

@@ -13,7 +13,7 @@ from holdgate.admin.onboarding.secret_detection import secrets_in
 from holdgate.config.managed import SYSTEM_FILE
 from holdgate.config.paths import WORKSPACE_OR_HOME
 from holdgate.model.values import Json
-from holdgate.sandbox import programs
+from holdgate.sandbox import enforcement, programs
 from holdgate.sandbox.errors import SandboxError
 from holdgate.sandbox.packages import command as commands
 from holdgate.sandbox.packages import copies, npmrc, uv
@@ -56,7 +56,8 @@ class Launcher:
         self._is_managed = bool(process_environment().managed_file) or os.path.exists(SYSTEM_FILE)
         self._take_local_folder()
         self._settle_folder()
-        if (request := self._request()) and not self._is_managed and (program := self._installed_for_all(request)):
+        is_ours_to_find = enforcement.declared() and not self._is_managed  # with no sandbox, its launcher does that
+        if is_ours_to_find and (request := self._request()) and (program := self._installed_for_all(request)):
             self._run_instead(program, len(request.package.arguments))
 
     @property
@@ -120,7 +121,7 @@ class Launcher:
         elif not self.cwd:
             named = _script_argument(request) or (package.name if copies.script(request) else "")
             is_by_project = not (named or package.requirements or package.has("project")) or package.has("only-copy")
-            if is_by_project or (named and not named.startswith(("/", "~"))):
+            if is_by_project or (named and not (named.startswith("~") or os.path.isabs(named))):
                 self.cwd = WORKSPACE
 
     def _installed_for_all(self, request: Request) -> list[str] | None:
@@ -161,7 +162,7 @@ class Launcher:
         for name in names:
             with suppress(SandboxError):
                 found = programs.executables(programs.anchored([name], self.cwd or "/")[0], self._path)
-                is_by_name = "/" not in name, copies.text_of(found[0], 200).partition("\n")[0].count("/env ")
+                is_by_name = not os.path.dirname(name), copies.text_of(found[0], 200).partition("\n")[0].count("/env ")
                 folders += (os.path.dirname(each) for each, needed in zip(found, is_by_name, strict=False) if needed)
         if set(folders) <= {"/usr/bin", "/bin"}:
             return []

@@ -1,6 +1,5 @@
 """Which built-in profile describes an entry's server: by its package, image, program or address."""
 
-import os
 import re
 from collections.abc import Callable
 from functools import cache
@@ -10,6 +9,8 @@ from urllib.parse import urlsplit
 from holdgate.config.document import Document, read
 from holdgate.config.snapshot import BUILT_IN_PROFILES
 from holdgate.sandbox import containers, programs
+from holdgate.system.paths.disk import DISK
+from holdgate.system.program_names import program_name
 
 _KEYS = re.compile(rb"^(?:packages|images|programs|urls):.*\n(?:[ #-].*\n)*", re.MULTILINE)
 # The options of `docker run` that take no value.
@@ -31,7 +32,7 @@ def by_command(command: list[str]) -> str | None:
     if containers.explanation(command):
         image = _repository(image_of(command))
         return _find("images", re.escape(image), lambda listed: _repository(listed) == image)
-    program, manager = os.path.basename(command[0]), "uv" if command[1:2] == ["-m"] else "npm"
+    program, manager = program_name(command[0]), "uv" if command[1:2] == ["-m"] else "npm"
     return by_package(installed_name(command), manager) or _find(
         "programs", re.escape(program), lambda listed: listed == program
     )
@@ -91,6 +92,6 @@ def installed_name(command: list[str]) -> str:
     """The package behind `python -m NAME`, a file in `node_modules`, or a program of the package's name."""
     if command[1:2] == ["-m"]:
         return "".join(command[2:3]).replace("_", "-")
-    file = os.path.realpath(programs.script_of(command) or programs.which(command[0]) or "/")
+    file = DISK.real(programs.script_of(command) or programs.which(command[0]) or "/")
     found = re.findall(r"/node_modules/((?:@[^/]+/)?[^/]+)", file)
-    return found[-1] if found else os.path.basename(command[0])
+    return found[-1] if found else program_name(command[0])

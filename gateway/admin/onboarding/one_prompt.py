@@ -83,6 +83,8 @@ def _obstacle(entry: Entry, switch: Switch, config: ConfigSnapshot, folder: Path
     is_in_policy = config.servers.keys() & set(switch.words) and os.path.realpath(policy) == str(config.path.resolve())
     if entry.words and not is_in_policy:
         return f"It does not start a server of the policy {with_tilde(str(config.path))}."
+    if entry.via_wsl:
+        return "Its client runs on Windows, where Holdgate cannot look for other servers of its name."
     if not config.rules.enforces:
         return "The policy only reports, so Holdgate would not ask either."
     if entry.project and not entry.project.is_dir():

@@ -30,7 +30,7 @@ def destination(entry: Entry) -> tuple[Path, Place]:
     for path in sorted(paths, key=lambda each: not each.exists()):
         if entry.client.name != "opencode":
             return path, place
-        is_linked = os.path.realpath(path) != f"{os.path.realpath(str(entry.project))}/.opencode/{path.name}"
+        is_linked = Path(os.path.realpath(path)) != Path(os.path.realpath(str(entry.project)), ".opencode", path.name)
         if not (is_linked or files.is_tracked(path) or entry.name in table_at(peek(entry.client, path), "mcp")):
             return path, place
     raise BadFile(f"Its file is tracked by git, and {entry.client.title} has no file of your own that wins over it.")
@@ -50,7 +50,7 @@ def with_files_anchored(settings: Json, entry: Entry) -> Json:
     """opencode's `{file:PATH}` starts at the folder of the file that it is written in."""
     if entry.client.name != "opencode" or not (env := get_object(settings, "environment")):
         return settings
-    relative, folder = re.compile(r"\{file:(?![/~])"), entry.file.parent
+    relative, folder = re.compile(r"\{file:(?![/~]|[A-Za-z]:[/\\])"), entry.file.parent
     anchored = {name: relative.sub(lambda _: f"{{file:{folder}/", value) for name, value in env.items()}
     return settings | {"environment": anchored}
 

@@ -15,7 +15,8 @@ from holdgate.adapters.clients.finding import read_config
 from holdgate.admin.onboarding import backups, files, overrides
 from holdgate.admin.onboarding.backups import Backup, EntryEdit
 from holdgate.admin.onboarding.draft import Draft
-from holdgate.admin.onboarding.proposal import Proposal, location_variables, new_client_entry
+from holdgate.admin.onboarding.gateway_entry import location_variables, new_client_entry
+from holdgate.admin.onboarding.proposal import Proposal
 from holdgate.admin.onboarding.secret_detection import lines_with_secrets
 from holdgate.config.document import InvalidFile
 from holdgate.credentials.sources import PASSPHRASE_VARIABLE

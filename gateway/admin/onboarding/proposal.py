@@ -2,16 +2,14 @@
 
 import os
 import re
-import sys
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from urllib.parse import urlsplit
 
 from holdgate.adapters.clients.entries import Entry, is_ignored
 from holdgate.adapters.clients.errors import Unsupported
-from holdgate.adapters.clients.launches import Launch, launch_of, starting, with_login_as_header
+from holdgate.adapters.clients.launches import Launch, launch_of, with_login_as_header
 from holdgate.adapters.clients.oauth import OAuth
-from holdgate.admin.onboarding import company_network, matching, sandbox_grants, timeouts
+from holdgate.admin.onboarding import company_network, matching, sandbox_grants, timeouts, windows_home
 from holdgate.admin.onboarding.env_files import EnvFile, env_file_of
 from holdgate.admin.onboarding.launchers import Launcher
 from holdgate.admin.onboarding.named.settings import pairs
@@ -26,12 +24,11 @@ from holdgate.model.values import Json
 from holdgate.sandbox import containers
 from holdgate.sandbox.paths import is_under
 from holdgate.sandbox.protected import in_home
-from holdgate.service.process import launch_folder, process_environment, state_folder
-from holdgate.system import session_bus
+from holdgate.service.process import launch_folder, process_environment
+from holdgate.system.paths import NATIVE
 
-_RELATIVE = re.compile(r"(?:--[\w-]+=)?\.\.?(?:/|$)")
+_RELATIVE = re.compile(r"(?:--[\w-]+=)?\.\.?(?:[/\\]|$)")
 _SET_BY_THE_GATEWAY = ("accept", "content-type")
-_ON_A_MAC = "Library/Application Support"
 
 
 @dataclass
@@ -113,6 +110,8 @@ def _local(proposal: Proposal, launch: Launch, env_file: EnvFile) -> None:
     if given.sandbox is not None:
         if env_file.secrets:  # or the server could read there what is kept from it
             given.sandbox["hide"] = [env_file.path]
+        if proposal.entry.via_wsl:
+            windows_home.hide_settings(given.sandbox)
         if extension := proposal.entry.extension:
             _grant_own_code(given.sandbox, str(extension.root), [*words, *values.values(), cwd])
     proposal.notes += env_file.notes
@@ -188,7 +187,7 @@ def _folder(written: str, project: str) -> str:
     """With no project, the client starts the gateway in the folder that it would have started the server in."""
     if written.startswith(WORKSPACE):
         return written
-    return expand(written, project) if project or written.startswith(("/", "~")) else WORKSPACE
+    return expand(written, project) if project or written.startswith("~") or NATIVE.is_absolute(written) else WORKSPACE
 
 
 def _grant_own_code(sandbox: Json, root: str, texts: list[str]) -> None:
@@ -200,37 +199,3 @@ def _grant_own_code(sandbox: Json, root: str, texts: list[str]) -> None:
     if any(root in text for text in texts):
         key = "code" if is_hidden else "read"
         sandbox[key] = list(dict.fromkeys([*sandbox.get(key, ()), with_tilde(root)]))
-
-
-def new_client_entry(proposal: Proposal, entry: Entry, policy: Path, *, portable: bool) -> Json:
-    """The entry must work with only HOME and a short PATH. A `portable` entry names no path of this machine."""
-    texts = proposal.texts
-    arguments = ["run", proposal.name, *(["--workspace", texts.workspace] if texts.workspace else [])]
-    program, env = (["holdgate"], {}) if portable else (own_program(), location_variables(policy) | _unusual_bus())
-    return starting(entry, [*program, *arguments], texts.kept | env, proposal.inherited)
-
-
-def location_variables(policy: Path) -> dict[str, str]:
-    """The variables that lead a gateway to the policy and the state folder, if those are not in the usual place."""
-    config, state = (_ON_A_MAC, _ON_A_MAC) if sys.platform == "darwin" else (".config", ".local/state")
-    env = {}
-    if policy != Path.home() / config / "holdgate/holdgate.yaml":
-        env["HOLDGATE_CONFIG"] = str(policy)
-    if state_folder() != Path.home() / state / "holdgate":
-        env["HOLDGATE_HOME"] = str(state_folder())
-    return env
-
-
-def _unusual_bus() -> dict[str, str]:
-    """The D-Bus address for the keyring and notifications, if it is not the usual address."""
-    address = os.environ.get("DBUS_SESSION_BUS_ADDRESS", "").partition(",")[0]
-    kind, _, socket = address.partition("=")
-    is_there = kind == "unix:abstract" or os.path.exists(socket)
-    return {session_bus.VARIABLE: address} if is_there and socket != session_bus.USUAL else {}
-
-
-def own_program() -> list[str]:
-    """Symlinks are not followed: the link that an installer puts on PATH outlasts an upgrade."""
-    if os.path.basename(sys.argv[0]) == "holdgate":
-        return [os.path.abspath(sys.argv[0])]
-    return [sys.executable, "-P", "-m", "holdgate"]

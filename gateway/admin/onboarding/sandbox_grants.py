@@ -10,19 +10,20 @@ from holdgate.admin.onboarding.grant_list import SandboxGrants as SandboxGrants
 from holdgate.admin.onboarding.grant_list import with_tilde as with_tilde
 from holdgate.admin.onboarding.named.paths import WORKSPACE as WORKSPACE
 from holdgate.admin.onboarding.named.paths import absolute
-from holdgate.sandbox import containers, programs
+from holdgate.sandbox import containers, enforcement, programs
 from holdgate.sandbox.errors import SandboxError
 from holdgate.sandbox.packages import command as packages
 from holdgate.sandbox.paths import deepest, is_under
 from holdgate.sandbox.protected import in_home
 from holdgate.sandbox.view import SYSTEM
 from holdgate.service.process import state_folder
+from holdgate.system.program_names import program_name
 
 _FETCHES_OR_BUILDS = {
     *("uv", "pipx", "poetry", "pdm", "conda", "npm", "pnpm", "pnpx", "yarn", "bunx", "deno"),
     *("go", "cargo", "dotnet", "dnx", "nix", "mise"),
 }
-_STARTS_ANOTHER = {"env", "op", "ssh", "sudo", "wsl", "wsl.exe"}
+_STARTS_ANOTHER = {"env", "op", "ssh", "sudo", "wsl"}
 _SHELLS = {"sh", "bash", "zsh", "dash", "fish"}
 _CODE_VARIABLES = ("PYTHONPATH", "NODE_PATH")
 
@@ -34,7 +35,8 @@ def propose(
     try:
         package = packages.parse(command)
     except SandboxError as error:
-        return SandboxGrants(notes=[f"It cannot be sandboxed as it stands. {error}"])
+        why = f"It cannot be sandboxed as it stands. {error}" if enforcement.declared() else enforcement.not_confined()
+        return SandboxGrants(notes=[why])
     profile = matching.by_package(package.name, package.manager) if package else matching.by_command(command)
     if package is None and (why := _cannot_confine(command)):
         return SandboxGrants(profile, notes=[f"It cannot be sandboxed, as {why}."])
@@ -48,9 +50,11 @@ def propose(
 
 
 def _cannot_confine(command: list[str]) -> str | None:
-    program = os.path.basename(command[0])
+    program = program_name(command[0])
     if containers.explanation(command):
         return f"{program} starts it in a container"
+    if not enforcement.declared():  # then no other way of starting it would help
+        return None
     if program in _FETCHES_OR_BUILDS:
         return (
             f"{program} fetches or builds it at each start. With npx, uvx, uv run or the program's own path, it can be"
@@ -62,7 +66,7 @@ def _cannot_confine(command: list[str]) -> str | None:
 
 def _code(command: list[str], env: dict[str, str], cwd: str, has_folder: bool) -> list[str]:
     """The folders of the server's code. Code is mounted whole, so a folder with a hidden path is left out."""
-    folders = [absolute(path, cwd) for name in _CODE_VARIABLES for path in env.get(name, "").split(":") if path]
+    folders = [absolute(path, cwd) for name in _CODE_VARIABLES for path in env.get(name, "").split(os.pathsep) if path]
     if script := programs.script_of(command):
         folders.append(own_code.project_of(script))
     elif command[1:2] == ["-m"] and has_folder:

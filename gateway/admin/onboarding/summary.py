@@ -20,6 +20,7 @@ OFFER_ROOTS = ("claude-code", "cursor", "vscode", "gemini-cli", "opencode")
 
 Line = tuple[str, str]
 
+_WITHOUT_A_SANDBOX = "Your rules, approvals, tool pins, redaction of secrets, and the ledger."
 _HEADINGS = {Verdict.ALLOW: "Runs freely", Verdict.NOTIFY: "Runs, tells you"}
 
 
@@ -32,6 +33,7 @@ def lines(config: ConfigSnapshot, proposal: Proposal, secrets_place: str) -> lis
         *_browser(server),
         *_secrets(config, server, proposal, secrets_place),
         *((UNPROTECTED, gap) for gap in _gaps(config, server, proposal)),
+        *[("Still applies", _WITHOUT_A_SANDBOX)] * bool(server.command and not server.confined),
         *(("Note", note) for note in (*proposal.notes, *proposal.doubts, *server.hindrances)),
         *(("Note", note) for note in _lost_roots(server, proposal)),
     ]
@@ -56,7 +58,7 @@ def _reach(config: ConfigSnapshot, server: Server) -> Iterator[Line]:
         workspace = f"the project that the client has open ({'; '.join(folders)})"
         reach = {"Can change": sandbox.write, "Can read": [*sandbox.read, *sandbox.code]}
         if not server.confined:
-            reach = {"Calls may change": sandbox.write, "Calls may read": sandbox.read}
+            reach = {"Calls may write": sandbox.write, "Calls may read": sandbox.read}
         for heading, paths in ((heading, paths) for heading, paths in reach.items() if paths):
             yield heading, ", ".join(workspace if path == "$workspace" else path for path in paths)
         if sandbox.network:

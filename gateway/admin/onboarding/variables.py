@@ -13,6 +13,7 @@ from urllib.parse import unquote
 
 from holdgate.adapters.clients.entries import Entry
 from holdgate.adapters.clients.errors import Unsupported
+from holdgate.adapters.clients.windows import INHERITED
 from holdgate.admin.onboarding.secret_detection import MASK, SecretSpan, names_a_secret, secrets_in
 from holdgate.credentials.references import fill
 from holdgate.service.process import process_environment
@@ -65,7 +66,7 @@ class Translator:
         """For a text that holds no secret, and whose variables are filled in now."""
         text, variables = self._variables(written)
         for found in reversed(variables):
-            name, default = found["env"] or "_", found.groupdict().get("default") or ""
+            name, default = found["inherited"] or found["env"] or "_", found.groupdict().get("default") or ""
             text = f"{text[: found.start()]}${{env:{name}:-{default}}}{text[found.end() :]}"
         return text
 
@@ -84,15 +85,17 @@ class Translator:
     def _variables(self, written: str) -> tuple[str, list[re.Match[str]]]:
         """Fill in the variables whose values are known now. Returns the text, and the variables that remain."""
         if (syntax := self._entry.client.variables) is None:
-            return written, []
+            return written, list(re.finditer(INHERITED, written))
         settled = dict.fromkeys(("HOME", "userHome"), os.path.expanduser("~")) | {"pathSeparator": "/", "/": "/"}
         if project := self._entry.project:
             settled |= dict.fromkeys(("workspaceFolder", "workspaceRoot", "CLAUDE_PROJECT_DIR"), str(project))
             settled["workspaceFolderBasename"] = project.name
         text = syntax.sub(lambda found: settled.get(found["env"] or found["own"], found[0]), written)
-        return text, list(syntax.finditer(text))
+        return text, list(re.finditer(f"{syntax.pattern}|{INHERITED}", text))
 
     def _variable(self, found: re.Match[str], secret_name: str | None) -> str:
+        if name := found["inherited"]:
+            return self.inherited(name, is_secret=secret_name is not None or names_a_secret(name))
         name, default = found["env"], found.groupdict().get("default")
         if not name and found["own"] == "workspaceFolder" and self._entry.words:
             self.workspace = found[0]

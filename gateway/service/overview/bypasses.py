@@ -5,7 +5,7 @@ from pathlib import Path
 
 from holdgate.adapters.clients.entries import Entry
 from holdgate.adapters.clients.errors import Unsupported
-from holdgate.adapters.clients.finding import find_configs
+from holdgate.adapters.clients.finding import find_configs, with_windows_files
 from holdgate.adapters.clients.launches import launch_of
 
 
@@ -21,9 +21,14 @@ class Bypass:
 def bypasses(folder: str) -> tuple[list[Bypass], list[str]]:
     """The bypasses, and a note for each settings file that could not be read."""
     files = find_configs(Path(folder) if folder else None)
+    unread = []
+    try:
+        files = with_windows_files(files)
+    except OSError as error:
+        unread.append(f"The clients on Windows were not checked: {error}.")
     entries = (entry for file in files for entry in file.entries if entry.enabled and not entry.through_holdgate)
     found = [_bypass(entry) for entry in entries if not entry.overridden_by]
-    return found, [f"{file.path} was not checked. {file.problem}" for file in files if file.problem]
+    return found, unread + [f"{file.path} was not checked. {file.problem}" for file in files if file.problem]
 
 
 def _bypass(entry: Entry) -> Bypass:

@@ -8,7 +8,8 @@ from typing import Literal
 from urllib.parse import unquote
 
 from holdgate.admin.onboarding.named.settings import Setting
-from holdgate.config.environment import expand
+from holdgate.system.paths import NATIVE
+from holdgate.system.paths.disk import DISK
 
 WORKSPACE = "$workspace"
 
@@ -33,17 +34,28 @@ class NamedPath:
 
 def named_paths(settings: list[Setting], cwd: str, *, arguments_are_paths: bool) -> Iterator[NamedPath]:
     for setting in settings:
-        is_path = arguments_are_paths and setting.is_argument and not setting.within and ":" not in setting.value
-        for written, is_database in _spellings(setting.value, cwd, is_path=is_path):
-            fixed, *pattern = re.split(r"[^/]*\*", written, maxsplit=1)
-            if fixed and fixed.isprintable() and "*" not in (path := absolute(fixed, cwd)):
+        is_whole = setting.is_argument and not setting.within and len(_parts(setting.value, ":")) == 1
+        for written, is_database in _spellings(setting.value, cwd, is_path=arguments_are_paths and is_whole):
+            fixed, *pattern = re.split(r"[^/]*\*", NATIVE.slashed(NATIVE.from_url(written)), maxsplit=1)
+            if fixed and fixed.isprintable() and "*" not in (path := absolute(fixed, cwd)) and DISK.is_local(path):
                 yield NamedPath(path, "read" if pattern else "data" if is_database else _use(path, setting), setting)
 
 
 def absolute(path: str, cwd: str) -> str:
     """An absolute path, or a path under `$workspace`. A path that climbs out of `$workspace` becomes `$workspace`."""
-    path = os.path.normpath(path) if path.startswith(WORKSPACE) else expand(path, cwd)
-    return "/" + path.lstrip("/") if path.startswith("/") else path if path.startswith(WORKSPACE) else WORKSPACE
+    path = NATIVE.plain(path) if path.startswith(WORKSPACE) else DISK.full(path, cwd)
+    return path if NATIVE.is_absolute(path) or path.startswith(WORKSPACE) else WORKSPACE
+
+
+def _parts(value: str, separators: str) -> list[str]:
+    """On Windows, the colon after a drive's letter separates nothing."""
+    parts: list[str] = []
+    for part in re.split(f"[{separators}]", value):
+        if parts and parts[-1].strip().isalpha() and NATIVE.is_absolute(joined := f"{parts[-1].strip()}:{part}"):
+            parts[-1] = joined
+        else:
+            parts.append(part)
+    return [part.strip() for part in parts]
 
 
 def _spellings(value: str, cwd: str, *, is_path: bool) -> Iterator[tuple[str, bool]]:
@@ -58,7 +70,7 @@ def _spellings(value: str, cwd: str, *, is_path: bool) -> Iterator[tuple[str, bo
     elif found := _SOCKET_URL.fullmatch(value):
         yield found[1] or found[2], False
     elif "://" not in value:
-        parts = [part.strip() for part in re.split(r"[,:;\n]", value)]
+        parts = _parts(value, ",:;\n")
         if len(parts) == 1 and (is_path or (_DATA_FILE.search(value) and " " not in value)):
             yield value, False
         elif any(_is_plainly_a_path(part) for part in parts[:2]) or all(_exists(part, cwd) for part in parts):
@@ -77,14 +89,18 @@ def _database_file(path: str, cwd: str) -> str:
 
 def _is_plainly_a_path(text: str) -> bool:
     """A text such as /api/v1 is none, as it does not start at a folder of this machine."""
-    start, _, rest = text.partition("/")
-    if text.startswith("/"):
-        return os.path.isdir("/" + rest.lstrip("/").partition("/")[0])
+    start, _, rest = NATIVE.slashed(text).partition("/")
+    if NATIVE.is_absolute(text):
+        return bool(start) or DISK.is_folder("/" + rest.lstrip("/").partition("/")[0])  # a drive leaves no doubt
     return start in ("~", ".", "..", WORKSPACE)
 
 
 def _exists(text: str, cwd: str) -> bool:
-    return bool(text) and text.isprintable() and os.path.isabs(path := absolute(text, cwd)) and os.path.exists(path)
+    return bool(text) and text.isprintable() and NATIVE.is_absolute(path := absolute(text, cwd)) and _is_there(path)
+
+
+def _is_there(path: str) -> bool:
+    return DISK.is_local(path) and os.path.exists(path)
 
 
 def _use(path: str, setting: Setting) -> Use:

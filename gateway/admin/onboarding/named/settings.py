@@ -9,6 +9,8 @@ from functools import cached_property
 from typing import Any
 from urllib.parse import parse_qsl
 
+from holdgate.adapters.clients.windows import FOLDER_VARIABLES
+
 MAX_VALUE = 8192  # a longer value is a key or a document, and is not searched
 
 _KEYWORDS = re.compile(r"\s*[A-Za-z_][\w. -]{0,40}=")
@@ -20,7 +22,7 @@ _NOT_NEEDED = re.compile(
     r"|forbidden|cors|referr?er|user_agent)(?:_|$)"
 )
 _SWITCH = re.compile(r"^no_(?!proxy)|_errors$")  # as in --no-ignore, which a needed path may follow
-_OF_THE_SHELL = ("HOME", "TMPDIR", "PATH", "SHELL", "PWD")
+_OF_THE_SHELL = ("HOME", "TMPDIR", "PATH", "SHELL", "PWD", *FOLDER_VARIABLES)
 _PUBLIC_KEYWORD = re.compile(r"(?i:.*\b(?:host(?:name|addr)?|server|port|data source|ssl(?:root)?cert|sslkey))")
 
 
