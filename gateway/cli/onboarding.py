@@ -10,7 +10,7 @@ from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
 from holdgate.adapters.clients.entries import ConfigFile
 from holdgate.adapters.clients.errors import BadFile
-from holdgate.adapters.clients.finding import find_configs, named_config
+from holdgate.adapters.clients.finding import find_configs, named_config, with_windows_files
 from holdgate.adapters.clients.table import CLIENTS
 from holdgate.adapters.notify.notice import Undelivered
 from holdgate.admin.onboarding import apply, backups, sign_ins, trial
@@ -136,10 +136,15 @@ def init(
 def _find_client_files(client: str | None, file: str | None, only: tuple[str, ...]) -> list[ConfigFile]:
     if file and not client:
         raise UsageError(f"--file needs --from, to say whose file it is: {', '.join(CLIENTS)}.")
+    clients = [client] if client else list(CLIENTS)
     if file and client:
         found = [named_config(CLIENTS[client], Path(os.path.abspath(file)))]
     else:
-        found = find_configs(Path(launch_folder() or "/"), [client] if client else CLIENTS)
+        found = find_configs(Path(launch_folder() or "/"), clients)
+    try:
+        found = [each for each in with_windows_files(found, clients) if not file or each.path.samefile(file)]
+    except OSError as error:
+        terminal.warn(f"The clients on Windows were not checked: {error}. See that WSL's interop is switched on.")
     names = {entry.name for each in found for entry in each.entries}
     if unknown := next((name for name in only if name not in names), None):
         raise UsageError(f"No client has a server called {quote(unknown)}.{did_you_mean(unknown, names)}")
