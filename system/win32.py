@@ -22,7 +22,7 @@ _FAIL_IMMEDIATELY, _EXCLUSIVE, _LOCK_VIOLATION = 1, 2, 33
 _TOKEN_QUERY, _TOKEN_USER, _TOKEN_OWNER = 8, 1, 4
 _FILE_OBJECT, _OWNER, _ACL, _NOT_INHERITING = 1, 1, 4, 0x80000000
 _EXTENDED_LIMITS, _KILL_ON_CLOSE, _ALL_PROCESS_ACCESS = 9, 0x2000, 0x1FFFFF
-_LONGEST_PATH = 32768
+_LONGEST_PATH, _EVEN_IF_MISSING = 32768, 0x4000
 
 
 def _function(name: str, result: Any, *arguments: Any, check: Any = None) -> Any:
@@ -84,7 +84,7 @@ def user_name() -> str:
 def known_folder(identifier: str) -> str:
     """Where Windows itself says that a folder is. No environment variable can move it."""
     path = LPWSTR()
-    _KnownFolderPath(uuid.UUID(identifier).bytes_le, 0, None, ctypes.byref(path))
+    _KnownFolderPath(uuid.UUID(identifier).bytes_le, _EVEN_IF_MISSING, None, ctypes.byref(path))
     try:
         return str(path.value)
     finally:

@@ -86,14 +86,16 @@ def pytest_collection_modifyitems(config, items):
 
 
 def leave_out_other_systems(config, items):
-    left_out = config.stash[LEFT_OUT] = {}
-    for item in items:
-        if ((marker := item.get_closest_marker("only_on")) and NAME not in marker.args) or (
-            (marker := item.get_closest_marker("not_under_wine")) and IS_WINDOWS and "WINEPREFIX" in os.environ
-        ):
-            left_out[item] = marker.kwargs["why"]
+    left_out = config.stash[LEFT_OUT] = {item: why for item in items if (why := why_not_here(item))}
     config.hook.pytest_deselected(items=list(left_out))
     items[:] = [item for item in items if item not in left_out]
+
+
+def why_not_here(item):
+    unmet = [marker for marker in item.iter_markers("only_on") if NAME not in marker.args]
+    if IS_WINDOWS and "WINEPREFIX" in os.environ:
+        unmet += item.iter_markers("not_under_wine")
+    return unmet[0].kwargs["why"] if unmet else None
 
 
 def pytest_terminal_summary(terminalreporter, config):

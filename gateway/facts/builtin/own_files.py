@@ -74,7 +74,8 @@ def _protected(config: ConfigSnapshot) -> Iterator[Protected]:
     environment, variables = config.environment, config.environment.variables
     for folder in (environment.state_folder, environment.default_state_folder):
         yield Protected(str(folder), "Holdgate's state", hidden=True)
-    yield Protected(str(unlocked.FOLDER), "the key to Holdgate's vault", hidden=True)
+    if unlocked.FOLDER:
+        yield Protected(str(unlocked.FOLDER), "the key to Holdgate's vault", hidden=True)
     for file in filter(None, (each.file for each in config.secrets.values())):
         yield Protected(file, "one of Holdgate's secrets", hidden=True)
     for path in (*config.sources, environment.config_folder, SYSTEM_FILE.parent):
