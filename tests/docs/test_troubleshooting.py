@@ -1,4 +1,4 @@
-"""Each message that the troubleshooting page quotes is one that Holdgate can print."""
+"""Each message that the manual explains is one that Holdgate can print."""
 
 import ast
 import re
@@ -8,14 +8,15 @@ import pytest
 
 from support.world import ROOT
 
+PAGES = ("docs/how-to/troubleshooting.md", "docs/how-to/phone.md")
 PACKAGES = ("gateway", "adapters", "sandbox", "credentials", "system")
 FILLED_IN = "…"
 
 
 def quoted_messages():
     """The first cell of each row, in the tables whose first column is "Message"."""
-    page = (ROOT / "docs/how-to/troubleshooting.md").read_text(encoding="utf-8")
-    for table in re.findall(r"^\| Message \|.*\n\|-.*\n((?:\|.*\n)+)", page, re.M):
+    pages = "".join((ROOT / page).read_text(encoding="utf-8") for page in PAGES)
+    for table in re.findall(r"^\| Message \|.*\n\|-.*\n((?:\|.*\n)+)", pages, re.M):
         yield from (row.split("|")[1].strip().strip("`") for row in table.splitlines())
 
 
@@ -39,11 +40,11 @@ def strings_in_the_source():
     return [text for file in files for text in strings_in(ast.parse(file.read_bytes()))]
 
 
-def test_the_page_quotes_messages():
+def test_the_pages_quote_messages():
     assert len([*quoted_messages()]) > 40
 
 
 @pytest.mark.parametrize("message", [*quoted_messages()])
 def test_a_quoted_message_is_in_the_source(message):
     is_found = any(message in text for text in strings_in_the_source())
-    assert is_found, "Its wording has changed. Quote the new wording in docs/how-to/troubleshooting.md."
+    assert is_found, f"Its wording has changed. Quote the new wording in {' or '.join(PAGES)}."

@@ -9,7 +9,7 @@ from support.world import PACKAGES
 BUILT_IN = sorted(path.stem for path in BUILT_IN_PROFILES.glob("*.yaml"))
 SERVER_OF = {"filesystem": "files", "playwright": "browser"}
 BROWSER_OPTIONS = ["--headless", "--isolated", "--no-sandbox", "--executable-path", shutil.which("chromium")]
-SET_UPS = {  # as in docs/reference/profiles.md, but with no real host
+SET_UPS = {  # as in docs/reference/servers.md, but with no real host
     "filesystem": {"arguments": ["~/files"], "sandbox": {"read": ["~/files"]}},
     "memory": {"env": {"MEMORY_FILE_PATH": "~/memory.jsonl"}, "sandbox": {"home": "keep"}},
     "sqlite": {"arguments": ["--db-path", "~/files/notes/app.db"], "sandbox": {"write": ["~/files/notes"]}},
