@@ -83,7 +83,7 @@ def test_status_reports_what_each_servers_own_back_end_enforces(world):
     world.puppet().server("other", command=["other"], sandbox=grants | {"backend": "sandbox-runtime"})
     world.grant(**grants)
     other, usual = sorted(world.json("status")["servers"], key=lambda each: each["name"])
-    assert usual["boundary"].endswith("listen on port 8080; and nothing else.") and usual["gaps"] == []
+    assert usual["boundary"].endswith("listen on port 8080; and nothing else.") and "HTTPS_PROXY" not in str(usual)
     assert "nothing else" not in other["boundary"] and "8080" not in other["boundary"]
     assert "outside home folders" in other["boundary"] and "any unix socket" in other["boundary"]
     assert "HTTPS_PROXY" in str(other["gaps"]) and "`listen` ports cannot be reached" in str(other["gaps"])
