@@ -76,7 +76,8 @@ class Boundary:
         """The first of many paths in a work tree that may not be changed, and why. Each value is its `moves`."""
         surveys = self._surveys_for(tree)
         for path, moves in paths.items():
-            if what := self.protection(path, write=True, moves=moves) or self._control(surveys, path, moves):
+            meant = self._disk.real(path) if self._rules.is_opaque(path) else path
+            if what := self.protection(meant, write=True, moves=moves) or self._control(surveys, meant, moves):
                 return path, what
         return None
 

@@ -1,6 +1,5 @@
 """A person opens a wall: with `holdgate allow`, or while approving a call that would run into it."""
 
-import os
 from collections.abc import Iterator, Sequence
 
 from holdgate.approvals.reviewers import Reviewer, require_person
@@ -16,6 +15,7 @@ from holdgate.model.values import Call, Json
 from holdgate.model.walls import Opening, Wall
 from holdgate.policy.classify import classify
 from holdgate.store.database import Database
+from holdgate.system.paths.disk import DISK
 
 
 def prepare(config: ConfigSnapshot, server: str, openings: Sequence[Opening], by: Reviewer, vet: Vet) -> Widening:
@@ -48,10 +48,10 @@ def _remark(opening: Opening) -> str:
         return " A host that is listed by name no longer asks as a new destination."
     if opening.key not in ("read", "write"):
         return ""
-    if (real := os.path.realpath(path := str(opening.value))) != path:
+    if DISK.rules.key(real := DISK.real(path := str(opening.value))) != DISK.rules.key(path):
         return f" That leads to {real}."
     missing = " It will be made, as a folder." if opening.key == "write" else " It does not exist yet."
-    return "" if os.path.exists(path) else missing
+    return "" if DISK.exists(real) else missing
 
 
 def standing(config: ConfigSnapshot, call: Call, request: ApprovalRequest) -> list[Wall]:

@@ -36,7 +36,7 @@ def authority(
         *(each for command in commands for each in _server_code(command)),
         *(Protected(path, _SERVER_CODE, yields=True) for path in code),
         *(Protected(folder, _SEARCHED, yields=True) for folder in programs.search_path()),
-        *protected.in_home(),
+        *protected.in_home(environment.disk),
     ]
 
 

@@ -3,7 +3,6 @@
 `service/process.py` makes an `Environment` from the running process. The packages below it are handed one.
 """
 
-import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -12,6 +11,7 @@ from pathlib import Path
 from typing import Self
 
 from holdgate.system import user
+from holdgate.system.paths.disk import DISK, Disk
 
 VARIABLE = re.compile(r"\$\{env:(\w+)(?::-((?:\$\{secret:[^}]*\}|[^}])*))?\}")
 
@@ -25,6 +25,7 @@ class Environment:
     config_folder: Path
     managed_file: Path | None = None  # a managed policy that is being tried out
     pid: int = 0  # of the process that the client started
+    disk: Disk = DISK  # on which its paths are looked up
 
     def in_folder(self, folder: str) -> Self:
         return replace(self, launch_folder=folder)
@@ -41,7 +42,7 @@ class Environment:
 
 def expand(path: str, base: str | Path) -> str:
     """A path as written in a policy: `~` expands, and a relative path starts at `base`."""
-    return os.path.normpath(os.path.join(base, os.path.expanduser(path)))
+    return DISK.full(path, str(base))
 
 
 @cache

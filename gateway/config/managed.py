@@ -19,6 +19,7 @@ from holdgate.config.phones import service_url
 from holdgate.config.schema import ApprovalSettings, Channel, ServerSettings
 from holdgate.config.validation import validate
 from holdgate.model.errors import PolicyError
+from holdgate.model.records import overlap
 from holdgate.model.settings import AnyCase, OneOrMany, OrEmpty, Settings, Text
 from holdgate.model.text import did_you_mean, quote
 from holdgate.model.urls import web_url
@@ -34,9 +35,10 @@ from holdgate.sandbox.egress.hosts import LOCALHOST, PUBLIC, Hosts
 from holdgate.sandbox.errors import SandboxError
 from holdgate.sandbox.packages import command
 from holdgate.sandbox.packages.request import is_login, settings_in
-from holdgate.sandbox.paths import is_under
 from holdgate.sandbox.settings import Network, Paths
 from holdgate.system import folders
+from holdgate.system.paths import NATIVE
+from holdgate.system.paths.disk import DISK
 
 SYSTEM_FILE = Path(folders.managed(), "managed.yaml")
 PREFIX = "managed:"
@@ -86,7 +88,7 @@ class ManagedLimit(LimitSettings):
 
 
 def _in_full(paths: list[str]) -> list[str]:
-    if not all(path.startswith(("/", "~")) and not WORKSPACE.search(path) for path in paths):
+    if not all((NATIVE.is_absolute(path) or path[:1] in ("/", "~")) and not WORKSPACE.search(path) for path in paths):
         raise ValueError("must have paths that start with / or ~, since a user chooses where any other would start")
     return paths
 
@@ -243,8 +245,8 @@ class ManagedPolicy:
 
     def _may_show_hidden(self, code: str) -> bool:
         """Code is mounted whatever is in it, and `$workspace` may be anywhere."""
-        real, *hidden = (os.path.realpath(expand(each, self._base)) for each in (code, *self.settings.hide))
-        return any(WORKSPACE.search(code) or is_under(real, each) or is_under(each, real) for each in hidden)
+        real, *hidden = (DISK.real(expand(each, self._base)) for each in (code, *self.settings.hide))
+        return any(WORKSPACE.search(code) or overlap(real, each) for each in hidden)
 
     def _listed_as(self, server: ServerSettings) -> str | None:
         package = _package_of(server)

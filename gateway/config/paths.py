@@ -5,7 +5,6 @@ from pathlib import Path
 
 from holdgate.config.environment import Environment
 from holdgate.policy import patterns
-from holdgate.system.paths.disk import DISK
 
 WORKSPACE = re.compile(r"\$workspace\b|\$\{workspace\}")
 WORKSPACE_OR_HOME = "${workspace:-~}"
@@ -16,7 +15,7 @@ class PathResolver:
     def __init__(self, policy: Path, workspaces: list[str], environment: Environment) -> None:
         self.base = str(policy.parent)
         self.environment = environment
-        self.disk = DISK
+        self.disk = environment.disk
         self.anchor = patterns.Anchor(self.disk.rules, self.real)
         self.launch_folder = launch_folder = self.disk.respelled(environment.launch_folder)
         self.workspace = ""

@@ -5,6 +5,7 @@ repository's objects and refs: no settings, hooks, index, remotes or work tree.
 """
 
 import os
+import shutil
 import subprocess
 import tempfile
 from collections.abc import Callable, Iterator
@@ -19,10 +20,12 @@ from holdgate.sandbox import programs
 from holdgate.sandbox.boundary import Boundary
 from holdgate.sandbox.errors import SandboxError
 from holdgate.sandbox.paths import has_repository, parents
+from holdgate.system import IS_WINDOWS
+from holdgate.system.paths.disk import DISK
 
 MOST_CHANGES = 50_000
 _SECONDS = 5
-_WITH_LITTLE_MEMORY = ("/bin/sh", "-c", 'ulimit -d 524288 2>/dev/null; exec "$@"', "sh")
+_WITH_LITTLE_MEMORY = () if IS_WINDOWS else ("/bin/sh", "-c", 'ulimit -d 524288 2>/dev/null; exec "$@"', "sh")
 _PRIVATE = "/dev/shm"  # no grant opens it to a server
 _SUBMODULE = "160000"
 
@@ -94,19 +97,35 @@ def _revision(git: Git, name: str) -> str | None:
 
 @contextmanager
 def _stand_in(tree: str) -> Iterator[Git]:
-    own = os.path.realpath(os.path.join(tree, _text(f"{tree}/.git").removeprefix("gitdir: ") or ".git"))
-    common = os.path.realpath(os.path.join(own, _text(f"{own}/commondir")))
+    own = DISK.real(DISK.rules.join(tree, _text(f"{tree}/.git").removeprefix("gitdir: ") or ".git"))
+    common = DISK.real(DISK.rules.join(own, _text(f"{own}/commondir")))
+    if DISK.rules.is_remote(common):
+        raise SandboxError("Git's data is on a network share.")
     try:
         with tempfile.TemporaryDirectory(dir=_PRIVATE if os.access(_PRIVATE, os.W_OK) else None) as folder:
-            Path(folder, "HEAD").write_text(_text(f"{own}/HEAD") + "\n")
-            for name in ("objects", "refs", "packed-refs", "shallow"):
-                Path(folder, name).symlink_to(f"{common}/{name}")
+            Path(folder, "HEAD").write_bytes(f"{_text(f'{own}/HEAD')}\n".encode())
+            (_copy_into if IS_WINDOWS else _link_into)(Path(folder), common)
             if (git := partial(_git, folder))("for-each-ref", "--count=1") is None:
                 raise SandboxError("Git cannot read the repository without its settings.")
             yield git
     except (OSError, subprocess.TimeoutExpired) as error:
         why = error.strerror if isinstance(error, OSError) else f"it took over {_SECONDS} s"
         raise SandboxError(f"Git did not answer: {why}.") from None
+
+
+def _link_into(folder: Path, common: str) -> None:
+    for name in ("objects", "refs", "packed-refs", "shallow"):
+        (folder / name).symlink_to(f"{common}/{name}")
+
+
+def _copy_into(folder: Path, common: str) -> None:
+    """On Windows, making a link takes a privilege. So the refs are copied, and git is told where the objects are."""
+    (folder / "objects/info").mkdir(parents=True)
+    (folder / "objects/info/alternates").write_bytes(os.fsencode(f"{common}/objects\n"))
+    shutil.copytree(f"{common}/refs", folder / "refs", symlinks=True)
+    for name in ("packed-refs", "shallow"):
+        if DISK.is_file(f"{common}/{name}"):
+            shutil.copyfile(f"{common}/{name}", folder / name)
 
 
 def _git(folder: str, *arguments: str) -> str | None:
@@ -117,4 +136,4 @@ def _git(folder: str, *arguments: str) -> str | None:
 
 
 def _text(path: str) -> str:
-    return (snapshot(os.path.realpath(path)).text or "").strip()
+    return (snapshot(DISK.real(path)).text or "").strip()

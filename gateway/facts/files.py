@@ -11,6 +11,7 @@ from functools import cached_property, wraps
 from typing import Literal, ParamSpec, TypeVar
 
 from holdgate.system import beneath
+from holdgate.system.paths.disk import DISK
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -66,6 +67,8 @@ def reading_once(step: Callable[P, T]) -> Callable[P, T]:
 
 
 def snapshot(real: str) -> Snapshot:
+    if DISK.rules.is_remote(real):
+        return Snapshot(real, "other")
     try:
         with beneath.opened(real) as fd:
             status = os.fstat(fd)
@@ -98,7 +101,7 @@ def _of_file(real: str, fd: int, status: os.stat_result) -> Snapshot:
 
 def first_changed(fingerprints: Mapping[str, str]) -> str | None:
     """A path that no longer leads to the same place, or whose content is no longer the same."""
-    return next((p for p, was in fingerprints.items() if snapshot(os.path.realpath(p)).fingerprint != was), None)
+    return next((p for p, was in fingerprints.items() if snapshot(DISK.real(p)).fingerprint != was), None)
 
 
 def version_of(real: str) -> str:

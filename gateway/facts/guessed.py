@@ -64,7 +64,12 @@ def _locate(server: Server, path: GuessedPath, base: str | None) -> Location | N
     if rules.is_remote(full):
         return disk.guess(full, "") if path.is_named or "\\" in value else None  # otherwise, more likely a comment
     has_drive = rules.is_absolute(value) and value[0] != "/"
-    is_here = has_drive or is_on_this_machine(full, disk) or is_on_this_machine(rules.plain(full), disk)
+    is_here = (
+        has_drive
+        or rules.is_opaque(full)
+        or is_on_this_machine(full, disk)
+        or is_on_this_machine(rules.plain(full), disk)
+    )
     return disk.guess(full, "") if is_here else None
 
 

@@ -53,6 +53,6 @@ def vet_answers(server: Server, params: Json) -> None:
 
 def _within_grants(server: Server, root: Json) -> list[Json]:
     found = _FILE_URI.fullmatch(str(root.get("uri")))
-    if not found or "\0" in (folder := unquote(found[1])):
+    if not found or "\0" in (folder := server.disk.rules.from_url(unquote(found[1]))):
         return []
     return [root if part == folder else {"uri": Path(part).as_uri()} for part in server.boundary.narrow(folder)]

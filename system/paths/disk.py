@@ -9,12 +9,13 @@ from dataclasses import replace
 from functools import cache
 
 from holdgate.system.paths import LINUX, MACOS, NATIVE, WINDOWS, BadPath, Location, PathRules
-from holdgate.system.paths.windows import is_short_name
+from holdgate.system.paths.windows import is_device_name, is_short_name
 
 MAX_PATH = 4096
 _CONTROL = re.compile(r"[\x00-\x1f\ud800-\udfff]")
 _MOST_LINKS = 63  # as many as Windows follows
 _JUNCTION = 0xA0000003  # the reparse tag
+_LOOP = "//./loop"  # a device, so that nothing looks at it
 _ON_A_SHARE = "is on a network share or a device, or leads to one. Map the share to a drive, and use that"
 
 
@@ -185,7 +186,13 @@ class WindowsDisk(_CaselessDisk):
 
     def _look_up(self, path: str) -> Location:
         at = super()._look_up(path)
-        doubt = _ON_A_SHARE if self.rules.is_remote(at.real) else ""
+        doubt = (
+            "leads through too many links"
+            if at.real.startswith(_LOOP)
+            else _ON_A_SHARE
+            if self.rules.is_remote(at.real)
+            else ""
+        )
         return replace(at, spelled=self._with_long_names(at.spelled), doubt=doubt)
 
     def _in_doubt(self, text: str, base: str, doubt: str) -> Location | None:
@@ -199,14 +206,15 @@ class WindowsDisk(_CaselessDisk):
     def _walk(self, path: str) -> tuple[str, list[str]]:
         """The part that exists, with its links followed, and the names after it. It stops at a network share."""
         if not (self.rules.is_absolute(path) or self.rules.is_remote(path)):
-            path = self.rules.join(os.getcwd(), path)
+            path = self.rules.join(self._current_folder(), path)
         path = self.rules.plain(path)
         for _ in range(_MOST_LINKS):
             if self.rules.is_remote(path):
                 return path, []
             there, names = path[:3], path[3:].split("/")
             for at, name in enumerate(names):
-                if (target := self._link_at(inside := f"{there.rstrip('/')}/{name}")) is None:
+                inside = f"{there.rstrip('/')}/{name}"
+                if is_device_name(name) or (target := self._link_at(inside)) is None:
                     return there, names[at:]
                 if target:
                     path = self.rules.plain("/".join([self.rules.join(there, target), *names[at + 1 :]]))
@@ -214,7 +222,7 @@ class WindowsDisk(_CaselessDisk):
                 there = inside
             else:
                 return there, []
-        return "//./too many links", []
+        return _LOOP, []
 
     def _stored(self, path: str) -> str:
         """A mapped drive keeps its letter, since its share's own name is refused."""
@@ -231,6 +239,9 @@ class WindowsDisk(_CaselessDisk):
             if is_short_name(name) and self.is_local(folder := "/".join(names[:at]) + "/"):
                 names[at] = self._long_name(folder + name) or name
         return "/".join(names)
+
+    def _current_folder(self) -> str:
+        return os.getcwd()
 
     def _link_at(self, path: str) -> str | None:
         """Where a symbolic link or junction points. It is empty for any other file, and None if nothing is there."""

@@ -8,7 +8,7 @@ from holdgate.system.paths.rules import BadPath, PathRules
 
 # These match a path whose separators are `/`.
 _DRIVE = re.compile(r"[A-Za-z]:")
-_PREFIX = re.compile(r"(?://[?.]|/\?\?)/+(?:(?P<unc>UNC/)|(?=[A-Z]:))", re.IGNORECASE | re.ASCII)
+_PREFIX = re.compile(r"(?://+[?.]|/\?\?)/+(?:(?P<unc>UNC/)|(?=[A-Z]:/))", re.IGNORECASE | re.ASCII)
 _ROOT = re.compile(r"[A-Za-z]:/?|//+[^/]*(?:/+[^/]+)?/?|/|")
 _ADMIN_SHARE = re.compile(r"\A//[^/]+/([a-z])\$(?:/|\Z)")  # any host's name may be one of this machine's
 _SHELL_DRIVE = re.compile(r"(?:/(?:proc/)?cygdrive|/mnt)?/([A-Za-z])(?:/|\Z)")
@@ -121,10 +121,14 @@ def is_short_name(name: str) -> bool:
     return bool(_SHORT_NAME.match(name))
 
 
+def is_device_name(name: str) -> bool:
+    return bool(_DEVICE.match(name))
+
+
 def _without_prefix(path: str) -> str:
     """`//?/C:/x` is `C:/x`, and `//?/UNC/host/share` is `//host/share`. Any other device keeps its two slashes."""
-    if found := _PREFIX.match(path):
-        return "//" * bool(found["unc"]) + path[found.end() :]
+    while found := _PREFIX.match(path):
+        path = "//" * bool(found["unc"]) + path[found.end() :]
     return f"//?/{path[4:]}" if path.startswith("/??/") else path
 
 
@@ -143,7 +147,7 @@ def _check_name(name: str) -> None:
         raise BadPath('has a ":" in a name, which Windows takes for a stream of another file. Leave that part out')
     if name.endswith((".", " ")) and name not in (".", ".."):
         raise BadPath("has a name that ends in a dot or a space, which some programs drop. Leave that out")
-    if _DEVICE.match(name):
+    if is_device_name(name):
         raise BadPath("has a name such as CON or NUL, which Windows keeps for a device. Use another name")
     if _WILDCARD.search(name):
         raise BadPath('has one of * ? < > " |, which no name on Windows can have. Give the name in full')

@@ -59,7 +59,7 @@ class OwnFiles:
         return None if use is Use.READ else self._hard_link(at.real)
 
     def _hard_link(self, path: str) -> str | None:
-        if self._disk.is_file(path) and os.stat(path).st_nlink > 1:
+        if self._disk.is_local(path) and os.path.isfile(path) and os.stat(path).st_nlink > 1:
             same = (each for _, each in self._files if os.path.isfile(each.path) and os.path.samefile(path, each.path))
             return next((f"another name for {each.what}" for each in same), None)
         return None

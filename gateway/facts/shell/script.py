@@ -9,6 +9,7 @@ from tree_sitter import Language, Node, Parser
 
 from holdgate.facts.shell import wrappers
 from holdgate.facts.shell.words import Command, TooComplex, expand, fill, is_known, source, values_of
+from holdgate.system.paths import WINDOWS
 from holdgate.system.paths.disk import Disk
 
 LONGEST, MOST_COMMANDS = 1_000_000, 2000
@@ -18,21 +19,23 @@ _SEQUENCES = ("program", "compound_statement", "do_group")
 _VERBATIM = ("comment", "raw_string", "heredoc_body", "heredoc_content")
 _PLAIN_CD = re.compile(r"cd [^|&;\n]*(?:&&|$|\|\| *exit)")
 _SEPARATOR = re.compile(r"\\(?=[\w.?*\\])")
+_WINDOWS_VARIABLE = re.compile(r"\$env:(\w+)|%(\w+)%", re.IGNORECASE)
 _BACKTICKS = re.compile(r"(?<!\\)`([^`]+)`")
 
 
 def commands_in(text: str, folder: str, variables: Mapping[str, str], disk: Disk) -> list[Command]:
     """Raises `TooComplex`."""
-    reader = _Reader(folder, variables, disk)
-    reader.read(text)
-    reader.feed_pipes()
-    if disk.rules.slashed(text) == text:
-        return reader.commands
-    literal = _Reader(folder, variables, disk)  # PowerShell and cmd keep the backslashes that Bash drops from C:\Users
-    literal.read(_SEPARATOR.sub(r"\\\\", text))
-    literal.feed_pipes()
-    known = {repr(each) for each in reader.commands}
-    return [*reader.commands, *(each for each in literal.commands if repr(each) not in known)]
+    found = _Reader(folder, variables, disk).commands_in(text)
+    if disk.rules is WINDOWS and (translated := _from_powershell(text)) != text:
+        known = set(map(repr, found))
+        found += (each for each in _Reader(folder, variables, disk).commands_in(translated) if repr(each) not in known)
+    return found
+
+
+def _from_powershell(text: str) -> str:
+    """The shell may be PowerShell or cmd. They keep a path's backslashes, and name variables in other ways."""
+    text = _WINDOWS_VARIABLE.sub(lambda found: f"${{{(found[1] or found[2]).upper()}}}", text)
+    return _SEPARATOR.sub(r"\\\\", text)
 
 
 class _Reader:
@@ -43,6 +46,11 @@ class _Reader:
         self._variables = {name: [value] for name, value in variables.items()} | {"PWD": [folder]}
         self._piped: list[str] = []  # text that is printed or put on standard input, which a later command may run
         self._size = self._depth = self._words = 0
+
+    def commands_in(self, text: str) -> list[Command]:
+        self.read(text)
+        self.feed_pipes()
+        return self.commands
 
     def read(self, text: str, *, mends: bool = True) -> None:
         self._size += len(text)

@@ -122,7 +122,9 @@ def _destinations(words: list[str], text: str, name: Evidence, *, is_read: bool)
 def _path(words: list[str], text: str, name: Evidence, rules: PathRules, *, is_read: bool) -> GuessedPath | None:
     is_named = words[-1] in _PLACES or words[-2:] == ["file", "name"]
     looks_like_one = rules.looks_like_path(text) or text[:5].lower() == "file:"
-    if len(text) > _LONGEST or not text.isprintable() or not (is_named or looks_like_one):
+    if len(text) > _LONGEST or not (is_named or looks_like_one):
+        return None
+    if not (text.isprintable() or rules.plain(rules.fold(text)).isprintable()):  # the system may read that part away
         return None
     is_target = name.word in _WRITES_FILES and not _ONLY_READ.intersection(words)
     return GuessedPath(text, is_named, is_named and not is_read and (is_target or bool(OUTPUT_WORDS & {*words})))

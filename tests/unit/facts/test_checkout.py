@@ -46,7 +46,9 @@ def test_a_protected_file_that_differs_is_named(repo, name, text):
     assert [refusal(repo, each) for each in ("plain", "main", "unknown")] == [None] * 3
 
 
-def test_the_target_is_found_however_it_is_named_and_kept(repo):
+@pytest.mark.parametrize("makes_no_links", [False, True])
+def test_the_target_is_found_however_it_is_named_and_kept(repo, monkeypatch, makes_no_links):
+    monkeypatch.setattr(checkout, "IS_WINDOWS", makes_no_links or checkout.IS_WINDOWS)
     repo.commit_on("other", {".vscode/settings.json": "changed"})
     repo.git("tag", "-a", "-m", "One", "v1", "other")
     repo.git("update-ref", "refs/remotes/origin/theirs", "other")

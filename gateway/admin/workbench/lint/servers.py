@@ -57,7 +57,7 @@ def _local_warnings(config: ConfigSnapshot, server: Server) -> Warnings:
         for path in config.places.paths(getattr(server.sandbox, key)):
             if not os.path.exists(path):
                 yield (*place, "sandbox", key), f"the {key} grant {path} {fate}."
-            elif what := server.boundary.protection(os.path.realpath(path), write=key == "write"):
+            elif what := server.boundary.protection(server.disk.real(path), write=key == "write"):
                 yield (*place, "sandbox", key), f"the {key} grant {path} stays protected: it is {what}."
             elif key == "write" and os.path.isfile(path):
                 yield (*place, "sandbox", key), f"{path} can be changed in place, but not replaced. Grant its folder."
@@ -68,7 +68,7 @@ def _local_warnings(config: ConfigSnapshot, server: Server) -> Warnings:
         elif server.profile and server.profile.git_identity and any(map(has_repository, parents(path))):
             effects = "git sees tracked files there as deleted, and can still show them from the history"
             yield (*place, "sandbox", "hide"), f"{path} is in a repository: {effects}. Hide only what git ignores."
-    if grant := deepest(os.path.realpath(config.path), server.boundary.write):
+    if grant := deepest(server.disk.real(str(config.path)), server.boundary.write):
         exposure = "It is read-only to the server, except for a moment after an editor replaces it."
         yield (*place, "sandbox", "write"), f"the policy is inside the write grant {grant}. {exposure} Move it out."
 
@@ -108,7 +108,7 @@ def profile_warnings(server: Server, listed: Mapping[str, Definition]) -> Warnin
 
 
 def wide_grants(config: ConfigSnapshot) -> Warnings:
-    home = os.path.realpath(os.path.expanduser("~"))
+    home = config.places.disk.real(config.places.disk.home())
     for at, written in enumerate(config.settings.workspaces):
         if any(is_under(home, real) for real in config.places.real(written.removesuffix("/**"))):
             yield ("workspaces", at), f"the workspace {written} can stand for your whole home folder."
