@@ -16,6 +16,7 @@ from holdgate.cli.options import json_option, policy_path
 from holdgate.cli.terminal import badge, load_config, open_database, print_json, print_result, say, text
 from holdgate.config.snapshot import ConfigSnapshot
 from holdgate.config.team import operator
+from holdgate.model.approvals import ALL
 from holdgate.model.durations import span
 from holdgate.model.errors import HoldgateError, PolicyError, StoreError
 from holdgate.model.states import State
@@ -73,7 +74,8 @@ def status(as_json: bool) -> None:
     needs += (f"The outcome of call {each.id} is unknown. Run `holdgate handoff {each.id}`." for each in unresolved)
     changed = [each.name for each in servers if each.withheld]
     needs += (f"{name} has new or changed tools. Run `holdgate tools review`." for name in changed)
-    needs += (f"{each.person} has paused {each.what}. Run `holdgate resume`." for each in pauses)
+    resume = {each: "holdgate resume" + f" {each.server}" * (each.server != ALL) for each in pauses}
+    needs += (f"{each.person} has paused {each.what}. Run `{resume[each]}`." for each in pauses)
     needs += (each.message for each in hooks if each.installed and not each.in_force)
     try:
         needs += overrides.out_of_date()

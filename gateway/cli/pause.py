@@ -7,11 +7,11 @@ from dataclasses import replace
 import click
 
 from holdgate.cli import terminal
+from holdgate.cli.calls import local_time
 from holdgate.cli.options import ignored_yes_option, json_option, policy_path, server_names
 from holdgate.cli.terminal import load_config, open_database, print_result
 from holdgate.config.environment import current_person
 from holdgate.model.approvals import ALL, Pause
-from holdgate.model.durations import iso
 from holdgate.model.errors import HoldgateError, PolicyError
 from holdgate.model.states import State
 from holdgate.model.text import escape_controls
@@ -60,7 +60,7 @@ def resume(server: str | None, as_json: bool) -> None:
     """
     _, approvals, by = terminal.open_approvals()
     report = approvals.resume(server, by)
-    print_result(as_json, report.as_json(), *report.in_words(iso))
+    print_result(as_json, report.as_json(), *report.in_words(local_time))
 
 
 def _pause(server: str | None, as_json: bool, *, stop: bool) -> None:
@@ -75,7 +75,7 @@ def _pause(server: str | None, as_json: bool, *, stop: bool) -> None:
         if not is_in_force:
             raise HoldgateError(f"Nothing was stopped or paused, so quit the AI client instead. {error}") from None
         document = PauseReport(pause, pause.at, [], [], []).as_json() | {"recorded": False}
-        print_result(as_json, document, *unrecorded_in_words(pause, error, iso))
+        print_result(as_json, document, *unrecorded_in_words(pause, error, local_time))
         has_other_machines = (state_folder() / REPLICA_MARK).exists()
         if has_other_machines:
             terminal.warn("Replicas on other machines go on until the store has recorded this.")
@@ -85,7 +85,7 @@ def _pause(server: str | None, as_json: bool, *, stop: bool) -> None:
     while stop and time.monotonic() < deadline and State.ATTEMPTED in map(db.calls.state_of, sent):
         time.sleep(0.05)
     report = replace(report, already_sent=[db.calls.find(call_id) for call_id in sent])
-    document, lines = report.as_json() | {"recorded": True}, report.in_words(iso)
+    document, lines = report.as_json() | {"recorded": True}, report.in_words(local_time)
     if stop:
         grants = db.grants.standing(pause.server)
         document["grants"] = [each.id for each in grants]

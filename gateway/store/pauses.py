@@ -36,7 +36,8 @@ class PauseReport:
         fates = {"kept": self.kept, "cancelled": self.cancelled}
         lines += [f"Holds {fate}: {len(calls)}." for fate, calls in fates.items() if calls]
         names = ((each, each.summary or quote(each.call.label)) for each in self.already_sent)
-        sent = [f"{each.id} ({name if is_visible(each) else 'not yours'}): {each.state}." for each, name in names]
+        names = ((each, name if is_visible(each) else "not yours") for each, name in names)
+        sent = [f"{each.id} ({name}): {each.state.in_words}." for each, name in names]
         return lines + (["Already sent, so they may still take effect:", *sent] if sent else ["No call was under way."])
 
     def as_json(self) -> Json:

@@ -68,7 +68,7 @@ class ControlPages:
         about: Json = {"servers": self._server_views(config, viewer) if config else [], "problem": problem}
         about |= {"secrets": config.secrets if config else {}, "policy": str(self._site.policy)}
         about |= {"connected": request.query_params.get("connected"), "can_connect": bool(self._site.gateway)}
-        about |= {"block_hours": HOURS, "cannot_allow": self._why_not_allow(viewer)}
+        about |= {"block_hours": HOURS, "cannot_allow": config and _why_not_allow(config, viewer)}
         return self._site.page(request, "servers.html", 200, **about)
 
     def _server_views(self, config: ConfigSnapshot, viewer: Viewer) -> list[ServerView]:
@@ -84,13 +84,6 @@ class ControlPages:
     def _blocks(self, config: ConfigSnapshot | None, viewer: Viewer) -> list[Block]:
         """They name the paths and hosts of everyone's calls, so only an admin sees them."""
         return recent_blocks(config, self._db) if config and viewer.has(TeamRole.ADMIN) else []
-
-    def _why_not_allow(self, viewer: Viewer) -> str | None:
-        """It goes in place of the button, before the command. `openings.prepare` checks again."""
-        if viewer.person.name != current_person():
-            return "The gateway's operator can allow it with"
-        is_writable = os.access(self._site.policy, os.W_OK)
-        return None if is_writable else "The policy file is read-only here. Where it can be changed, run"
 
     async def connected(self, request: Request) -> Response:
         """Where a remote server's sign-in sends the browser back to."""
@@ -110,3 +103,12 @@ class ControlPages:
         about: Json = {"grants": grants, "idle": idle_grants(self._db, self._site.environment, grants)}
         about |= {"revocable": revocable[:MOST_AT_ONCE], "is_cut": len(revocable) > MOST_AT_ONCE}
         return self._site.page(request, "grants.html", 200, is_filtered=bool(only), **about)
+
+
+def _why_not_allow(config: ConfigSnapshot, viewer: Viewer) -> str | None:
+    """It goes in place of the button, and the command follows it. The action checks again."""
+    if viewer.person.name != current_person():
+        return "The gateway's operator can allow it with"
+    if "console" not in config.settings.approvals.channels:
+        return "The policy takes no approvals in the console. In a terminal, run"
+    return None if os.access(config.path, os.W_OK) else "The policy file is read-only here. Where it is kept, run"

@@ -7,7 +7,7 @@ from starlette.requests import Request
 
 from holdgate.approvals import openings, suggestions
 from holdgate.approvals.reviewers import require_person
-from holdgate.config.team import TeamRole
+from holdgate.config.team import NotPermitted, TeamRole
 from holdgate.model.approvals import ALL, Pause
 from holdgate.model.durations import iso
 from holdgate.model.errors import HoldgateError, StoreError
@@ -98,6 +98,8 @@ class Controls:
         """The form names one of the openings that the page offered, by the fingerprint of what it said."""
         request.state.viewer.require(TeamRole.ADMIN)
         config, db, by = self._site.config(), self._site.db, self._site.reviewer(request)
+        if "console" not in config.settings.approvals.channels:
+            raise NotPermitted("The policy takes no approvals in the console. Use `holdgate allow` in a terminal.")
         name = config.server(request.path_params["name"]).name
         offers = (each.offer for each in recent_blocks(config, db) if each.server == name)
         if not (offer := next((each for each in offers if each and each.fingerprint == form.get("offer")), None)):

@@ -29,6 +29,7 @@ def test_a_server_that_was_paused_by_name_stays_paused_when_all_resume(world, sa
     wires, look = [world.connect(name) for name in "pq"], {"path": str(world.files)}
     world.cli("pause", "p"), world.cli("pause")
     assert 'Still paused, until you resume each by name: the server "p"' in world.cli("resume")
+    assert "Run `holdgate resume p`" in world.cli("status")
     assert [each.call("look", **look).state for each in wires] == ["denied", "succeeded"]
 
     me = Signed(world, world.serve(), current_person())

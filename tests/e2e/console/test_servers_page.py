@@ -93,6 +93,8 @@ def test_only_the_operator_opens_and_only_an_admin_sees_what_was_blocked(world, 
     assert admin.sees("holdgate allow p --read", "/servers") and not admin.sees("Change the policy", "/servers")
     assert not user.sees(str(key.parent), "/servers", "/overview")
     assert [send(each, form)[0] for each in (admin, user)] == [403, 403] and world.config.read_bytes() == before
+    world.approvals(channels=["terminal"])
+    assert send(me, form)[0] == 403 and not me.sees("Change the policy", "/servers")
 
 
 @pytest.mark.parametrize(("target", "is_offered"), [("elsewhere", True), (".ssh", False)])
