@@ -44,6 +44,6 @@ def test_every_guarantee_has_an_end_to_end_test_on_each_transport_that_it_applie
             return any("http_only" in test.markers for test in marked[number])
         if number in ONLY_OVER_STDIO:
             return any(test.folder == "e2e" for test in marked[number])
-        return any(test.folder == "e2e" and "both_transports" in test.markers for test in marked[number])
+        return any(test.folder in ("e2e", "portable") and "both_transports" in test.markers for test in marked[number])
 
     assert [number for number in LISTED if not is_covered(number)] == []

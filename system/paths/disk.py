@@ -234,9 +234,9 @@ class WindowsDisk(_CaselessDisk):
 
     def _with_long_names(self, path: str) -> str:
         """`PROGRA~1` becomes `Program Files`, and a link stays a link."""
-        names = path.split("/")
+        names = path.split("/") if self.rules.is_absolute(path) else [path]
         for at, name in enumerate(names):
-            if is_short_name(name) and self.is_local(folder := "/".join(names[:at]) + "/"):
+            if "~" in name and self.is_local(folder := "/".join(names[:at]) + "/"):
                 names[at] = self._long_name(folder + name) or name
         return "/".join(names)
 
@@ -258,7 +258,7 @@ class WindowsDisk(_CaselessDisk):
 
     def _long_name(self, path: str) -> str:
         found = ctypes.create_unicode_buffer(1 << 15)
-        ctypes.CDLL("kernel32").GetLongPathNameW(f"\\\\?\\{self.rules.shown(path)}", found, len(found))
+        ctypes.CDLL("kernel32").GetLongPathNameW(self.rules.shown(path), found, len(found))
         return self.rules.name(found.value)
 
 
