@@ -1,10 +1,10 @@
 """A page on one call whose outcome is unknown, for someone who has not seen the chat."""
 
 import re
+from datetime import datetime
 
 from holdgate.engine.reconciler import Reconciler
 from holdgate.facts import readback
-from holdgate.model.durations import iso
 from holdgate.model.records import Attempt, Observed, Record
 from holdgate.model.states import State
 from holdgate.model.text import escape_controls, shorten
@@ -31,7 +31,7 @@ def page(db: Database, reconciler: Reconciler, record: Record) -> str:
         f" {_code(record.principal.client)}.\n\nArguments: {_code(to_json(record.call.arguments), 4000)}",
         "Last confirmed event": _event(certain[-1]),
         "First unknown event": "None." if unknown is None else _event(story[unknown]),
-        "What the system reports now": f"The call is **{record.state}**. {_now(reconciler, attempt)}",
+        "What the system reports now": f"The call **{record.state.in_words}**. {_now(reconciler, attempt)}",
         "What stopped it": _code(record.outcome or record.reason, 1000),
         "Retries left": _retries(record, attempt),
         "Owner": f"{_code(owner)}.{offered}",
@@ -42,7 +42,12 @@ def page(db: Database, reconciler: Reconciler, record: Record) -> str:
 
 def _event(entry: Entry) -> str:
     said = entry.detail.get("outcome") or _MEANING.get(entry.event) or entry.event
-    return f"{entry.at}, ledger entry {entry.seq}: {_code(said, 1000)}"
+    return f"{_when(datetime.fromisoformat(entry.at).timestamp())}, ledger entry {entry.seq}: {_code(said, 1000)}"
+
+
+def _when(moment: float) -> str:
+    """In this machine's time, with its offset, since the reader may be elsewhere."""
+    return datetime.fromtimestamp(moment).astimezone().strftime("%b %d %Y, %H:%M:%S (%z)")
 
 
 def _now(reconciler: Reconciler, attempt: Attempt | None) -> str:
@@ -66,7 +71,7 @@ def _next_check(record: Record, attempt: Attempt | None) -> str:
     if attempt is None or record.state is not State.UNRESOLVED:
         return "None is needed."
     plan = attempt.plan or {}
-    when = f"around {iso(record.updated_at)}"
+    when = f"around {_when(record.updated_at)}"
     if "tool" in plan:
         tool, arguments, expected = plan["tool"], to_json(plan["arguments"]), to_json(plan["expect"])
         check = f"Call the read tool {_code(tool)} with {_code(arguments)}, and expect {_code(expected)}."

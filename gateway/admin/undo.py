@@ -7,6 +7,7 @@ from functools import partial
 from holdgate.approvals.diffs import diff
 from holdgate.approvals.reviewers import Reviewer
 from holdgate.approvals.service import Approval, ApprovalService
+from holdgate.approvals.undoing import way_to_undo
 from holdgate.engine.engine import Engine
 from holdgate.engine.readback import is_expected
 from holdgate.engine.types import CallRequest, Held, Permit, Session
@@ -14,10 +15,10 @@ from holdgate.facts.files import snapshot
 from holdgate.model.definition import Offer
 from holdgate.model.errors import HoldgateError
 from holdgate.model.outcomes import NotSent, Outcome, Replied
-from holdgate.model.records import Observed, Record
+from holdgate.model.records import Record
 from holdgate.model.states import NOT_RUN, State
 from holdgate.model.text import escape_controls, quote, shorten
-from holdgate.model.values import BUILTIN, Call, Json, Kind, Verdict, get_object, to_json
+from holdgate.model.values import Call, Json, Kind, Verdict, to_json
 from holdgate.proxy.local_client import LocalClient
 from holdgate.service.gateway import Gateway
 from holdgate.service.startup import watch_config
@@ -64,40 +65,17 @@ class Undo:
     def preview(self, call_id: str) -> Preview:
         """Raises if the call cannot be undone, or if that would overwrite a later change."""
         record = self._db.calls.find(call_id)
-        attempt, way = self._db.attempts.of(record.id), self._db.undos.of(record.id)
-        done = record.state in (State.SUCCEEDED, State.CONFIRMED) or (attempt and attempt.finding is Observed.MATCHES)
-        if record.call.server == BUILTIN and not attempt:
-            raise HoldgateError(f"Call {record.id} was to a client's own tool, so Holdgate kept no way to undo it.")
-        if not (attempt and done):
-            raise HoldgateError(f"Call {record.id} is {record.state}, and is not known to have changed anything.")
-        if way is None or "template" in way or None in way.get("arguments", {}).values():
-            raise HoldgateError(f"Call {record.id} cannot be undone: it has no way back, was undone, or is too old.")
-        files = way.get("after") or {path: marks[1] for path, marks in get_object(attempt.plan, "files").items()}
-        if "compensates" in way:
-            changed = self._db.attempts.is_overtaken(attempt) and not (attempt.plan and "tool" in attempt.plan)
-        else:
-            changed = not files or any(snapshot(path).mark != mark for path, mark in files.items())
-        if changed:
-            raise HoldgateError(f"What call {record.id} changed has changed since, so undoing it could lose that work.")
+        way, files = way_to_undo(self._db, record)
         path = next(iter(files), "")
         if "remove" in way:
-            return Preview(
-                record, way, f"Remove {escape_controls(way['remove'])}", diff(snapshot(way["remove"]).text or "", "")[0]
-            )
-        if (
-            "compensates" not in way
-            and len(files) == 1
-            and (old := [value for value in way["arguments"].values() if value != path])
-        ):
-            return Preview(
-                record, way, f"Restore {escape_controls(path)}", diff(snapshot(path).text or "", str(old[0]))[0]
-            )
-        return Preview(
-            record,
-            way,
-            escape_controls(f"Call {record.call.server}/{way['tool']} with {shorten(to_json(way['arguments']), 1000)}"),
-            [],
-        )
+            action, old_text = f"Remove {way['remove']}", ""
+        elif "compensates" not in way and len(files) == 1:
+            action = f"Restore {path}"
+            old_text = next((str(value) for value in way["arguments"].values() if value != path), path)
+        else:
+            action = f"Call {record.call.server}/{way['tool']} with {shorten(to_json(way['arguments']), 1000)}"
+            return Preview(record, way, escape_controls(action), [])
+        return Preview(record, way, escape_controls(action), diff(snapshot(path).text or "", old_text)[0])
 
     async def run(self, shown: Preview, confirm: Confirm) -> Record:
         """The person has seen the preview, which stands for their approval if the policy asks for one."""

@@ -168,7 +168,7 @@ class ApprovalService:
                 self._holds.set_approvers(call_id, others)
                 return self._calls.move(record, Event.ENDORSE, f"{by.person} took their approval back.", by.person)
             if record.state is not State.AUTHORIZED:
-                raise HoldgateError(f"Call {record.id} has no unspent approval: it is {record.state}.")
+                raise HoldgateError(f"Call {record.id} has no unspent approval: it {record.state.in_words}.")
             self._db.grants.take_back(record, by.person)
             return self._calls.move(record, Event.CANCEL, f"{by.person} {TAKEN_BACK}", by.person)
 
@@ -301,7 +301,7 @@ class ApprovalService:
         changes = diff_json(record.call.arguments, call.arguments)
         verdict = max(record.verdict, edit.assessment.decision.verdict, key=lambda each: each.rank)
         self._holds.update_request(record.id, edit.request)
-        record = self._calls.rewrite(record, call, summary, verdict)
+        record = self._calls.rewrite(record, call, summary, verdict, is_dry_run=edit.assessment.is_dry_run)
         outcome = f"Edited by {by.person}."
         return self._calls.move(record, Event.EDIT, outcome, by.person, arguments=call.arguments, diff=changes)
 

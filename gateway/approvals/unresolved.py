@@ -1,5 +1,6 @@
 """What people do about a call whose outcome is unknown: say what they found, or hand it to someone else."""
 
+from holdgate.approvals.undoing import note_as_found
 from holdgate.model.errors import HoldgateError
 from holdgate.model.records import Attempt, Observed, Record
 from holdgate.model.states import Event, State
@@ -13,7 +14,9 @@ class UnresolvedCalls:
 
     def resolve(self, call_id: str, seen: Observed, person: str, note: str = "") -> Record:
         with self._db.transaction():
-            record, _ = self.find(call_id)
+            record, attempt = self.find(call_id)
+            if seen is Observed.DIFFERS:
+                note_as_found(self._db, attempt)
             self._db.attempts.update(record.id, finding=seen, offered_to=None)
             outcome = f"{person} checked, and found that {seen.in_words}. {shorten(note, 2000)}".strip()
             return self._db.calls.move(record, Event.RECOVER, outcome, person, finding=seen)
@@ -37,5 +40,6 @@ class UnresolvedCalls:
     def find(self, call_id: str) -> tuple[Record, Attempt]:
         record = self._db.calls.find(call_id)
         if record.state is not State.UNRESOLVED or not (attempt := self._db.attempts.of(record.id)):
-            raise HoldgateError(f"Call {record.id} is {record.state}, not unresolved. {record.outcome}".strip())
+            status = f"Call {record.id} is not unresolved: it {record.state.in_words}."
+            raise HoldgateError(f"{status} {record.outcome}".strip())
         return record, attempt

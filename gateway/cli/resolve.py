@@ -8,6 +8,7 @@ import click
 from holdgate.admin import handoff as pages
 from holdgate.admin.undo import Undo
 from holdgate.approvals.service import confirming_word
+from holdgate.approvals.undoing import undo_now
 from holdgate.cli import calls, terminal
 from holdgate.cli.logs import log_to_stderr
 from holdgate.cli.options import call_ids, ignored_yes_option, json_option, yes_option
@@ -49,7 +50,8 @@ def resolve(call_id: str, finding: str, note: str, yes: bool, as_json: bool) -> 
             say("The server that had this call is still running, and may yet act.", "bold yellow")
         terminal.confirm(f"Have you checked, and found that {Observed(finding).in_words}?", yes)
     record = approvals.resolve(record.id, by, Observed(finding), note)
-    print_result(as_json, calls.call_as_json(record, db), record.outcome)
+    undo_line = [now.words] if db.undos.of(record.id) and (now := undo_now(db, record)) else []
+    print_result(as_json, calls.call_as_json(record, db), record.outcome, *undo_line)
 
 
 @click.command()
@@ -112,6 +114,6 @@ def undo(call_id: str, yes: bool, as_json: bool) -> None:
     undone = run_async(reversal.run(preview, confirmed))
     worked = undone.state in (State.SUCCEEDED, State.CONFIRMED)
     why = undone.reason if undone.state is State.DENIED else undone.outcome
-    summary = f"{'Undone' if worked else 'Not undone'}: call {undone.id} is {undone.state}. {why}"
+    summary = f"{'Undone' if worked else 'Not undone'}: call {undone.id} {undone.state.in_words}. {why}"
     print_result(as_json, calls.call_as_json(undone, db), summary)
     click.get_current_context().exit(0 if worked else 1)

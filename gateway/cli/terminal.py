@@ -15,6 +15,7 @@ from holdgate.approvals.service import ApprovalService
 from holdgate.cli.options import policy_path
 from holdgate.config.environment import current_person
 from holdgate.config.snapshot import ConfigSnapshot
+from holdgate.model.diffs import Line, marked
 from holdgate.model.errors import HoldgateError, StoreError
 from holdgate.model.text import escape_controls
 from holdgate.service import startup
@@ -116,12 +117,17 @@ def print_json(value: Any) -> None:
     click.echo(numbers.dumps(value, indent=2))
 
 
-def diff_line(line: str) -> Text:
-    return text(line, {"+": "green", "-": "red", "@": "dim"}.get(line[:1], ""))
+def diff_line(line: Line) -> Text:
+    """Changed words are in reverse colours, or in brackets where there is no colour."""
+    style = {"+": "green", "-": "red", "@": "dim"}.get(line.sign, "")
+    if console.no_color or not console.color_system:
+        return text(line.in_brackets(), style)
+    pieces = (text(piece.text, f"{style} bold reverse" if piece.is_changed else style) for piece in line.pieces)
+    return Text.assemble(text(line.sign, style), *pieces)
 
 
-def show_diff(lines: Iterable[str]) -> None:
-    for line in lines:
+def show_diff(diff: Sequence[str]) -> None:
+    for line in marked(diff):
         console.print(diff_line(line), soft_wrap=True)
 
 

@@ -231,7 +231,7 @@ class Admission:
         effect = Effect.DESTROY if facts.stands_for else facts.classification.effect
         about = (assessment.principal, assessment.call, effect, facts.summary, decision.verdict, decision.reason)
         would_be = decision.unenforced.verdict if decision.unenforced else None
-        return self._db.calls.propose(*about, would_be, basis_of(assessment), onward)
+        return self._db.calls.propose(*about, would_be, basis_of(assessment), onward, is_dry_run=assessment.is_dry_run)
 
     def _hold(self, assessment: Assessment, hold: Hold | None, needs_new_card: bool) -> Record:
         db, settings, decision = self._db, assessment.config.settings, assessment.decision

@@ -59,6 +59,10 @@ class Assessment:
     def policy(self) -> Policy:
         return self.config.policy_for(self.principal.who, self.call.server)
 
+    @property
+    def is_dry_run(self) -> bool:
+        return bool(self.facts.profile and self.facts.profile.is_dry_run(self.call.arguments))
+
     def given(self, state: StoreState, now: float) -> Self:
         """The state was read to suit the call's own verdict, so that stands even if a rule's time has run out since."""
         return replace(self, decision=evaluate(self.policy, self.call, self.facts, state, now, self.decision))

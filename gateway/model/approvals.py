@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from holdgate.adapters.numbers import Number, exact
 from holdgate.model import digests
+from holdgate.model.diffs import excerpt
 from holdgate.model.durations import span
 from holdgate.model.records import Record
 from holdgate.model.states import OPEN
@@ -91,9 +92,9 @@ class Card:
         lines = [self.action]
         for part in sorted(self.parts(), key=lambda part: part.label != first):
             lines.append(f"{part.label}: {' '.join(part.lines)}")
-            lines += (f"│ {line}" for line in part.diff[:diff_lines])
-            if (more := len(part.diff) - diff_lines) > 0:
-                lines.append(f"({more:,} more lines are not shown here. Review the call to see them.)")
+            shown, left_out = excerpt(part.diff, diff_lines)
+            lines += (f"│ {line.in_brackets()}" for line in shown)
+            lines += [f"(Not shown here: {left_out}. Review the call to see them.)"] * bool(left_out)
         return "\n".join([*lines, f"Expires in {span(seconds_left)}."])
 
 

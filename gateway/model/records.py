@@ -4,10 +4,14 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
 
+from holdgate.adapters import numbers
 from holdgate.model.durations import iso
 from holdgate.model.states import State
+from holdgate.model.text import shorten
 from holdgate.model.values import Call, Effect, Json, Principal, Verdict
 from holdgate.system.paths import NATIVE, PathRules
+
+_as_typed = numbers.encoder(separators=(",", ":"), ensure_ascii=False)
 
 
 class Record(NamedTuple):
@@ -24,6 +28,12 @@ class Record(NamedTuple):
     outcome: str = ""  # how it came to this state
     original: Json | None = None  # the arguments as they were sent, if a person has edited them
     would_be: Verdict | None = None  # if everything in the policy were enforced, where that differs
+    is_dry_run: bool = False  # its profile says that, with these arguments, the tool only previews
+
+    @property
+    def headline(self) -> str:
+        """One line. A tool with no profile has no summary, so its arguments stand in."""
+        return self.summary or f"{shorten(self.call.name)} {shorten(_as_typed(self.call.arguments), 100)}"
 
     def as_json(self) -> Json:
         return {
@@ -34,6 +44,7 @@ class Record(NamedTuple):
             "arguments": self.call.arguments,
             "original_arguments": self.original,
             "effect": self.effect,
+            "dry_run": self.is_dry_run,
             "summary": self.summary,
             "state": self.state,
             "verdict": self.verdict,

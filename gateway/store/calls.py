@@ -4,7 +4,7 @@ import secrets
 import time
 from collections.abc import Iterator, Sequence
 from functools import cached_property, lru_cache
-from itertools import accumulate, chain, islice
+from itertools import accumulate, chain
 from typing import Any, NamedTuple
 
 from holdgate.adapters import numbers
@@ -21,17 +21,17 @@ from holdgate.store.threads import Store
 
 _COLUMNS = (
     "id, created_at, updated_at, person, client, policy, workspace, server, kind, name, arguments,"
-    " effect, summary, verdict, reason, state, outcome, claimed_groups, would_be, original"
+    " effect, summary, verdict, reason, state, outcome, claimed_groups, would_be, dry_run, original"
 )
-_INSERT = f"INSERT INTO calls ({_COLUMNS}, basis, run) VALUES ({', '.join('?' * 19)}, NULL, ?, ?)"
+_INSERT = f"INSERT INTO calls ({_COLUMNS}, basis, run) VALUES ({', '.join('?' * 20)}, NULL, ?, ?)"
 _MOVE = (
     "UPDATE calls SET state = ?, outcome = ?, updated_at = ?, verdict = ?, reason = coalesce(?, reason), run = ?"
     " WHERE id = ? AND state = ? RETURNING 1"
 )
 _ANSWER = """CASE verdict WHEN 'ask' THEN
     (SELECT max(event) FROM ledger WHERE call_id = calls.id AND event IN ('approve', 'edit', 'reject')) END"""
-_SHORTEST_PREFIX = 4
 
+SHORTEST_ID = 4  # characters of an id that are enough to name it
 UNSETTLED = "state IN ('attempted', 'unresolved')"  # spelled as in its index
 PRUNED = "Its details were pruned."  # the outcome of such a call
 UNPRUNED = f"outcome != '{PRUNED}'"  # spelled as in its index
@@ -72,21 +72,22 @@ class Calls:
         would_be: Verdict | None = None,
         basis: Json | None = None,
         onward: Sequence[Event] = (),
+        *,
+        is_dry_run: bool = False,
     ) -> Record:
         """Record a new call. `onward` are the events that follow at once, such as `allow` and `attempt`."""
         states = list(accumulate(onward, advance, initial=State.PROPOSED))
         stored: list[Any] = [call.name, call.arguments, summary, reason]
         name, arguments, summary, reason = self._redactor.redact(stored)
         now, call, reason = time.time(), Call(call.server, call.kind, name, arguments), escape_controls(reason)
-        record = Record(
-            new_id(), now, now, principal, call, effect, summary, verdict, reason, states[-1], would_be=would_be
-        )
+        about = (principal, call, effect, summary, verdict, reason, states[-1])
+        record = Record(new_id(), now, now, *about, would_be=would_be, is_dry_run=is_dry_run)
         self._store.run(
             _INSERT,
             *(record.id, now, now, principal.person, principal.client, principal.policy, principal.workspace),
             *(call.server, call.kind, to_json(call.name), to_json(call.arguments)),
             *(effect, summary, verdict, reason, record.state, record.outcome, to_json(principal.claimed_groups)),
-            *(would_be, to_json(basis) if basis else None, self._run_for(record.state)),
+            *(would_be, int(is_dry_run), to_json(basis) if basis else None, self._run_for(record.state)),
         )
         detail: Json = {"server": call.server, "kind": call.kind, "tool": call.name, "arguments": call.arguments}
         detail |= {"client": principal.client, "policy": principal.policy, "workspace": principal.workspace}
@@ -133,12 +134,15 @@ class Calls:
         """Stop waiting for a call's reply. Its server wants the client's input, which may come through any process."""
         self._store.run("UPDATE calls SET run = NULL WHERE id = ?", call_id)
 
-    def rewrite(self, record: Record, call: Call, summary: str, verdict: Verdict) -> Record:
+    def rewrite(
+        self, record: Record, call: Call, summary: str, verdict: Verdict, *, is_dry_run: bool = False
+    ) -> Record:
         """Put a person's edit in place of the arguments. The `edit` event that follows records it."""
-        query = "UPDATE calls SET original = coalesce(original, arguments), arguments = ?, summary = ? WHERE id = ?"
-        self._store.run(query, to_json(call.arguments), summary, record.id)
+        columns = "original = coalesce(original, arguments), arguments = ?, summary = ?, dry_run = ?"
+        values = (to_json(call.arguments), summary, int(is_dry_run), record.id)
+        self._store.run(f"UPDATE calls SET {columns} WHERE id = ?", *values)
         original = record.call.arguments if record.original is None else record.original
-        return record._replace(call=call, summary=summary, verdict=verdict, original=original)
+        return record._replace(call=call, summary=summary, verdict=verdict, original=original, is_dry_run=is_dry_run)
 
     def get(self, call_id: str) -> Record | None:
         return next(iter(self._select("WHERE id = ?", escape_controls(call_id))), None)
@@ -146,28 +150,32 @@ class Calls:
     def state_of(self, call_id: str) -> State:
         return State(self._store.run("SELECT state FROM calls WHERE id = ?", call_id)[0][0])
 
-    def find(self, typed: str) -> Record:
-        """The call whose id a person typed, in full or by its start."""
+    def starting_with(self, typed: str) -> list[Record]:
+        """The calls whose id a person may mean: one that they typed in full, or by its start."""
         prefix = escape_controls(typed.strip().lower())
-        found = self._select("WHERE id >= ? AND id < ? LIMIT 2", prefix, prefix + "~")
-        if len(prefix) < _SHORTEST_PREFIX or not found:
-            raise HoldgateError(f"There is no call {quote(typed)}. `holdgate log` lists the calls.")
-        if len(found) > 1:
-            raise HoldgateError(f"More than one call starts with {quote(typed)}. Give more of its id.")
-        return found[0]
+        return self._select("WHERE id >= ? AND id < ?", prefix, prefix + "~") if len(prefix) >= SHORTEST_ID else []
 
-    def newest(
-        self, limit: int | None, *, before: str | None = None, text: str | None = None, **equal: str | None
-    ) -> list[Record]:
-        """`equal` filters by column, `text` by a part of the name or summary, and `before` is a call's id."""
-        where, values = _filter(before, text, equal)
-        return self._select(f"WHERE {where} ORDER BY seq DESC LIMIT ?", *values, limit or 2**62)
+    def find(self, typed: str) -> Record:
+        if len(typed.strip()) < SHORTEST_ID:
+            raise HoldgateError(f"There is no call {quote(typed)}. Give at least {SHORTEST_ID} characters of its id.")
+        if not (found := self.starting_with(typed)):
+            raise HoldgateError(f"There is no call {quote(typed)}. `holdgate log` lists the calls.")
+        return the_only(found, typed)
+
+    def newest(self, limit: int | None, **equal: str | None) -> list[Record]:
+        """`equal` filters by column. `history.py` answers people's questions."""
+        tests = {f"{column} = ?": escape_controls(value) for column, value in equal.items() if value}
+        unsettled = [UNSETTLED] * (equal.get("state") in (State.ATTEMPTED, State.UNRESOLVED))
+        where = " AND ".join([*unsettled, *tests]) or "true"
+        return self._select(f"WHERE {where} ORDER BY seq DESC LIMIT ?", *tests.values(), limit or 2**62)
 
     def each_newest(self, limit: int | None, **equal: str | None) -> Iterator[Record]:
-        """Like `newest`, in bounded memory."""
-        where, values = _filter(None, None, equal)
+        return iter(self.newest(limit, **equal))
+
+    def each_where(self, where: str, *values: Any) -> Iterator[Record]:
+        """Newest first, in bounded memory. `where` is SQL."""
         rows = batches(self._store, "calls", f"seq, {_COLUMNS}", where, *values, newest_first=True)
-        return (_record(row[1:]) for row in islice(chain.from_iterable(rows), limit or None))
+        return (_record(row[1:]) for row in chain.from_iterable(rows))
 
     def basis(self, call_id: str) -> Json:
         row = self._store.one("SELECT basis FROM calls WHERE id = ?", call_id)
@@ -183,15 +191,10 @@ class Calls:
         return [_record(row) for row in self._store.run(f"SELECT {_COLUMNS} FROM calls {clause}", *values)]
 
 
-def _filter(before: str | None, text: str | None, equal: dict[str, str | None]) -> tuple[str, list[str]]:
-    tests = {f"{column} = ?": escape_controls(value) for column, value in equal.items() if value}
-    if equal.get("state") in (State.ATTEMPTED, State.UNRESOLVED):
-        tests[f"{UNSETTLED} AND state = ?"] = tests.pop("state = ?")
-    if before:
-        tests["seq < (SELECT seq FROM calls WHERE id = ?)"] = escape_controls(before)
-    if text:
-        tests[contains("lower(name || ' ' || summary)", "?")] = escape_controls(text).lower()
-    return " AND ".join(tests) or "true", list(tests.values())
+def the_only(found: list[Record], typed: str) -> Record:
+    if len(found) > 1:
+        raise HoldgateError(f"More than one call starts with {quote(typed)}. Give more of its id.")
+    return found[0]
 
 
 def contains(whole: str, part: str) -> str:
@@ -210,7 +213,7 @@ def _record(row: Sequence[Any]) -> Record:
         Call(server, Kind(kind), numbers.loads(name), numbers.loads(arguments)),
         Effect(effect) if effect else None,
         *(summary, Verdict(verdict), reason, State(state), outcome),
-        *(row[19] and numbers.loads(row[19]), would_be and Verdict(would_be)),
+        *(row[20] and numbers.loads(row[20]), would_be and Verdict(would_be), bool(row[19])),
     )
 
 

@@ -17,6 +17,7 @@ from holdgate.store.counters import Counters
 from holdgate.store.failures import Failures
 from holdgate.store.file_versions import FileVersions
 from holdgate.store.grants import Grants
+from holdgate.store.history import History
 from holdgate.store.holds import Holds, Waiters
 from holdgate.store.ledger import Ledger
 from holdgate.store.logins import Logins
@@ -38,6 +39,7 @@ class Database(Store):
         self.redactor = Redactor(tag=self.keys["redaction"].hex()[:8])
         self.ledger = Ledger(self, self.redactor)
         self.calls = Calls(self, self.ledger, self.redactor)
+        self.history = History(self, self.ledger, self.calls)
         self.holds = Holds(self, self.calls)
         self.waiters = Waiters(self, self.holds)
         self.grants = Grants(self, self.ledger, self.calls)

@@ -9,7 +9,7 @@ from holdgate.model.durations import iso
 from holdgate.model.errors import HoldgateError
 from holdgate.model.text import quote
 from holdgate.model.values import Json, digest
-from holdgate.store.calls import new_id
+from holdgate.store.calls import SHORTEST_ID, new_id
 from holdgate.store.ledger import Ledger
 from holdgate.store.threads import Store
 
@@ -55,10 +55,15 @@ class Tokens:
         return self._select("true ORDER BY person, created_at")
 
     def revoke(self, typed: str, by: str) -> list[Token]:
-        """One token by its id, or all of a person's, with the console sessions that they opened."""
+        """One token by the start of its id, or all of a person's, with the console sessions that they opened."""
         with self._store.transaction():
-            if not (found := [token for token in self.valid() if typed.lower() in (token.id, token.person.lower())]):
+            valid, wanted = self.valid(), typed.strip().lower()
+            theirs = [token for token in valid if token.person.lower() == wanted]
+            by_id = [token for token in valid if len(wanted) >= SHORTEST_ID and token.id.startswith(wanted)]
+            if not (found := theirs or by_id):
                 raise HoldgateError(f"No token has the id or person {quote(typed)}. `holdgate token list` shows them.")
+            if not theirs and len(by_id) > 1:
+                raise HoldgateError(f"More than one token starts with {quote(typed)}. Give more of its id.")
             for token in found:
                 self._store.run("DELETE FROM tokens WHERE id = ?", token.id)
                 self._store.run("DELETE FROM logins WHERE token_id = ?", token.id)

@@ -9,8 +9,10 @@ from holdgate.approvals import reviewers
 from holdgate.approvals.news import tool_name
 from holdgate.approvals.reviewers import Reviewer
 from holdgate.approvals.service import ApprovalService
+from holdgate.approvals.undoing import card_now
 from holdgate.config.snapshot import ConfigSnapshot
 from holdgate.model.approvals import ALWAYS, Card, Hold
+from holdgate.model.diffs import marked
 from holdgate.model.durations import iso
 from holdgate.model.records import Record
 from holdgate.model.states import NOT_RUN, Event, State
@@ -70,7 +72,7 @@ class Composer:
         return self._message("A call needs you", record, _cut(parts), _tokens([REJECT], hold, posted))
 
     def decided(self, record: Record, *, brief: bool) -> Message:
-        card, outcome = self._db.holds.card(record.id), [Part(text) for text in self._outcome(record) if text]
+        card, outcome = card_now(self._db, record), [Part(text) for text in self._outcome(record) if text]
         title = record.state.capitalize() if record.state in NOT_RUN else "Approved"
         whole = self._message(title, record, [*outcome, *(_card_parts(card) if card else ())], {})
         if self._fits(whole) and not brief:
@@ -125,7 +127,7 @@ def _card_parts(card: Card) -> Iterator[Part]:
     for part in card.parts():
         yield Part(" ".join(part.lines), part.label)
         if part.diff:
-            yield Part("\n".join(part.diff), is_code=True)
+            yield Part("\n".join(line.in_brackets() for line in marked(part.diff)), is_code=True)
 
 
 def _footer(hold: Hold, note: str) -> Iterator[Part]:

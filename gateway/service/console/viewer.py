@@ -13,6 +13,7 @@ from holdgate.model.records import Record
 from holdgate.model.states import State
 from holdgate.model.text import quote
 from holdgate.model.values import Person, Principal
+from holdgate.store.calls import the_only
 from holdgate.store.database import Database
 from holdgate.store.grants import Grant
 
@@ -79,9 +80,9 @@ class Viewer:
 
     def find(self, call_id: str) -> Record:
         """Someone else's call looks just like one that does not exist."""
-        if (record := self.db.calls.get(call_id.lower())) is None or not self.sees(record):
+        if not (found := list(filter(self.sees, self.db.calls.starting_with(call_id)))):
             raise HoldgateError(f"There is no call {quote(call_id)} that you can see.")
-        return record
+        return the_only(found, call_id)
 
     def to_decide(self, call_id: str) -> Record:
         if not self.decides(record := self.find(call_id)):

@@ -6,6 +6,7 @@ from datetime import date, datetime
 from typing import Any
 
 from holdgate.adapters import numbers
+from holdgate.approvals.undoing import card_now
 from holdgate.model.approvals import Card, Hold
 from holdgate.model.durations import span
 from holdgate.model.records import Attempt, Record
@@ -47,7 +48,7 @@ class CallView:
 def view(site: Site, record: Record, hold: Hold | None) -> CallView:
     fields = [_field(name, value) for name, value in list(record.call.arguments.items())[:_MOST_FIELDS]]
     story = [(datetime.fromisoformat(entry.at).timestamp(), entry) for entry in site.db.ledger.story(record.id)]
-    return CallView(record, hold, site.db.holds.card(record.id), fields, story, site.db.attempts.of(record.id))
+    return CallView(record, hold, card_now(site.db, record), fields, story, site.db.attempts.of(record.id))
 
 
 def _field(name: str, value: Any) -> Field:

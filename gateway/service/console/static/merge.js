@@ -11,16 +11,22 @@ const OURS = { open: "details", hidden: ".panel, .second-step", "aria-expanded":
 export function merge(old, fresh) {
   const candidates = Map.groupBy([...old.childNodes].filter((node) => !isLocal(node)), identity);
   const pairs = [...fresh.childNodes].map((node) => [candidates.get(identity(node))?.shift(), node]);
-  for (const gone of [...candidates.values()].flat()) gone.remove();
+  const unlisted = [...candidates.values()].flat();
+  for (const node of unlisted) {
+    if (isBeingRead(node)) node.dataset.version = performance.now(); // nothing tells its version now, so it reloads
+    else node.remove();
+  }
   let next = old.firstChild;
   for (const [kept, node] of pairs) {
-    while (next && isLocal(next)) next = next.nextSibling;
+    while (next && (isLocal(next) || unlisted.includes(next))) next = next.nextSibling;
     if (kept && kept === next) next = next.nextSibling;
     else old.insertBefore(kept ?? node, next);
     if (kept) update(kept, node);
   }
 }
 
+// An open row stays until it is closed, even if newer calls have pushed it off the page.
+const isBeingRead = (node) => node.matches?.("[data-load][open]");
 const isLocal = (node) => node.dataset?.local !== undefined;
 
 // A form for another action or another thing is another form, so the focus never passes from one to the next.
