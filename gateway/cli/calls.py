@@ -11,25 +11,24 @@ from rich.text import Text
 
 from holdgate.approvals.diffs import diff_json
 from holdgate.approvals.undoing import card_now, undo_now
-from holdgate.config.environment import current_person
-from holdgate.model.dates import parse_range
-from holdgate.model.diffs import excerpt, marked
-from holdgate.model.errors import UsageError
-from holdgate.model.values import Verdict
-from holdgate.store.history import CallQuery
-from holdgate.store.ledger import Entry
 from holdgate.cli import terminal
 from holdgate.cli.json_lists import print_json_list
 from holdgate.cli.options import call_ids, json_option
 from holdgate.cli.terminal import badge, open_database, print_json, say, show_table, text
+from holdgate.config.environment import current_person
 from holdgate.model.approvals import Card
 from holdgate.model.clients import client_title
+from holdgate.model.dates import parse_range
+from holdgate.model.diffs import excerpt, marked
 from holdgate.model.durations import iso, span
+from holdgate.model.errors import UsageError
 from holdgate.model.records import Record
 from holdgate.model.states import OPEN, State
 from holdgate.model.text import escape_multiline, shorten
-from holdgate.model.values import Json, to_json
+from holdgate.model.values import Json, Verdict, to_json
 from holdgate.store.database import Database
+from holdgate.store.history import CallQuery
+from holdgate.store.ledger import Entry
 
 _SCREENFUL = 50
 _TABLE_ROWS = 1000  # a longer list is printed as several tables, to bound memory
@@ -133,6 +132,7 @@ def show(call_id: str, whole: bool, as_json: bool) -> None:
         print_json(call_as_json(record, db) | {"events": [asdict(entry) for entry in story]})
         return
     if card := card_now(db, record):
+        hold = db.holds.peek(record.id) if record.state in OPEN else None
         show_card(record, card, hold.expires_at if hold else None, whole=whole)
         say("")
     else:
