@@ -49,7 +49,7 @@ class Boundary:
             for each, key in keys
             if any(rules.is_under(key, grant) or rules.is_under(grant, key) for grant in self._grant_keys)
         ]
-        self._folded = [(each, rules.fold(each.path)) for each in self.protected]
+        self._folded = [(each, rules.fold(each.path).rstrip("/")) for each in self.protected]
 
     def refusal(self, spelled: str, real: str, *, write: bool, moves: bool = False) -> str | None:
         """Why a path argument is refused, if it is. It must be granted both as spelled and where it leads.
@@ -87,9 +87,11 @@ class Boundary:
         grant = rules.deepest(path, self.write if write else self.read) or "/"
         folded = rules.fold(path)
         for each, place in self._folded:
+            if not (folded.startswith(place) or (write and place.startswith(folded))):  # as for nearly all
+                continue
             if not (write or each.hidden) or (each.yields and rules.is_under(grant, each.path)):
                 continue
-            if rules.is_under(folded, place):
+            if rules.is_under(folded, place or "/"):
                 return each.what
             if write and rules.is_under(place, folded) and rules.may_be_under(each.path, path):
                 if not exists(path):

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable
 
+from holdgate.system import IS_WINDOWS
 from holdgate.system.paths import NATIVE
 from holdgate.system.paths.disk import DISK
 
@@ -26,10 +27,12 @@ def has_repository(folder: str) -> bool:
 def stamp(path: str) -> Stamp:
     """Different after any change, even if a new file has been given the old one's inode."""
     try:
-        status = os.lstat(path) if os.access(path, os.F_OK, follow_symlinks=False) else None  # quicker than an error
+        may_exist = IS_WINDOWS or os.access(path, os.F_OK, follow_symlinks=False)  # quicker than an error
+        status = os.lstat(path) if may_exist else None
     except OSError:
         return None
-    return status and (status.st_ino, status.st_size, status.st_ctime_ns)
+    # On Windows, ctime is when the file was made.
+    return status and (status.st_ino, status.st_size, status.st_mtime_ns if IS_WINDOWS else status.st_ctime_ns)
 
 
 def links_on_the_way(path: str) -> list[str]:

@@ -12,9 +12,12 @@ from holdgate.sandbox.git.commands import Use, files_in
 from holdgate.sandbox.git.config import settings
 from holdgate.sandbox.paths import Stamp, links_on_the_way, stamp
 from holdgate.sandbox.protected import GIT_CONTROL
+from holdgate.system import IS_WINDOWS
+from holdgate.system.paths import NATIVE
 
 MAX_BYTES = 1 << 20  # of one settings file
 MAX_FILES = 50_000  # looked at in one survey
+_WITHOUT_WAITING = os.O_RDONLY | (0 if IS_WINDOWS else os.O_NONBLOCK)
 _DEEPEST_INCLUDE = 10  # git's own limit
 _DEEPEST_MODULE = 16
 _DEEPEST_SCRIPT = 4  # one run by another
@@ -203,7 +206,7 @@ class Survey:
 
     def _resolve(self, path: str) -> str:
         real = os.path.realpath(path)
-        for link in links_on_the_way(path) if real != path else ():
+        for link in links_on_the_way(path) if NATIVE.slashed(real) != NATIVE.slashed(path) else ():
             self.links.add(link)
             self._stamps.setdefault(link, stamp(link))
         return real
@@ -226,9 +229,9 @@ class Survey:
             data = b""
             with suppress(OSError):
                 if stat.S_ISREG(os.stat(real).st_mode):  # a device is not opened, and a pipe must not block
-                    with open(os.open(real, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
+                    with open(os.open(real, _WITHOUT_WAITING), "rb") as file:
                         data = file.read(MAX_BYTES + 1) or b""
-            self._texts[real] = os.fsdecode(data) if len(data) <= MAX_BYTES else None
+            self._texts[real] = data.decode(errors="surrogateescape") if len(data) <= MAX_BYTES else None
         if (text := self._texts[real]) is None and must_fit:
             raise SandboxError(f"{path} is over 1 MiB, so what git would run from it is not known. Shorten it.")
         return text or ""

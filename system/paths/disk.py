@@ -115,9 +115,6 @@ class Disk:
 
 
 class _CaselessDisk(Disk):
-    def many_real(self) -> Callable[[str], str]:
-        return cache(self.real)
-
     def respelled(self, folder: str) -> str:
         return folder and self.real(folder)
 
@@ -132,6 +129,9 @@ class MacDisk(_CaselessDisk):
         path = self._followed(path)
         there = next((each for each in (path, *self.rules.parents(path)) if self.exists(each)), "/")
         return self.rules.plain(f"{self._as_stored(there)}/{path[len(there) :]}")
+
+    def many_real(self) -> Callable[[str], str]:
+        return cache(self.real)
 
     def _look_up(self, path: str) -> Location:
         at = super()._look_up(path)
@@ -170,6 +170,16 @@ class WindowsDisk(_CaselessDisk):
         if not self.rules.is_remote(there):
             there = self._stored(there)
         return self.rules.plain("/".join([there, *missing]))
+
+    def many_real(self) -> Callable[[str], str]:
+        @cache
+        def real(path: str) -> str:
+            if (plain := self.rules.plain(path))[1:3] != ":/" or self.rules.is_root(plain):
+                return self.real(path)
+            inside = self.rules.join(real(self.rules.parent(plain)), self.rules.name(plain))
+            return inside if self.rules.is_remote(inside) or self._link_at(inside) is None else self.real(inside)
+
+        return real
 
     def has_moved(self, at: Location) -> bool:
         spelled, real = at.also or (at.spelled, at.real)
