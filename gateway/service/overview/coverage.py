@@ -63,9 +63,8 @@ def after_a_stop(grants: Sequence[Grant]) -> str:
 
 def _assess_again(db: Database, config: ConfigSnapshot, record: Record) -> Assessment | None:
     call = record.call
-    if not (call.server in config.servers or config.is_builtin(call.server)):
+    if not (server := config.servers.get(call.server)):
         return None
-    server = config.target(call.server)
     offer = server.with_accepted(db, Offer(server.pins(db).latest(call.kind).get(call.name)))
     page = page_in(db.calls.basis(record.id))
     return assess(config, db.redactor, StoredTaint(db), record.principal, call, offer, time.time(), page)

@@ -65,6 +65,17 @@ def test_a_revocation_names_the_rule_and_the_approval_that_still_let_a_call_run(
     assert f"reject --take-back {held}" in said
 
 
+@pytest.mark.parametrize("is_listed", [False, True])
+def test_revoking_a_destination_says_whether_the_policy_has_it_anyway(world, save, is_listed):
+    world.policy(rules=[{"tools": ["p/mail"], "verdict": "allow"}], destinations={"email": "*@corp.example"})
+    wire, mail = world.connect(), {"to": "bo@other.example"}
+    world.approve(wire.call("mail", **mail).id)
+    wire.call("mail", **mail)
+    world.policy(destinations={"email": ["*@corp.example", *["*@other.example"] * is_listed]})
+    said = world.cli("grants", "revoke", "--all")
+    assert ("without a grant" in said) == is_listed == (wire.call("mail", **mail, body="2").state == "succeeded")
+
+
 def test_the_console_offers_a_page_with_the_grants_that_are_left(world, save):
     revoked, other = grant_twice(world, world.connect(), save, save | {"path": str(world.notes / "b")})
     me = Signed(world, world.serve(), current_person())
