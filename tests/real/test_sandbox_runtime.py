@@ -16,6 +16,7 @@ from holdgate.sandbox.runtime import PACKAGE, VERSION, SandboxRuntime
 from holdgate.sandbox.view import plan
 
 from support.services import stand_in_for_bubblewrap
+from support.world import PACKAGES
 
 pytestmark = pytest.mark.cold
 
@@ -101,3 +102,12 @@ def test_the_seatbelt_profile_opens_only_the_sockets_in_plain_grants(runtime, pa
     opened = re.findall(r"network-outbound \(remote unix-socket \((.*?)\)", profile)
     assert opened == [f'subpath "{path}"' for path in (plain, scratch / "tmp", scratch / "home")]
     assert "mach-register" not in profile and "trustd" not in profile  # as SEATBELT declares
+
+
+def test_the_memory_server_remembers_after_a_restart(runtime):
+    sandbox = {"home": "keep", "backend": "sandbox-runtime"}  # with `env`, as `init` writes it
+    runtime.server(command=PACKAGES["memory"], env={"MEMORY_FILE_PATH": "~/memory.jsonl"}, sandbox=sandbox)
+    first, ann = runtime.connect(), {"name": "Ann", "entityType": "person", "observations": []}
+    assert first.call("create_entities", entities=[ann]).state == "succeeded"
+    first.close()
+    assert "Ann" in runtime.connect().call("read_graph").text

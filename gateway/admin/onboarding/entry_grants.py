@@ -97,9 +97,9 @@ class EntryGrants:
             return
         self._add_named_paths([])
         self._add_project(is_code=False)
-        if folders := {key: paths for key, paths in self._block.finished().items() if key in ("read", "write")}:
-            self._result.path_arguments = folders
-            self._result.other_paths = "" if self._profile.needs.paths == "folders" else "ask"
+        result, folders = self._result, self._block.finished()
+        result.path_arguments = {key: folders[key] for key in ("read", "write") if key in folders} or {"read": []}
+        result.other_paths = "" if self._profile.needs.paths == "folders" else "ask"
 
     def _add_named_paths(self, code: list[str]) -> None:
         for each in self._paths:

@@ -7,10 +7,11 @@ from holdgate.adapters.clients import jsonc
 from holdgate.adapters.clients.finding import find_configs
 
 from support.clients import CODEX, client_file, entry, write
+from support.world import home_variables
 
 
 def test_finding_says_which_entries_are_on_and_which_run_through_holdgate(world, monkeypatch):
-    monkeypatch.setattr("os.environ", {"HOME": str(world.home), "CODEX_HOME": str(world.folder / "codex")})
+    monkeypatch.setattr("os.environ", home_variables(world.home) | {"CODEX_HOME": str(world.folder / "codex")})
     write(world.folder / "codex" / "config.toml", CODEX)
     client_file(
         world,

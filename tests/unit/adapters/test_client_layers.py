@@ -31,6 +31,7 @@ def test_an_entry_is_added_and_removed_with_only_the_tables_that_it_needed(text)
     assert documents.parse(CLIENT, removed) == before and removed.count("mine") == text.count("mine")
 
 
+@pytest.mark.not_under_wine(why="need git")
 def test_every_folder_and_work_tree_of_a_repository_is_filed_under_its_main_checkout(tmp_path):
     main = repository(write(tmp_path / "shop/app/a", "").parents[1], "app/a")
     for words in ("-c user.name=a -c user.email=a@a.invalid commit -m a", "worktree add ../tree"):

@@ -6,6 +6,7 @@ import socket
 
 import pytest
 
+from holdgate import system
 from holdgate.adapters.clients.entries import entries_in
 from holdgate.adapters.clients.table import CLIENTS
 from holdgate.admin.onboarding import entry_grants, matching, proposal
@@ -16,7 +17,9 @@ from support.clients import VALUE, write
 
 @pytest.fixture
 def home(tmp_path, monkeypatch):
-    monkeypatch.setenv("HOME", str(home := tmp_path / "me"))
+    monkeypatch.setattr(system, "NAME", "Linux")  # for its sandbox; paths are still read as this system reads them
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(home := tmp_path / "me"))
     for name in ("data/shop.db", "docs/a.md", "my notes/b.md", "certs/ca.pem", "shop/db/own.db", ".ssh/id"):
         write(home / name, "")
     return home
@@ -24,7 +27,7 @@ def home(tmp_path, monkeypatch):
 
 def proposed(home, line, project=None, **more):
     """`line` is a command as in a shell, after its variables. @@ stands for the home folder."""
-    words, env = shlex.split(line.replace("@@", str(home))), {}
+    words, env = shlex.split(line.replace("@@", home.as_posix())), {}
     while "=" in words[0]:
         name, _, env[name] = words.pop(0).partition("=")
     data = {"mcpServers": {"a": {"command": words[0], "args": words[1:], "env": env, **more}}}
@@ -50,7 +53,7 @@ def granted(home, line, project=None, **more):
                 *("--output-file @@/data/new.csv", "--no-ignore @@/data", """--config '{"db": {"path": "~/data"}}'"""),
             )
         ),
-        ("x file://localhost@@/my%20notes", {"write": ["~/my notes"]}),
+        (f"x file://localhost{'/' * system.IS_WINDOWS}@@/my%20notes", {"write": ["~/my notes"]}),
         ("DIRS=@@/docs:~/data x", {"write": ["~/docs", "~/data"]}),
         ("x --dirs '@@/docs, @@/my notes'", {"write": ["~/docs", "~/my notes"]}),
         ("x --dirs file://@@/docs,file://@@/data", {"write": ["~/docs", "~/data"]}),
@@ -117,6 +120,7 @@ def test_a_port_to_listen_on_is_no_way_out(home, line):
     assert granted(home, line) == {"listen": [3334]}
 
 
+@pytest.mark.only_on("Linux", "macOS", why="need unix sockets")
 def test_only_a_databases_socket_is_opened(home, monkeypatch):
     monkeypatch.chdir(home / "data")
     for name in (".s.PGSQL.5433", "engine"):
@@ -141,6 +145,7 @@ def test_a_kubeconfig_gives_its_clusters_and_files_but_a_projects_names_no_file_
     assert granted(home, "x --kubeconfig ./cluster", home / "shop")["read"] == ["~/shop/cluster"]
 
 
+@pytest.mark.not_under_wine(why="need symbolic links")
 def test_a_projects_server_gets_that_project_and_never_the_home_folder(home):
     shop = home / "shop"
     (shop / "link").symlink_to(home / "docs")

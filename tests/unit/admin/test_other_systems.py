@@ -96,6 +96,11 @@ def test_with_no_sandbox_a_server_is_plainly_unconfined_and_its_paths_are_still_
     assert "no sandbox" in server.boundary_in_words() and "only in ~/my notes" in server.boundary_in_words()
 
 
+def test_with_no_sandbox_and_no_folder_a_call_that_names_a_file_asks(on_windows, home):
+    _, server, said = drafted(home, entry("npx", "@gongrzhe/server-gmail-autoauth-mcp"))
+    assert server.has_grants and server.boundary.read == [] and "any path outside its folders" in said
+
+
 def test_a_token_in_a_variable_of_cmds_stays_out_of_the_policy(on_windows, home, monkeypatch):
     monkeypatch.setenv("NOTES_TOKEN", "q7Rv2mXw9LtK")
     proposal, _, said = drafted(home, entry("cmd", "/c", "notes", "%notes_token%", r"%USERPROFILE%\x"))
