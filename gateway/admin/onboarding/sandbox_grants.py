@@ -35,8 +35,8 @@ def propose(
     try:
         package = packages.parse(command)
     except SandboxError as error:
-        why = f"It cannot be sandboxed as it stands. {error}" if enforcement.declared() else enforcement.not_confined()
-        return SandboxGrants(notes=[why])
+        note = f"It cannot be sandboxed as it stands. {error}" if enforcement.declared() else enforcement.not_confined()
+        return SandboxGrants(notes=[note])
     profile = matching.by_package(package.name, package.manager) if package else matching.by_command(command)
     if package is None and (why := _cannot_confine(command)):
         return SandboxGrants(profile, notes=[f"It cannot be sandboxed, as {why}."])
