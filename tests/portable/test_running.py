@@ -1,0 +1,67 @@
+"""A server's process, its arguments and its pipes."""
+
+import json
+import os
+
+import psutil
+import pytest
+
+from support.portable import usual_command
+from support.wire import eventually
+from support.world import ALLOW_ALL, is_alive
+
+WORDS = ["a b", "a&echo>made", "%PATH%", "100%", 'say "hi" & more', "x|y^z", "!PATH!", "(a)", "ends\\", "", "é€"]
+START_A_CHILD = """
+import subprocess
+child = subprocess.Popen([sys.executable, '-c', 'import time; time.sleep(600)'], stdin=subprocess.DEVNULL)
+result = text([os.getpid(), child.pid])
+"""
+
+
+def test_a_server_gets_its_arguments_as_text_and_none_of_the_clients_variables(files):
+    files.env["DECOY"] = "the client's own"
+    files.server(command=[*usual_command(files), *WORDS], env={"LEVEL": "info"}, cwd=files.stage)
+    seen = json.loads(files.connect().call("echo").payload)
+    assert seen["argv"] == WORDS and seen["LEVEL"] == "info" and "DECOY" not in seen
+    assert not (files.stage / "made").exists()
+
+
+@pytest.mark.parametrize("ending", ["close", "kill"])
+def test_a_server_and_its_children_end_with_the_gateway(files, ending):
+    files.policy(rules=[ALLOW_ALL])
+    tree = [*map(psutil.Process, json.loads((wire := files.connect()).run(START_A_CHILD).payload))]
+    getattr(wire, ending)()
+    eventually(lambda: not any(map(is_alive, tree)))
+
+
+def test_large_frames_pass_both_ways_and_a_server_that_died_is_started_again(files):
+    files.policy(rules=[ALLOW_ALL])
+    wire, large = files.connect(), "é\r\n\x1a" * 200_000
+    assert wire.call("run", code="result = text(arguments['body'])", body=large).payload == large
+    assert wire.run("os._exit(3)").state == "unresolved"
+    assert wire.run("pass").state == "succeeded" and files.starts() == 2
+
+
+def test_a_client_is_told_why_the_gateway_cannot_start(files):
+    files.config.write_text("servers: [")
+    assert "Holdgate cannot start" in files.spawn().open()["error"]["message"]
+
+
+@pytest.mark.only_on("Windows", why="are about Windows alone")
+def test_a_server_that_asks_for_a_sandbox_is_not_started_without_one(world):
+    world.puppet().server(sandbox={"read": [world.files]}, path_arguments=None)
+    refusal = world.spawn().open()["error"]["message"]
+    assert "no sandbox on Windows" in refusal and "sandbox: none" in refusal and world.starts() == 0
+
+
+@pytest.mark.only_on("Windows", why="are about Windows alone")
+def test_a_program_in_the_clients_folder_is_not_taken_for_the_server(files):
+    _, _, program, *arguments = usual_command(files)
+    (files.files / "notes.cmd").write_text(f'@echo planted> "{files.stage / "planted"}"\n')
+    files.env["PATH"] = os.pathsep.join((".", os.path.dirname(program)))
+    files.server(command=["cmd", "/c", "notes", *arguments], cwd=files.files)
+    assert files.connect(cwd=files.files).call("echo").state == "succeeded" and not (files.stage / "planted").exists()
+
+
+def test_a_remote_server_is_reached(world, remote):
+    assert world.connect().call("echo").state == "succeeded" and len(remote.calls) == 1
