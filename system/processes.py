@@ -64,9 +64,9 @@ if sys.platform == "win32":
         def kill(self) -> None:
             self._job.end()
 
-    def is_orphan(parent: int) -> bool:
+    def parent() -> int:
         """Windows keeps giving the id of a parent that has died. Its end shows as the end of its pipes, or its job."""
-        return False
+        return 0
 
 else:
     _DETACHED = 0
@@ -119,9 +119,9 @@ else:
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(self._child.pid, number)
 
-    def is_orphan(parent: int) -> bool:
-        """Whether the process that started this one, which had that id, has died."""
-        return os.getppid() != parent
+    def parent() -> int:
+        """This changes when the process that started this one dies."""
+        return os.getppid()
 
 
 def start_detached(

@@ -10,7 +10,7 @@ from functools import cache
 from pathlib import Path
 from typing import Self
 
-from holdgate.system import user
+from holdgate.system import IS_WINDOWS, user
 from holdgate.system.paths.disk import DISK, Disk
 
 VARIABLE = re.compile(r"\$\{env:(\w+)(?::-((?:\$\{secret:[^}]*\}|[^}])*))?\}")
@@ -34,7 +34,7 @@ class Environment:
         """Replace `${env:NAME}` and `${env:NAME:-default}`. Only the policy may name a secret, so no variable can."""
 
         def value_of(found: re.Match[str]) -> str:
-            value = self.variables.get(found[1], "")
+            value = self.variables.get(found[1].upper() if IS_WINDOWS else found[1], "")
             return value if value and "${secret:" not in value else found[2] or ""
 
         return VARIABLE.sub(value_of, text)

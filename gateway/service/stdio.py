@@ -1,7 +1,6 @@
 """Serving one client on standard input and output."""
 
 import asyncio
-import os
 from collections.abc import Sequence
 
 from holdgate.adapters.stdio import StdioPeer
@@ -27,10 +26,10 @@ async def serve_stdio(gateway: Gateway, servers: Sequence[str], client: str) -> 
     events.on_request_to_end(peer.reader.close)
 
     settle_in()
-    parent = os.getppid()
+    parent = processes.parent()
     hung_up = asyncio.ensure_future(peer.reader.ended.wait())
     while not (await asyncio.wait([hung_up], timeout=TICK_SECONDS))[0]:
-        if processes.is_orphan(parent) or peer.writer.ended.is_set():
+        if processes.parent() != parent or peer.writer.ended.is_set():
             peer.reader.close()
         gateway.tick([endpoint.tick])
     await connection.close(GRACE_SECONDS)
