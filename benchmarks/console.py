@@ -13,7 +13,8 @@ from support.console import Console, launched_browser
 from support.world import World
 
 STORED, ROUNDS = 100_000, 15
-PAGES = ("/", "/activity", "/activity?state=unresolved", "/activity?text=nothing-has-this", "/servers", "/grants")
+FILTERS = ("state=unresolved", "changes=1&since=today", "text=nothing-has-this{n}", "text=folder&until={n}ms")
+PAGES = ("/", "/activity", *(f"/activity?{each}" for each in FILTERS), "/servers", "/grants")
 
 
 def main(world: World) -> None:
@@ -38,9 +39,9 @@ def main(world: World) -> None:
             shown.append(times[0] - began), proceeded.append(ended - times[1])
         for address in PAGES:
             seconds = samples[f"The page {address}"] = []
-            for _ in range(ROUNDS):
+            for n in range(ROUNDS):  # a search is remembered, so each one differs
                 began = time.perf_counter()
-                assert page.request.get(console.address + address).ok
+                assert page.request.get(console.address + address.format(n=n)).ok
                 seconds.append(time.perf_counter() - began)
     world.close()
     rows = [[title, f"{median(each) * 1000:.0f} ms", f"{max(each) * 1000:.0f} ms"] for title, each in samples.items()]

@@ -11,7 +11,7 @@ import click
 
 from holdgate.admin.hooks import hook_statuses
 from holdgate.admin.onboarding import one_prompt, overrides
-from holdgate.cli import calls, daemon, terminal
+from holdgate.cli import daemon, terminal
 from holdgate.cli.options import json_option, policy_path
 from holdgate.cli.terminal import badge, load_config, open_database, print_json, print_result, say, text
 from holdgate.config.snapshot import ConfigSnapshot
@@ -67,10 +67,10 @@ def status(as_json: bool) -> None:
     if not os.path.lexists(path := policy_path()):
         needs = [f"Holdgate is not set up: there is no policy at {path}. Run `holdgate init`."]
     needs += (f"{each.name} cannot start. {each.obstacle}" for each in servers if each.obstacle)
-    needs += (f"Held: {calls.headline(each)}. Run `holdgate approve {each.id}`." for each in held[:_LISTED])
+    needs += (f"Held: {each.headline}. Run `holdgate approve {each.id}`." for each in held[:_LISTED])
     needs += [f"{len(held) - _LISTED} more calls are held. Run `holdgate pending`."] * (len(held) > _LISTED)
     approved = [hold.record for hold in db.holds.in_state(State.AUTHORIZED) if not db.waiters.any_on(hold.record.id)]
-    needs += (f"Approved: ask the assistant to continue. Not run yet: {calls.headline(each)}." for each in approved)
+    needs += (f"Approved: ask the assistant to continue. Not run yet: {each.headline}." for each in approved)
     needs += (f"The outcome of call {each.id} is unknown. Run `holdgate handoff {each.id}`." for each in unresolved)
     changed = [each.name for each in servers if each.withheld]
     needs += (f"{name} has new or changed tools. Run `holdgate tools review`." for name in changed)

@@ -44,7 +44,7 @@ def resolve(call_id: str, finding: str, note: str, yes: bool, as_json: bool) -> 
     approvals.require_attended(record, by)
     terminal.require_yes(yes)
     if not yes:
-        say(calls.headline(record), "bold")
+        say(record.headline, "bold")
         calls.show_facts(record)
         if Reconciler(db, process_environment()).may_still_run(attempt):
             say("The server that had this call is still running, and may yet act.", "bold yellow")

@@ -1,6 +1,7 @@
 """Serving over HTTP, and getting access to it: `serve`, `open` and `token`."""
 
 import logging
+from datetime import date
 from typing import get_args
 
 import click
@@ -11,7 +12,6 @@ from holdgate.cli import logs, terminal
 from holdgate.cli.options import call_ids, config_option, duration, ignored_yes_option, json_option, person, policy_path
 from holdgate.cli.terminal import open_database, print_json, say, show_table
 from holdgate.config.environment import current_person
-from holdgate.model.durations import iso
 from holdgate.service import startup
 from holdgate.service.loop import run_async
 from holdgate.service.process import process_environment
@@ -98,7 +98,8 @@ def create(name: str | None, purpose: Purpose, seconds: float, as_json: bool) ->
         print_json(made.as_json() | {"token": value})
         return
     click.echo(value)
-    click.echo(f"Token {made.id} opens {purpose} for {made.person} until {iso(made.expires_at)[:10]}.", err=True)
+    until = date.fromtimestamp(made.expires_at)
+    click.echo(f"Token {made.id} opens {purpose} for {made.person} until {until}.", err=True)
 
 
 @token.command("list")

@@ -11,7 +11,7 @@ import click
 
 from holdgate.admin.workbench import history, json_schema
 from holdgate.admin.workbench.lint import lint
-from holdgate.cli import calls, terminal
+from holdgate.cli import terminal
 from holdgate.cli.json_lists import print_json_list, reversed_on_disk
 from holdgate.cli.logs import log_to_stderr
 from holdgate.cli.options import ignored_json_option, json_option, policy_path, since_option
@@ -127,7 +127,7 @@ def replay(candidate: Path | None, age: float, as_json: bool) -> None:
         if each.differs:
             old, new = each.record, each.finding
             changes[old.verdict, new.verdict] += 1
-            what = f"{old.call.server}: {calls.headline(old)}"
+            what = f"{old.call.server}: {old.headline}"
             newest.appendleft((old.id, badge(old.verdict), badge(new.verdict), what, text(new.reason, "dim")))
     if newest:
         terminal.show_table(("ID", "WAS", "WOULD BE", "CALL", "WHY"), newest, wrap=(3, 4))

@@ -134,9 +134,7 @@ class Calls:
         """Stop waiting for a call's reply. Its server wants the client's input, which may come through any process."""
         self._store.run("UPDATE calls SET run = NULL WHERE id = ?", call_id)
 
-    def rewrite(
-        self, record: Record, call: Call, summary: str, verdict: Verdict, *, is_dry_run: bool = False
-    ) -> Record:
+    def rewrite(self, record: Record, call: Call, summary: str, verdict: Verdict, *, is_dry_run: bool) -> Record:
         """Put a person's edit in place of the arguments. The `edit` event that follows records it."""
         columns = "original = coalesce(original, arguments), arguments = ?, summary = ?, dry_run = ?"
         values = (to_json(call.arguments), summary, int(is_dry_run), record.id)
@@ -168,9 +166,6 @@ class Calls:
         unsettled = [UNSETTLED] * (equal.get("state") in (State.ATTEMPTED, State.UNRESOLVED))
         where = " AND ".join([*unsettled, *tests]) or "true"
         return self._select(f"WHERE {where} ORDER BY seq DESC LIMIT ?", *tests.values(), limit or 2**62)
-
-    def each_newest(self, limit: int | None, **equal: str | None) -> Iterator[Record]:
-        return iter(self.newest(limit, **equal))
 
     def each_where(self, where: str, *values: Any) -> Iterator[Record]:
         """Newest first, in bounded memory. `where` is SQL."""

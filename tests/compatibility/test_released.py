@@ -39,6 +39,8 @@ def test_a_released_state_opens_whole(archive):
         assert world.json("check")["valid"]
         for call in said["calls"]:
             assert has_all_of(world.json("show", call["id"]), call), call["id"]
+        words = [f"{call['server']}/{call['tool']}".upper(), *call["arguments"]]
+        assert call["id"] in [found["id"] for found in world.json("log", *words)]
 
         wire = world.connect()
         assert "echo" in (tools := wire.tools()) and "new" not in tools

@@ -3,6 +3,7 @@
 import secrets
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from datetime import datetime
 
 from holdgate.adapters.notify.courier import Message, Part
 from holdgate.approvals import reviewers
@@ -13,7 +14,6 @@ from holdgate.approvals.undoing import card_now
 from holdgate.config.snapshot import ConfigSnapshot
 from holdgate.model.approvals import ALWAYS, Card, Hold
 from holdgate.model.diffs import marked
-from holdgate.model.durations import iso
 from holdgate.model.records import Record
 from holdgate.model.states import NOT_RUN, Event, State
 from holdgate.model.text import shorten
@@ -136,7 +136,7 @@ def _footer(hold: Hold, note: str) -> Iterator[Part]:
         yield Part(hold.request.quorum.in_words() + so_far, "Approvers")
     if note:
         yield Part(note, "The last press did nothing")
-    yield Part(f"{iso(hold.expires_at)[:16].replace('T', ' ')} UTC.", "Expires")
+    yield Part(f"{datetime.fromtimestamp(hold.expires_at).astimezone():%b %d, %H:%M %Z}.", "Expires")
 
 
 def _elsewhere(record: Record, why_not: str) -> Part:

@@ -1,10 +1,12 @@
 """`log` and `show`: finding a call, reading what changed, and what they promise about undoing it."""
 
 import copy
+import json
+import subprocess
 
 import pytest
 
-from support.world import ALLOW_ALL, PROFILE, TOOLS, tool
+from support.world import ALLOW_ALL, HOLDGATE, PROFILE, TOOLS, tool
 
 MAIL = "Dear all, " + "this is the quarterly report. " * 10 + "We meet on {}. " + "Bring your own figures. " * 10
 
@@ -19,29 +21,31 @@ def test_what_did_the_assistant_change_today(world):
     world.puppet([{"id": "no-mail", "tools": ["p/mail"], "verdict": "deny"}, ALLOW_ALL]).profile(profile)
     world.spec(tools=[*TOOLS[:3], TOOLS[4], tool("save", path="string", body="string", preview="boolean")])
     wire, path = world.connect(), str(world.notes / "Überblick.md")
+    unknown = wire.call("echo", name="Bo Berg", dryRun=True).id
     saved, dry = (wire.call("save", path=path, body="Отчёт", preview=each).id for each in (False, True))
-    unknown, denied = wire.call("echo", to="bo@corp.example", dryRun=True).id, wire.call("mail", to="a@b.example").id
+    denied = wire.call("mail", to="a@b.example").id
     wire.call("look", path=str(world.files / "hello.txt"))
 
-    assert ids(world, "--changes", "--today") == [unknown, saved]
+    assert ids(world, "--changes", "--today") == [saved, unknown]
     assert ids(world, "ОТЧЁТ", "~/files/notes/überblick") == [dry, saved]
     assert ids(world, "--search", "no-mail") == [denied] and ids(world, "--until", "yesterday") == []
     assert world.json("log", "p/save", "--count") == {"count": 2}
     screen = world.cli("log", "-n", "4")
-    assert "Dry run: Save" in screen and '"to":"bo@corp.example"' in screen and "newest 4 of 5 calls" in screen
+    assert '"name":"Bo Berg"' in world.cli("log", "BERG")
+    assert "Dry run: Save" in screen and "newest 4 of 5 calls" in screen
     assert "dry run, so there is nothing to undo" in world.cli("undo", dry[:4], "--yes", status=1)
     assert "is not a date" in world.cli("log", "--since", "lately", status=2)
 
 
 def test_an_edit_is_marked_and_both_versions_can_be_read(world, save):
     held = world.connect(name="claude-code").call("mail", to="a@corp.example", body=MAIL.format("Monday")).id
-    world.approve(held[:4], "--set", f"body={MAIL.format('Friday')}")
+    world.approve(held[:4], "--edit", json.dumps({"to": "a@corp.example", "body": MAIL.format("Friday")}))
     brief, whole = world.cli("show", held[:4]), world.cli("show", held[:4], "--all")
     assert "We meet on [-Monday-]." in brief and "We meet on {+Friday+}." in brief
     assert MAIL.format("Monday").strip() in whole and MAIL.format("Friday").strip() in whole
     assert next(line for line in brief.splitlines() if " propose " in line).endswith("Claude Code")
-    world.env |= {"FORCE_COLOR": "1", "TERM": "xterm"}
-    assert "\x1b[1;7;32mFriday\x1b[0m" in world.cli("show", held)
+    env = world.env | {"FORCE_COLOR": "1", "TERM": "xterm"}
+    assert "\x1b[1;7;32mFriday\x1b[0m" in subprocess.check_output([HOLDGATE, "show", held], env=env, text=True)
 
 
 def test_a_token_is_revoked_by_the_start_of_its_id(world, save):

@@ -3,6 +3,7 @@
 import time
 from contextlib import closing
 from functools import partial
+from importlib.resources import files
 
 import pytest
 
@@ -131,3 +132,15 @@ def test_a_repeated_search_follows_new_calls_edits_and_pruning(db):
     assert found(db, text="hay") == [held.id] and found(db, text="hay", state="input_required") == []
     list(Pruning(db, time.time() + 1, "ann").steps("policy"))
     assert found(db, text="needle") == found(db, text="hay") == []
+
+
+def test_the_migration_marks_earlier_dry_runs_and_no_real_edit(db):
+    calls = [({"dryRun": True}, None), ({"edits": [{"dryRun": True}]}, {"files": {}}), ({"dryRun": False}, None)]
+    dry, *real = (add(db, "files/edit_file", arguments) for arguments, _ in calls)
+    (script,) = (each for each in files("holdgate.store").joinpath("migrations").iterdir() if "dry_runs" in each.name)
+    with db.transaction():
+        for record, (_, plan) in zip([dry, *real], calls, strict=True):
+            db.attempts.begin(record, "identity", [], "process", None, plan)
+        db.run(script.read_text().partition("\n")[2])  # the first line adds the column
+    assert found(db, changes=True) == [each.id for each in real]
+    assert db.calls.get(dry.id).summary.startswith("Dry run: ")

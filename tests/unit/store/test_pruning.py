@@ -12,6 +12,7 @@ from holdgate.model.states import Event
 from holdgate.model.values import Call, Effect, Kind, Principal, Verdict
 from holdgate.store import audit, batches
 from holdgate.store.database import Database
+from holdgate.store.history import CallQuery
 from holdgate.store.ledger import COLUMNS, digest_of_blanked, verify_chain
 from holdgate.store.pruning import Pruning, prune
 from holdgate.store.sqlite import SqliteConnection
@@ -178,5 +179,5 @@ def test_a_reader_only_puts_off_clearing_the_log(db):
 def test_batches_are_bounded_by_rows_and_by_bytes(db):
     add(db, 501), add(db, 3, text="x" * 600_000)
     assert [len(each) for each in batches.batches(db, "calls", "seq")] == [500, 2, 1, 1]
-    assert list(db.calls.each_newest(None)) == db.calls.newest(None)
-    assert list(db.calls.each_newest(7, person="ann")) == db.calls.newest(7)
+    assert list(db.history.newest(CallQuery())) == db.calls.newest(None)
+    assert list(db.history.newest(CallQuery(person="ann"), 7)) == db.calls.newest(7)
