@@ -131,7 +131,7 @@ class ManagedSettings(Settings):
     preset: Annotated[Preset | None, AnyCase] = None
     """The mildest verdict for a profiled call that none of this file's rules matches. It implies `default: ask`."""
     default: Annotated[Literal["deny", "ask"] | None, AnyCase] = None
-    """The mildest verdict for any other call that none of this file's rules matches."""
+    """The mildest verdict for any other call that no rule matches. With no `preset`, that is every such call."""
     rules: Annotated[list[RuleSettings], OneOrMany] = []
     """Rules as in a policy. Their ids show as `managed:ID`. They can name people, but no groups."""
     limits: Annotated[list[LimitSettings], OneOrMany] = []

@@ -139,6 +139,9 @@ class _Layer:
     def _fallback(self, effect: Effect | None) -> Finding:
         rules, label = self._rules, quote(self._call.label)
         verdict, whose = rules.fallback(effect), "managed " * bool(rules.managed_file)
+        if not rules.preset:
+            reason = f'No managed rule covers this call to {label}, and the managed default is "{verdict}".'
+            return Finding("default", verdict, reason)
         if effect is None:
             reason = f'No rule or profile covers this call to {label}, and the {whose}default is "{verdict}".'
             return Finding("default", verdict, reason)

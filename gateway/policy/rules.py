@@ -203,8 +203,9 @@ class RuleSet:
         return about
 
     def fallback(self, effect: Effect | None) -> Verdict:
-        if effect:
-            return PRESETS[self.preset][effect] if self.preset else Verdict.ALLOW
+        """The verdict where no rule matches. Only a managed policy can lack a preset or a default."""
+        if effect and self.preset:
+            return PRESETS[self.preset][effect]
         return self.default or Verdict.ALLOW
 
     def _select(self, kind: Kind, label: str) -> list[tuple[Rule, Truth]]:

@@ -62,6 +62,18 @@ def test_a_managed_rule_means_what_it_would_in_a_users_policy_or_is_refused(worl
 
 
 @pytest.mark.guarantee(33)
+def test_a_managed_default_with_no_preset_covers_tools_that_have_a_profile(world, manage):
+    world.profiled_puppet([ALLOW_ALL])
+    entry = PUPPET | {"profile": world.config.with_name("profile.yaml")}
+    manage(servers={"p": entry}, default="deny", rules=[{"tools": "p/look", "verdict": "allow"}])
+    wire = world.connect()
+    assert "look" in wire.tools() and "save" not in wire.tools()
+    assert wire.call("look", path=str(world.files / "hello.txt")).state == "succeeded"
+    unlisted = wire.call("save", path=str(world.notes / "a.txt"), body="text")
+    assert unlisted.state == "denied" and 'the managed default is "deny"' in unlisted.reason
+
+
+@pytest.mark.guarantee(33)
 def test_each_layer_can_tighten_the_other_and_neither_can_loosen_it(world, manage):
     def verdict(tool, **arguments):
         return world.json("explain", f"p/{tool}", json.dumps(arguments))["verdict"]
