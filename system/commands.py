@@ -18,6 +18,8 @@ from holdgate.system import IS_WINDOWS, folders, user
 _BATCH = (".bat", ".cmd")
 _RUNNABLE = (".com", ".exe", *_BATCH)
 _OPERATOR = re.compile(r"&&?|\|\|?|\d?[<>]{1,2}(&\d)?")
+_PROGRAM_ALONE = re.compile(r"[A-Z]:[^:]+\.(?:exe|cmd|bat)", re.IGNORECASE)
+_WORD = re.compile(r'(?:"[^"]*"|[^\s"])+')
 _PLAIN = re.compile(r"[\w#$*+\-./:?@\\]*[\w#$*+\-./:?@]")
 _PERCENT = "HOLDGATE_PERCENT"  # cmd.exe has no escape for `%`, but does not look again at a variable's value
 _WINDOWS_VARIABLES = (
@@ -49,14 +51,23 @@ def which(name: str, path: Sequence[str]) -> str | None:
 
 
 def without_cmd(command: Sequence[str]) -> list[str]:
-    """`cmd /c npx -y a` is a common way to write `npx -y a`. A command that is really a script is left as it is."""
+    """`cmd /c npx -y a` and `cmd /c "npx -y a"` are ways to write `npx -y a`. A real script is left as it is."""
     if command and ntpath.basename(command[0]).lower() in ("cmd", "cmd.exe"):
         words = list(command[1:])
         while words and words[0].lower() in ("/d", "/s", "/q"):
             del words[0]
-        if len(words) > 1 and words[0].lower() == "/c" and not any(map(_OPERATOR.fullmatch, words)):
-            return words[1:]
+        if len(words) > 1 and words.pop(0).lower() == "/c":
+            if len(words) == 1 and not _PROGRAM_ALONE.fullmatch(words[0]):
+                has_syntax = re.search("[&|<>^]", re.sub('"[^"]*"', "", words[0]))
+                words = [] if has_syntax else words_of(words[0])
+            if words and not any(map(_OPERATOR.fullmatch, words)):
+                return words
     return list(command)
+
+
+def words_of(line: str) -> list[str]:
+    """Of a Windows command line, where a backslash is no escape. Empty if a quote is not closed."""
+    return [] if line.count('"') % 2 else [word.replace('"', "") for word in _WORD.findall(line)]
 
 
 def prepared(argv: Sequence[str], env: Mapping[str, str]) -> tuple[str | list[str], dict[str, str]]:

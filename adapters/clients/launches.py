@@ -16,6 +16,7 @@ from holdgate.adapters.clients.documents import table_at
 from holdgate.adapters.clients.entries import Entry
 from holdgate.adapters.clients.errors import Unsupported
 from holdgate.adapters.clients.oauth import OAuth, oauth_of
+from holdgate.system.commands import words_of
 from holdgate.system.wsl import windows_variables
 
 _URL_KEYS = ("httpUrl", "serverUrl", "url")
@@ -165,7 +166,7 @@ def _command(entry: Entry) -> list[str]:
     words = [_text(word) for word in entry.words]
     if entry.client.name == "cursor" and words and re.match(r"[^ /\\]* ", words[0]):  # it takes a whole command line
         with suppress(ValueError):
-            if split := windows.words_of(words[0]) if _is_on_windows(entry) else shlex.split(words[0]):
+            if split := words_of(words[0]) if _is_on_windows(entry) else shlex.split(words[0]):
                 return [*split, *words[1:]]
         raise Unsupported("Its command is blank, or has a quote that is not closed.")
     return words

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Mapping
 
+from holdgate.system import commands
 from holdgate.system.paths import WINDOWS
-from holdgate.system.program_names import program_name
 
 # An entry cannot hold a NUL, so a name between two stands for a variable that the gateway will inherit from its client.
 INHERITED = r"\x00(?P<inherited>\w+)\x00"
@@ -14,29 +14,16 @@ FOLDER_VARIABLES = (
 )
 
 _PERCENT = re.compile(r"%([A-Za-z_]\w*(?:\(x86\))?)%", re.IGNORECASE)
-_WORD = re.compile(r'(?:"[^"]*"|[^\s"])+')
-_PROGRAM_ALONE = re.compile(r"[A-Z]:[^:]+\.(?:exe|cmd|bat)", re.IGNORECASE)
-_SCRIPT_SYNTAX = re.compile(r"[&|<>^]")
-
-
-def words_of(line: str) -> list[str] | None:
-    """A backslash is no escape here. None if a quote is not closed."""
-    return None if line.count('"') % 2 else [word.replace('"', "") for word in _WORD.findall(line)]
+_ESCAPED = re.compile(r"\^([&|<>^])")
 
 
 def inside_cmd(words: list[str]) -> list[str] | None:
-    """The program and arguments in `cmd /c ...`. None for any other command, and for a script such as `cd a && b`."""
-    if not words or program_name(words[0]).lower() != "cmd":
-        return None
-    rest = words[1:]
-    while rest and rest[0].lower() in ("/d", "/s", "/q"):
-        del rest[0]
-    if len(rest) < 2 or rest.pop(0).lower() != "/c":
-        return None
-    is_line = len(rest) == 1 and not _PROGRAM_ALONE.fullmatch(rest[0])
-    # A client puts quotes around a word that has a space, and cmd.exe takes what is in quotes as text.
-    bare = re.sub(r'"[^"]*"', "", rest[0]) if is_line else " ".join(word for word in rest if " " not in word)
-    return None if _SCRIPT_SYNTAX.search(bare) else (words_of(rest[0]) or None) if is_line else rest
+    """The program and arguments in `cmd /c ...`. None for any other command, and for a script such as `cd a && b`.
+
+    People write `^&` to get `&` past cmd.exe. In a word with a space, which a client puts in quotes, `^` is plain text.
+    """
+    inside = commands.without_cmd(words)
+    return None if inside == words else [word if " " in word else _ESCAPED.sub(r"\1", word) for word in inside]
 
 
 def with_percents(text: str, own: Mapping[str, str], inherited: Mapping[str, str]) -> str:

@@ -62,6 +62,7 @@ def drafted(home, written, client="claude-desktop"):
         (["cmd", "/c", r"C:\Program Files\a\run.bat"], [r"C:\Program Files\a\run.bat"]),
         (["cmd", "/c", "npx", "a", "caf%C3%A9", "%NOT_SET%"], ["npx", "a", "caf%C3%A9", "%NOT_SET%"]),
         (["cmd", "/c", "a", r"%DataFolder%\x", "%OWN%"], ["a", r"D:\data\x", "mine"]),
+        (["cmd", "/c", "a", "https://a.test/?b=1^&c=2", "b@^1.2"], ["a", "https://a.test/?b=1&c=2", "b@^1.2"]),
         (["npx", "%DataFolder%"], None),  # only cmd.exe fills that in
         (["cmd", "/c", "cd", "x", "&&", "npx", "a"], None),
         (["cmd", "/c", "set A=1 && npx a"], None),
