@@ -177,7 +177,9 @@ class WindowsDisk(_CaselessDisk):
             if (plain := self.rules.plain(path))[1:3] != ":/" or self.rules.is_root(plain):
                 return self.real(path)
             inside = self.rules.join(real(self.rules.parent(plain)), self.rules.name(plain))
-            return inside if self.rules.is_remote(inside) or self._link_at(inside) is None else self.real(inside)
+            if self.rules.is_remote(inside) or (target := self._link_at(inside)) is None:
+                return inside
+            return self.real(inside) if target else self._stored(inside)
 
         return real
 
