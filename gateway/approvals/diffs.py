@@ -29,7 +29,7 @@ def diff(old: str, new: str, cuts: Cuts | None = None) -> tuple[list[str], int, 
         is_new_place = done == 0 or before.start > found[done - 1][0].stop + _CONTEXT
         lines += [f"@ line {before.start + 1}"] if old and is_new_place else []
         lines += (" " + _spelled(cuts.shorten(a[at], _LINE_LENGTH)) for at in before)
-        lines += _replaced(a[gone.start : gone.stop], b[come.start : come.stop], cuts)
+        lines += _replaced(a[gone.start : gone.stop], b[come.start : come.stop], min(added + removed, MAX_LINES), cuts)
         lines += (" " + _spelled(cuts.shorten(a[at], _LINE_LENGTH)) for at in after)
     if old and new and old.endswith("\n") != new.endswith("\n"):
         lines.append("@ the line break at the end is " + ("removed" if old.endswith("\n") else "added"))
@@ -57,13 +57,13 @@ def _context(found: list[Change], at: int, length: int) -> tuple[range, range]:
     return before, range(gone.stop, min(gone.stop + _CONTEXT, next_change))
 
 
-def _replaced(gone: list[str], come: list[str], cuts: Cuts) -> Iterator[str]:
+def _replaced(gone: list[str], come: list[str], among: int, cuts: Cuts) -> Iterator[str]:
     room = MAX_LINES - 2  # for the two notes
     is_cut = len(gone) + len(come) > MAX_LINES
     most = max(room // 2, room - min(len(gone), len(come))) if is_cut else MAX_LINES
     old, new = gone[:most], come[:most]
     if any(len(line) > _LINE_LENGTH for line in old + new):
-        old, new = ([_shortened(line, cuts) for line in side] for side in changed_words(old, new))
+        old, new = ([_shortened(line, cuts) for line in side] for side in changed_words(old, new, among))
     # Tabs are shown as spaces, unless that would hide the change.
     are_alike = not set(map(_spelled, old)).isdisjoint(map(_spelled, set(new) - set(old)))
     for sign, shown in (("-", old), ("+", new)):

@@ -16,7 +16,7 @@ from holdgate.model.matching import changes, same_ends
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"  # Thai, Japanese and Chinese have no spaces between words
 _WORD = re.compile(rf"<U\+\w{{4,6}}>|\\[nrt]|\d+(?:[.,]\d+)+|[^\W{_UNSPACED}]{{1,40}}| +|.", re.DOTALL)
 _LONGEST_WORD = 100
-_MOST_COMPARED = 100_000  # characters from the first difference to the last; more than this is one change
+_MOST_COMPARED = 160_000  # characters in one diff, shared among its changed lines
 _LEAST_SHARED = 0.3  # a stretch that keeps less of its text was rewritten, and is marked whole
 _AROUND = 60  # characters that stay in view on each side of a change
 _BRACKETS = {"-": ("[-", "-]"), "+": ("{+", "+}")}  # as in `git diff --word-diff`
@@ -55,10 +55,10 @@ class Excerpt(NamedTuple):
 
 def marked(diff: Sequence[str]) -> list[Line]:
     """With the changed words set apart. If only whole lines changed, their signs say it all and nothing is marked."""
-    lines = []
+    lines, changed = [], sum(line.startswith(("-", "+")) for line in diff)
     for block in _blocks(diff):
         gone, come = ([line[1:] for line in block if line.startswith(sign)] for sign in "-+")
-        old, new = changed_words(gone, come)
+        old, new = changed_words(gone, come, changed)
         lines += [*(Line("-", each) for each in old), *(Line("+", each) for each in new)] or [_plain(block[0])]
     is_partly_changed = any(line.sign in "-+" and not piece.is_changed for line in lines for piece in line.pieces)
     return lines if is_partly_changed else list(map(_plain, diff))
@@ -86,22 +86,24 @@ def chosen(diff: Sequence[str], most: int) -> tuple[list[int], str]:
     return sorted(order[:most]), words if signs else ""
 
 
-def changed_words(gone: list[str], come: list[str]) -> tuple[list[list[Piece]], list[list[Piece]]]:
-    """The pieces of some removed lines, and of the lines that replace them."""
+def changed_words(gone: list[str], come: list[str], among: int) -> tuple[list[list[Piece]], list[list[Piece]]]:
+    """The pieces of some removed lines, and of those that replace them. The whole diff has `among` changed lines."""
+    share = _MOST_COMPARED // max(among, 1)
     if len(gone) == len(come):
-        pairs = list(map(_compared, gone, come))
+        pairs = [_compared(old, new, share) for old, new in zip(gone, come, strict=True)]
         return [_joined(old) for old, _ in pairs], [_joined(new) for _, new in pairs]
     if not (gone and come):
         return [[Piece(line, True)] for line in gone], [[Piece(line, True)] for line in come]
-    old, new = _compared("\n".join(gone), "\n".join(come))
+    old, new = _compared("\n".join(gone), "\n".join(come), share * (len(gone) + len(come)) // 2)
     return _by_line(old), _by_line(new)
 
 
-def _compared(old: str, new: str) -> tuple[list[Piece], list[Piece]]:
+def _compared(old: str, new: str, most: int) -> tuple[list[Piece], list[Piece]]:
+    """If there are over `most` characters from the first difference to the last, they count as one change."""
     if old == new:  # they differ in a part that was cut out
         return [Piece(old, True)], [Piece(new, True)]
     start, end = same_ends(old, new)
-    is_compared = max(len(old), len(new)) - start - end <= _MOST_COMPARED
+    is_compared = max(len(old), len(new)) - start - end <= most
     if is_compared:  # so that the words in which the first and last differences lie are whole
         start, end = max(0, start - _LONGEST_WORD), max(0, end - _LONGEST_WORD)
     middles = old[start : len(old) - end], new[start : len(new) - end]

@@ -9,11 +9,12 @@ from itertools import count
 
 Change = tuple[range, range]  # the positions in the old sequence, and those in the new one that replace them
 
-_LEAST_STEPS, _STEPS_PER_ITEM = 1000, 10
+_LEAST_STEPS, _MOST_STEPS = 500, 200_000
+_MATCHES_PER_STEP = 16  # following a run of equal items is far cheaper than trying an edit
 
 
 def changes(old: Sequence[str], new: Sequence[str], spare_steps: int = 0) -> list[Change]:
-    """In order. The work is in proportion to the length, plus `spare_steps`.
+    """In order. The search takes a step for each item, plus `spare_steps`, up to a fixed limit.
 
     Where that is not enough, all from the first difference to the last is one change, which is longer but true.
     """
@@ -22,7 +23,7 @@ def changes(old: Sequence[str], new: Sequence[str], spare_steps: int = 0) -> lis
     # An item that only one side has matches nothing, and most changed items are of that kind.
     shared = set(old[start : whole[0].stop]) & set(new[start : whole[1].stop])
     in_old, in_new = [at for at in whole[0] if old[at] in shared], [at for at in whole[1] if new[at] in shared]
-    steps = spare_steps + _LEAST_STEPS + _STEPS_PER_ITEM * (len(in_old) + len(in_new))
+    steps = min(_MOST_STEPS, spare_steps + _LEAST_STEPS + len(in_old) + len(in_new))
     pairs = _matching([old[at] for at in in_old], [new[at] for at in in_new], steps)
     found, i, j = [], start, start
     for same_i, same_j in [*((in_old[x], in_new[y]) for x, y in pairs), (whole[0].stop, whole[1].stop)]:
@@ -50,7 +51,7 @@ def _matching(old: list[str], new: list[str], steps: int) -> list[tuple[int, int
                 x += 1
             if x >= len(old) and x - diagonal >= len(new):
                 return list(_way_back(rounds, diagonal, x))[::-1]
-            if (steps := steps - 1 - (x - begun)) < 0:
+            if (steps := steps - 1 - (x - begun) // _MATCHES_PER_STEP) < 0:
                 return []
             reach[diagonal] = x
         rounds.append(reach)
