@@ -16,6 +16,8 @@ from holdgate.model.values import Call, Kind, Principal
 from holdgate.policy.history import targets_of
 from holdgate.policy.inputs import StoreState
 
+from support.paths import with_drive
+
 NOW = 1_000_000.0
 MINUTE, HOUR = 60, 3600
 ANN = Principal("ann", "client", "policy", "")
@@ -67,7 +69,7 @@ class Decider:
 
     def assess(self, label, arguments=None, principal=ANN):
         server, _, name = label.rpartition("/")
-        call = Call(server or "s", Kind.TOOL, name, arguments or {})
+        call = Call(server or "s", Kind.TOOL, name, with_drive(arguments or {}))
         return assess(self.config, Redactor(""), Taint(), principal, call, Offer(), NOW)
 
     def decide(self, label, arguments=None, now=NOW, **state):

@@ -1,6 +1,7 @@
 """A project with sensitive files, and the decisions on calls that touch it."""
 
 import json
+import re
 
 from holdgate.config.snapshot import ConfigSnapshot
 from holdgate.credentials.redaction import Redactor
@@ -38,7 +39,7 @@ class Project:
         self.root = folder / "shop"
         for name, text in FILES.items():
             (self.root / name).parent.mkdir(parents=True, exist_ok=True)
-            (self.root / name).write_text(text)
+            (self.root / name).write_bytes(text.encode())
         (self.root / "notes.txt").symlink_to(".env")
         (self.root / "ci").symlink_to(".github/workflows")
         entry = {"command": ["x"], "sandbox": {"write": [str(self.root)]}}
@@ -49,7 +50,10 @@ class Project:
 
     def assess(self, label, arguments):
         server, _, name = label.rpartition("/")
-        arguments = json.loads(json.dumps(arguments).replace("ROOT", str(self.root)))
+        root, in_url = self.root.as_posix(), self.root.as_uri().removeprefix("file://")
+        arguments = json.loads(
+            re.sub("(?<=//)ROOT|(?<=localhost)ROOT", in_url, json.dumps(arguments)).replace("ROOT", root)
+        )
         call = Call(server or "filesystem", Kind.TOOL, name, arguments)
         return assess(self.config, Redactor(""), Taint(), ANN, call, Offer(), NOW)
 

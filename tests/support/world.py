@@ -307,5 +307,6 @@ def save_yaml(path, value):
     """Replace the file in one step, as editors do."""
     yaml = YAML(typ="safe", pure=True)
     yaml.default_flow_style = False
+    yaml.allow_unicode = False  # since the file is written in the system's encoding
     yaml.dump(json.loads(json.dumps(value, default=str)), path.with_suffix(".new"))
     path.with_suffix(".new").replace(path)

@@ -2,6 +2,7 @@
 
 import pytest
 
+from support.paths import NEEDS_LINKS
 from support.projects import Project
 
 
@@ -18,9 +19,10 @@ def project(tmp_path_factory):
     ("name", "verdict"),
     [
         *((name, "notify") for name in ("cart.png", "old.png", "docs/Cart.JPG", "outline.md", "console.log")),
-        *((name, "ask") for name in ("src/a.js", "README.md", "link.png", "conftest.py", "Makefile")),
+        *((name, "ask") for name in ("src/a.js", "README.md", "conftest.py", "Makefile")),
         *((name, "ask") for name in (".env", ".env.local", ".github/workflows/new.yml", "src/package.json")),
         (".mcp.json", "deny"),
+        pytest.param("link.png", "ask", marks=NEEDS_LINKS),
     ],
 )
 def test_a_response_is_saved_unasked_only_as_a_capture_or_a_new_report(project, name, verdict):
@@ -45,6 +47,7 @@ def test_a_file_is_judged_by_the_ending_that_its_server_gives_it(project, tool, 
     assert (found.call.arguments["filePath"], found.decision.verdict) == (str(project.root / saved), verdict)
 
 
+@NEEDS_LINKS
 def test_an_audit_is_saved_in_a_folder_of_any_ordinary_name(project):
     asks = [project.asks("chrome-devtools/lighthouse_audit", {"outputDirPath": to}) for to in ("src", "new", "ci")]
     assert asks == [False, False, True]

@@ -11,6 +11,7 @@ from holdgate.sandbox.protected import Protected
 
 from support.repositories import Repository
 
+pytestmark = pytest.mark.not_under_wine(why="need git")
 FILES = ("a.txt", "gone.txt", ".vscode/settings.json", "ci/hooks/pre-commit", "private/key")
 
 

@@ -12,6 +12,7 @@ from holdgate.model.definition import Definition, Offer
 from holdgate.model.values import Call, Kind
 
 from support.deciding import ANN, NOW, environment
+from support.paths import NEEDS_LINKS
 
 ARGUMENTS = {"path": "path", "jobs.file": "path", "within": {"role": "path", "base": "path"}, "text": "plain"}
 FIRST = {"relative_to": "first-folder"}
@@ -34,7 +35,7 @@ def sent(tmp_path):
         offer = Offer(Definition(Kind.TOOL, "look", {"inputSchema": schema or {}}))
         found = assess(config, Redactor(""), Taint(), ANN, Call("s", Kind.TOOL, "look", arguments), offer, NOW)
         assert assess(config, Redactor(""), Taint(), ANN, found.call, offer, NOW).call == found.call
-        text = json.dumps(found.call.arguments).replace(str(tmp_path), "")
+        text = json.dumps(found.call.arguments).replace("\\\\", "/").replace(tmp_path.as_posix(), "")
         return None if found.decision.verdict == "deny" else json.loads(text)
 
     return send
@@ -69,7 +70,8 @@ def test_the_base(sent, server, path):
         ({"path": ["./x", "sub/../y"], "text": "z"}, {"path": ["/a/x", "/a/sub/../y"], "text": "z"}),
         ({"jobs": [{"file": "x"}, {}]}, {"jobs": [{"file": "/a/x"}, {}]}),
         ({"path": "sub", "within": "x"}, {"path": "/a/sub", "within": "x"}),
-        *(({"path": each}, None) for each in ("../b/x", "out/x", "out/../x", "", "$HOME/x", "~ann/x", "file:///x")),
+        *(({"path": each}, None) for each in ("../b/x", "", "$HOME/x", "~ann/x", "file:///x")),
+        *(pytest.param({"path": each}, None, marks=NEEDS_LINKS) for each in ("out/x", "out/../x")),
     ],
 )
 def test_the_resolved_path_is_what_is_judged(sent, given, expected):

@@ -10,6 +10,7 @@ from holdgate.facts import sensitive
 from holdgate.facts.project_secrets import ProjectSecrets
 from holdgate.policy.file_kinds import run_later_kind, secrets_kind
 
+from support.paths import NEEDS_LINKS
 from support.projects import ENV, PACKAGE, Project
 
 
@@ -53,7 +54,7 @@ def test_files_are_known_by_their_names():
 @pytest.mark.parametrize(
     "call",
     [
-        *(("read_text_file", {"path": name}) for name in (".env", ".Env", "notes.txt", "tls.pem", "src/../.env")),
+        *(("read_text_file", {"path": name}) for name in (".env", ".Env", "tls.pem", "src/../.env")),
         ("read_multiple_files", {"paths": ["src/a.js", ".env"]}),
         edit(".env", "PORT", "PORT", dryRun=True),
         move(".env", "plain.txt"),
@@ -62,16 +63,19 @@ def test_files_are_known_by_their_names():
         move(".env", "node_modules/.env"),
         move("lib", "a/b/c/d/e"),
         ("markitdown/convert_to_markdown", {"uri": "file://ROOT/%2Eenv?x#y"}),
-        ("markitdown/convert_to_markdown", {"uri": "FILE://localhostROOT/notes.txt"}),
+        pytest.param(("markitdown/convert_to_markdown", {"uri": "FILE://localhostROOT/notes.txt"}), marks=NEEDS_LINKS),
         ("gmail/send_email", {"attachments": ["ROOT/.env"]}),
         ("desktop-commander/start_search", {"path": ".env", "pattern": "="}),
-        ("serena/search_for_pattern", {"relative_path": "notes.txt", "substring_pattern": "="}),
+        pytest.param(
+            ("serena/search_for_pattern", {"relative_path": "notes.txt", "substring_pattern": "="}), marks=NEEDS_LINKS
+        ),
         ("repomix/file_system_read_file", {"path": "ROOT/.env"}),
         ("git/git_show", {"repo_path": "ROOT", "revision": "HEAD:.env"}),
         ("github/get_file_contents", {"owner": "a", "repo": "b", "path": ".env"}),
         ("unknown/cat", {"file": "ROOT/.env"}),
         edit(".github/workflows/ci.yml", "npm test", "anything"),
-        write("ci/new.yml"),
+        pytest.param(("read_text_file", {"path": "notes.txt"}), marks=NEEDS_LINKS),
+        pytest.param(write("ci/new.yml"), marks=NEEDS_LINKS),
         write(".envrc"),
         move("staged", "lib/.github"),
         move(".github", "off"),

@@ -13,6 +13,7 @@ from holdgate.policy.scopes import grant_scope
 
 from support import deciding
 from support.deciding import HOUR, NOW, Decider
+from support.paths import NEEDS_LINKS
 
 ASK = {"tools": "s/*", "verdict": "ask"}
 SAVE = ("save", {"path": "/w/a", "body": "text"})
@@ -101,6 +102,7 @@ def test_a_grant_that_expires_covers_no_other_command_or_statement(tmp_path, too
     assert decider.decide(tool, then, grants=grants).step == (Send("g") if runs else Ask())
 
 
+@NEEDS_LINKS
 def test_an_exact_call_does_not_follow_a_link_that_changed(tmp_path):
     decider, link = Decider(tmp_path), tmp_path / "link"
     grants = always(decider, *(call := ("erase", {"path": str(link)})))

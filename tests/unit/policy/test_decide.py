@@ -16,6 +16,8 @@ from holdgate.model.definition import Definition, Offer
 from holdgate.model.values import Call, Kind, Principal, Verdict
 from holdgate.service.process import process_environment
 
+from support.paths import NEEDS_LINKS, with_drive
+
 EFFECTS = ["read", "fetch", "write", "send", "share", "destroy", "execute", "commit", "pay", "credential"]
 TOOLS = {effect: {"effect": effect, "arguments": {"a": "plain"}} for effect in EFFECTS}
 TOOLS["copy"] = {"effect": "write", "arguments": {"source": "path", "targets": "path"}}
@@ -42,8 +44,8 @@ def truth(folder, when, arguments, **more):
     """A true condition lets an allow rule loosen, and a doubtful one still lets a deny rule tighten."""
 
     def applies(rule_verdict):
-        rules = [{"tools": ["s/*"], "when": when, "verdict": rule_verdict}]
-        return verdict(folder, rules, arguments=arguments, default="ask", **more) == rule_verdict
+        rules = [{"tools": ["s/*"], "when": with_drive(when), "verdict": rule_verdict}]
+        return verdict(folder, rules, arguments=with_drive(arguments), default="ask", **more) == rule_verdict
 
     return {(True, True): True, (False, True): "doubtful", (False, False): False}[applies("allow"), applies("deny")]
 
@@ -143,6 +145,7 @@ def test_a_role_stands_for_every_argument_that_has_it(tmp_path):
     assert under_w(source="/x") is False
 
 
+@NEEDS_LINKS
 def test_paths_are_resolved_before_matching(tmp_path):
     (tmp_path / "notes").mkdir()
     (tmp_path / "notes" / "out").symlink_to(tmp_path / "key.pem")
