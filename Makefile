@@ -1,8 +1,10 @@
 # Each target does its own set-up, and says what it installs.
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest -n 4 --dist loadgroup
+# The modules with code for Windows. `mypy` by itself reads only their code for this system.
+WINDOWS_TYPES := $(addprefix -m holdgate.system.,beneath commands events folders locks pipes private processes terminal user watchdog)
 
-.PHONY: setup demo test test-all conformance fuzz limits lint bench bench-flow lock
+.PHONY: setup demo test test-all test-windows conformance fuzz limits lint bench bench-flow lock
 
 setup:
 	@scripts/setup
@@ -17,6 +19,10 @@ test:
 test-all:
 	@scripts/setup all
 	$(PYTEST) $(ARGS)
+	@$(if $(ARGS),,$(MAKE) --no-print-directory test-windows)
+
+test-windows:
+	scripts/wine python -X utf8 -m pytest -p no:cacheprovider $(or $(ARGS),tests/portable tests/unit) </dev/null
 
 conformance: setup
 	$(BIN)/python scripts/conformance.py
@@ -36,6 +42,7 @@ lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/mypy --platform win32 --cache-dir .mypy_cache/windows $(WINDOWS_TYPES)
 	$(BIN)/lint-imports
 
 bench:

@@ -35,9 +35,11 @@ def main(task: bytes) -> None:
 async def _answer(gateway: Gateway, request: HookRequest, parent: int) -> None:
     engine, client = gateway.engine, HOOK_CLIENTS[request.client]
     session = gateway.session(operator(), client.name)
-    hook = Hook(
-        engine, session, client, request.seconds_to_wait, is_abandoned=lambda: processes.parent() not in (parent, 0)
-    )
+
+    def is_abandoned() -> bool:
+        return processes.parent() not in (parent, 0)
+
+    hook = Hook(engine, session, client, request.seconds_to_wait, is_abandoned=is_abandoned)
     answer = await hook.answer(request.event)
     await engine.fingerprinter.close()
     await asyncio.wait([asyncio.ensure_future(engine.notifier.close())], timeout=_NOTIFYING_SECONDS)

@@ -9,7 +9,7 @@ import pytest
 
 from holdgate.system import IS_WINDOWS, beneath, files, locks, private
 
-HOLD = "import sys; from holdgate.system import locks; file = locks.create(sys.argv[1]); file.write(b'x'); print(); input()"
+HOLD = "import sys, holdgate.system.locks as l; (file := l.create(sys.argv[1])).write(b'x'); print(); input()"
 
 
 def is_locked(path):
@@ -36,7 +36,8 @@ def test_a_lock_lasts_as_long_as_its_process_and_hides_nothing(tmp_path):
 
 def test_a_locked_file_can_be_renamed_and_deleted(tmp_path):
     with locks.create(draft := tmp_path / "draft"):
-        assert is_locked(path := draft.replace(tmp_path / "lock"))
+        path = draft.replace(tmp_path / "lock")
+        assert is_locked(path)
         path.unlink()
         with pytest.raises(FileNotFoundError):
             is_locked(path)
