@@ -3,9 +3,11 @@
 import os
 import textwrap
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from holdgate.approvals import impact, openings
 from holdgate.approvals.always import always_offer, not_offered
+from holdgate.approvals.edits import EDITED
 from holdgate.config.environment import current_person
 from holdgate.credentials.redaction import Redactor
 from holdgate.facts.files import snapshot
@@ -16,13 +18,14 @@ from holdgate.model.approvals import FLOW, REPEAT, ApprovalRequest, Card, GrantS
 from holdgate.model.clients import client_title
 from holdgate.model.definition import Definition
 from holdgate.model.durations import span
-from holdgate.model.text import Cuts, escape_controls, quote
-from holdgate.model.values import Call, Kind, Principal, Verdict, get_object, to_json
+from holdgate.model.text import Cuts, escape_controls, quote, shorten
+from holdgate.model.values import Call, Json, Kind, Principal, Verdict, get_object, to_json
 from holdgate.policy.inputs import Facts
 from holdgate.policy.roles import Role
 from holdgate.policy.scopes import grant_scope
 
 _LISTED = 8
+_LONGEST_VALUE = 1000
 _HINTS = {"readOnlyHint": (True, "only reads"), "destructiveHint": (False, "destroys nothing")}
 
 
@@ -50,12 +53,16 @@ def approval_request(assessment: Assessment, redactor: Redactor) -> ApprovalRequ
         not_offered("it holds a token, which no card shows.") if has_token else always_offer(assessment, destinations)
     )
     walls = walls_of(config.target(call.server), shown, facts.classification, facts.schema)
+    action, named = facts.summary or _plain_action(shown), _named_in_action(shown, facts)
+    in_scope = list(_scope(assessment.principal, shown, facts, named, cuts))
     card = Card(
-        action=facts.summary or _plain_action(shown),
-        scope=redactor.redact([*_scope(assessment.principal, shown, facts, cuts), *[lasting] * bool(destinations)]),
+        action=action,
+        long_action=_uncut(action, named),
+        scope=redactor.redact([*(line.text for line in in_scope), *[lasting] * bool(destinations)]),
+        restated=[at for at, line in enumerate(in_scope) if line.is_in_action],
         impact=sentences + ["It holds a token, shown as a mark. Two marks may stand for different tokens."] * has_token,
         diff=diff,
-        why=redactor.redact([escape_controls(each.reason) for each in asking]) or ["You edited this call."],
+        why=redactor.redact([escape_controls(each.reason) for each in asking]) or [EDITED],
         alternatives=_alternatives(decision.verdict, None if destinations else scope, can_edit=not facts.builtin),
         undo=undo_foreseen(config.target(call.server).profile, call, facts, redactor),
         claims=list(_claims(definition)),
@@ -86,21 +93,46 @@ def approval_request(assessment: Assessment, redactor: Redactor) -> ApprovalRequ
     )
 
 
-def _scope(principal: Principal, call: Call, facts: Facts, cuts: Cuts) -> Iterator[str]:
+class _ScopeLine(NamedTuple):
+    text: str
+    is_in_action: bool = False  # whether the action says all that this does
+
+
+def _named_in_action(call: Call, facts: Facts) -> Json:
+    """The single values that the profile's sentence gives, in its order."""
+    says = facts.profile.says if facts.profile else ""
+    places = {name: says.find(f"{{{name}}}") for name in call.arguments}
+    names = sorted((name for name, at in places.items() if at >= 0), key=places.__getitem__)
+    single = {name: value for name in names if not isinstance(value := call.arguments[name], list | dict)}
+    return {name: value for name, value in single.items() if len(str(value)) <= _LONGEST_VALUE}
+
+
+def _uncut(action: str, named: Json) -> str:
+    """The action with the middle of each long value put back, or nothing if none was cut."""
+    whole = action
+    for value in map(str, named.values()):
+        whole = whole.replace(escape_controls(shorten(value)), escape_controls(value), 1)
+    return whole if whole != action else ""
+
+
+def _scope(principal: Principal, call: Call, facts: Facts, named: Json, cuts: Cuts) -> Iterator[_ScopeLine]:
     whose = "" if principal.person == current_person() else f", as {escape_controls(principal.person)}"
     label = escape_controls(cuts.shorten(call.label, 100))
-    yield f"One call to {label}, from {client_title(principal.client)}{whose}."
+    yield _ScopeLine(f"One call to {label}, from {client_title(principal.client)}{whose}.")
     if not (profile := facts.profile):
         return
-    paths = []
+    paths, plain = [], set()
     for name, at in facts.located(lambda profile, name: True):
         link = f", which leads to {at.real}" if at.real != at.spelled else ""
         paths.append(cuts.shorten(f"{'Changes' if profile.writes_to(name) else 'Reads'} {at.spelled}{link}.", 400))
-    yield from map(escape_controls, cuts.first(paths, _LISTED, "And {} more paths."))
+        plain |= {paths[-1]} if named.get(name) == at.spelled == at.real else set()
+    for line in cuts.first(paths, _LISTED, "And {} more paths."):
+        yield _ScopeLine(escape_controls(line), line in plain)
     for name, role in facts.classification.roles.items():
         if (role.is_destination or role is Role.AMOUNT) and (value := call.arguments.get(name)) is not None:
             count = f" ({len(value)})" if isinstance(value, list) and len(value) > 1 else ""
-            yield escape_controls(f"{name}{count}: {cuts.shorten(to_json(value), 1000)}.")
+            said = f"{name}{count}: {cuts.shorten(to_json(value), _LONGEST_VALUE)}."
+            yield _ScopeLine(escape_controls(said), name in named)
 
 
 def _plain_action(call: Call) -> str:

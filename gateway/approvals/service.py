@@ -5,25 +5,24 @@ The first decision wins, because each is one transaction on a hold that is still
 
 import asyncio
 import time
-from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
 
 from holdgate.approvals import openings, reviewers
 from holdgate.approvals.always import not_offered
 from holdgate.approvals.cards import approval_request
 from holdgate.approvals.diffs import diff_json
+from holdgate.approvals.edits import Edit, NeedsPreview
 from holdgate.approvals.reviewers import Reviewer
 from holdgate.approvals.unresolved import UnresolvedCalls
+from holdgate.approvals.void import why_void
 from holdgate.config.environment import Environment
 from holdgate.config.secret_resolver import SecretResolver
 from holdgate.config.snapshot import ConfigSnapshot
 from holdgate.config.widening import Vet, Widening
 from holdgate.facts.basis import page_in
-from holdgate.facts.files import first_changed
-from holdgate.facts.gather import Assessment, assess
+from holdgate.facts.gather import assess
 from holdgate.facts.taint import StoredTaint
 from holdgate.model.approvals import ALL, ApprovalRequest, Hold, pause_on
 from holdgate.model.definition import Definition, Offer
@@ -34,7 +33,6 @@ from holdgate.model.states import Event, State
 from holdgate.model.text import escape_controls, shorten
 from holdgate.model.values import Call, Json, Verdict
 from holdgate.model.walls import Wall
-from holdgate.policy.evaluate import changed_after_preview
 from holdgate.store.database import Database
 from holdgate.store.grants import USUAL_USES
 from holdgate.store.holds import not_waiting
@@ -42,6 +40,7 @@ from holdgate.store.pauses import ResumeReport
 from holdgate.store.reports import TAKEN_BACK
 
 MAX_TEXT = 4000
+MAX_QUESTIONS = 10  # that wait for an answer, on one call
 SENT = "Approved, and sent to the server."
 
 _PICK_UP_SECONDS = 4.0
@@ -53,7 +52,7 @@ class Approval:
     confirmed: bool = False  # whether the second step was taken
     grant_seconds: float | None = None
     grant_uses: int = USUAL_USES
-    previewed: Mapping[str, str] = field(default_factory=dict)  # the targets of an edit, as they were shown
+    previewed: str | None = None  # the version of the edit whose card the person read
     grant_group: str | None = None  # one of the caller's groups, if the grant is for all of it
     shown: str | None = None  # the version of the approval request that the person read
     once: bool = False  # true if it should not vouch for the call's destinations
@@ -67,13 +66,6 @@ class NeedsConfirming(HoldgateError):
 
 def confirming_word(record: Record) -> str:
     return record.effect or "confirm"
-
-
-class Edit(NamedTuple):
-    """A held call with a person's changes."""
-
-    assessment: Assessment
-    request: ApprovalRequest
 
 
 class ApprovalService:
@@ -93,12 +85,10 @@ class ApprovalService:
         hold = self.undecided(call_id)
         config = self.config_for(hold.record, by)
         reviewers.check_approver(config, hold.record, hold.request.quorum, by)
-        if changed := first_changed({**approval.previewed, **hold.request.targets}):
-            with self._db.transaction():
-                record = self._holds.undecided(call_id).record
-                record = self._holds.cancel(record, changed_after_preview(changed), by.person)
-            raise not_waiting(record)
+        self.require_valid(hold, by)
         edit = self.check_edit(config, hold, approval.edit)
+        if edit and approval.previewed != edit.version and (approval.previewed or edit.surprises(hold)):
+            raise NeedsPreview(edit)
         request = edit.request if edit else hold.request
         call = edit.assessment.call if edit else hold.record.call
         if approval.always and (approval.once or approval.grant_seconds is not None):
@@ -136,7 +126,7 @@ class ApprovalService:
             for subject, destination in request.destinations.items() if remember else ():
                 self._db.grants.approve_destination(record, subject, destination, by.person, remember, tool)
             self._holds.extend(call_id, config.settings.approvals.valid)
-            self._holds.set_question(call_id, None)
+            self._holds.set_questions(call_id, [])
             return self._calls.move(record, Event.APPROVE, f"Approved by {by.person}.", by.person, channel=by.channel)
 
     def reject(self, call_id: str, by: Reviewer, reason: str) -> Record:
@@ -158,6 +148,11 @@ class ApprovalService:
                 raise
         return self.take_back(call_id, by)
 
+    def discard(self, call_id: str, by: Reviewer) -> None:
+        """End a void hold. This is no rejection: the model is told that it can send the call again."""
+        if not self._cancel_if_void(self.undecided(call_id), by):
+            raise HoldgateError("Its file is as the card shows it again, so the call is not void. It is still held.")
+
     def take_back(self, call_id: str, by: Reviewer) -> Record:
         """Withdraw an approval that has not been spent."""
         self._holds.expire_overdue()
@@ -173,15 +168,17 @@ class ApprovalService:
             return self._calls.move(record, Event.CANCEL, f"{by.person} {TAKEN_BACK}", by.person)
 
     def ask(self, call_id: str, by: Reviewer, question: str) -> str:
-        """Put a question to the model. The hold stays open."""
+        """Put a question to the model, after any that it has not answered yet. The hold stays open."""
         if not (question := escape_controls(shorten(self._without_secrets(call_id, question.strip()), MAX_TEXT))):
             raise HoldgateError("Write the question that the assistant should answer.")
         self._holds.expire_overdue()
         with self._db.transaction():
-            record = self._holds.undecided(call_id).record
-            self._holds.set_question(call_id, question)
-            awaited = self._db.waiters.any_on(call_id)
-            self._calls.move(record, Event.QUESTION, f"{by.person} asks: {question}", by.person)
+            hold, awaited = self._holds.undecided(call_id), self._db.waiters.any_on(call_id)
+            if question not in hold.questions:
+                if len(hold.questions) >= MAX_QUESTIONS:
+                    raise HoldgateError(f"The assistant has {MAX_QUESTIONS} questions to answer first. Ask it later.")
+                self._holds.set_questions(call_id, [*hold.questions, question])
+                self._calls.move(hold.record, Event.QUESTION, f"{by.person} asks: {question}", by.person)
         unheard = "" if awaited else " No request is waiting: ask the assistant to continue."
         return f"Asked. The call is still held.{unheard}"
 
@@ -205,6 +202,11 @@ class ApprovalService:
         record, _ = self.unresolved.find(call_id)
         self.require_attended(record, by)
         return self.unresolved.resolve(record.id, seen, by.person, self._without_secrets(record.id, note))
+
+    def require_valid(self, hold: Hold, by: Reviewer) -> None:
+        """A void hold cannot be approved, so it ends here."""
+        if cancelled := self._cancel_if_void(hold, by):
+            raise not_waiting(cancelled)
 
     def require_attended(self, record: Record, by: Reviewer) -> None:
         if not by.attended:
@@ -295,6 +297,12 @@ class ApprovalService:
         if is_paused:
             return f"Approved. Its server is paused, so resume it, and ask the assistant to continue within {left}."
         return f"Approved: ask the assistant to continue within {left}. No request is waiting, so nothing runs yet."
+
+    def _cancel_if_void(self, hold: Hold, by: Reviewer) -> Record | None:
+        if not (why := why_void(hold)):
+            return None
+        with self._db.transaction():
+            return self._holds.cancel(self._holds.undecided(hold.record.id).record, why, by.person)
 
     def _apply_edit(self, record: Record, edit: Edit, by: Reviewer) -> Record:
         call, summary = edit.assessment.call, edit.assessment.facts.summary

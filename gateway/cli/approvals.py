@@ -8,14 +8,15 @@ import click
 
 from holdgate.adapters import numbers
 from holdgate.approvals import openings
+from holdgate.approvals.edits import Edit
 from holdgate.approvals.reviewers import Reviewer, always_grantable, check_approver
 from holdgate.approvals.service import Approval, ApprovalService, NeedsConfirming, confirming_word
+from holdgate.approvals.void import why_void
 from holdgate.cli import calls, terminal
 from holdgate.cli.explain import read_arguments
 from holdgate.cli.options import call_ids, duration, ignored_yes_option, json_option, yes_option
 from holdgate.cli.terminal import badge, open_database, print_json, print_result, say, show_table, text
-from holdgate.config.snapshot import ConfigSnapshot
-from holdgate.model.approvals import ApprovalRequest, Hold
+from holdgate.model.approvals import Hold
 from holdgate.model.durations import span
 from holdgate.model.errors import HoldgateError, UsageError
 from holdgate.model.states import State
@@ -45,12 +46,15 @@ def pending(as_json: bool) -> None:
         say("No call is waiting for you.")
         return
     rows, now = [], time.time()
+    void = {hold.record.id: why for hold in holds if (why := why_void(hold))}
     for hold in holds:
         record = hold.record
         times = f"{span(max(1, now - record.created_at))} ago", f"in {span(hold.expires_at - now)}"
         what = record.call.server, calls.headline(record)
-        rows.append((text(record.id, "bold"), *times, badge(record.verdict), *what))
+        rows.append((text(record.id, "bold"), *times, badge("void" if record.id in void else record.verdict), *what))
     show_table(("ID", "HELD", "EXPIRES", "VERDICT", "SERVER", "CALL"), rows)
+    for call_id, why in void.items():
+        say(f"{call_id}: {why}", "yellow")
     say("")
     say("Next: holdgate approve ID shows a call and asks; the start of an id is enough. Or holdgate open.", "dim")
 
@@ -104,10 +108,14 @@ def approve(
     if always and arguments is None:
         always_grantable(record, hold.request)
     terminal.require_yes(yes)
-    previewed: dict[str, str] = {}
+    approvals.require_valid(hold, by)
+    edited = approvals.check_edit(config, hold, arguments)
+    granted_for = f"{span(seconds)} or {uses} calls" if seconds else None
+    if yes and edited and edited.surprises(hold) and not as_json:
+        _preview(hold, edited, granted_for)
     while not yes:
-        request = _preview(approvals, config, hold, arguments, f"{span(seconds)} or {uses} calls" if seconds else None)
-        previewed = request.targets
+        _preview(hold, edited, granted_for)
+        request = edited.request if edited else hold.request
         walls = openings.standing(config, replace(record.call, arguments=arguments or record.call.arguments), request)
         offered = _ways_to_approve(walls, opens=opens)
         if always:
@@ -124,11 +132,10 @@ def approve(
             return
         try:
             typed = _in_editor(record.call.arguments if arguments is None else arguments)
-            approvals.check_edit(config, hold, typed)
-            arguments = typed
+            edited, arguments = approvals.check_edit(config, hold, typed), typed
         except HoldgateError as error:
             say(error, "bold red")
-    confirmed = yes and config.settings.approvals.scripted
+    confirmed, previewed = yes and config.settings.approvals.scripted, edited.version if edited else None
     approval = Approval(
         arguments, confirmed, seconds, uses, previewed, group, hold.request.version, once, opens, always
     )
@@ -164,17 +171,12 @@ def _ways_to_approve(walls: list[Wall], *, opens: bool) -> dict[str, _Way]:
     return {"y": opening} if opens or any(wall.is_sure for wall in walls) else {"y": plain, "o": opening}
 
 
-def _preview(
-    approvals: ApprovalService, config: ConfigSnapshot, hold: Hold, arguments: Json | None, granted_for: str | None
-) -> ApprovalRequest:
-    """Show the card. Returns the request as the person saw it."""
-    edited = approvals.check_edit(config, hold, arguments)
+def _preview(hold: Hold, edited: Edit | None, granted_for: str | None) -> None:
     request = edited.request if edited else hold.request
     calls.show_card(hold.record, request.card, hold.expires_at)
     if granted_for and request.grant_scope:
         say(f"This also allows the tool {request.grant_scope.in_words()}, for {granted_for}.", "bold yellow")
     say("")
-    return request
 
 
 def _decline(approvals: ApprovalService, call_id: str, by: Reviewer, choice: str) -> None:

@@ -11,6 +11,7 @@ from rich.text import Text
 
 from holdgate.approvals.diffs import diff_json
 from holdgate.approvals.undoing import card_now, undo_now
+from holdgate.approvals.void import why_void
 from holdgate.cli import terminal
 from holdgate.cli.json_lists import print_json_list
 from holdgate.cli.options import call_ids, json_option
@@ -131,8 +132,10 @@ def show(call_id: str, whole: bool, as_json: bool) -> None:
     if as_json:
         print_json(call_as_json(record, db) | {"events": [asdict(entry) for entry in story]})
         return
+    hold = db.holds.peek(record.id) if record.state in OPEN else None
+    if void := hold and why_void(hold):
+        say(void, "bold yellow")
     if card := card_now(db, record):
-        hold = db.holds.peek(record.id) if record.state in OPEN else None
         show_card(record, card, hold.expires_at if hold else None, whole=whole)
         say("")
     else:
@@ -188,6 +191,7 @@ def call_as_json(record: Record, db: Database) -> Json:
     evidence["approved_so_far"] = list(hold.approvers) if hold else []
     evidence["offers_always"] = bool(hold and hold.request.always and record.state is State.INPUT_REQUIRED)
     evidence["undo"] = (now := undo_now(db, record)) and now._asdict()
+    evidence["void"] = hold and why_void(hold)
     if hold and hold.request.openings:
         evidence["openings"] = [each._asdict() for each in hold.request.openings]
     return record.as_json() | evidence | {"expires_at": hold and iso(hold.expires_at), "card": card and card.as_json()}

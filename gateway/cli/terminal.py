@@ -26,7 +26,7 @@ from holdgate.system.terminal import is_terminal
 _COLOURS = {
     "green": ("allow", "notify", "advise", "authorized", "succeeded", "confirmed", "recovered", "sandboxed"),
     "yellow": ("ask", "confirm", "input_required", "attempted"),
-    "red": ("deny", "denied", "rejected", "failed", "unconfined", "banned"),
+    "red": ("deny", "denied", "rejected", "failed", "void", "unconfined", "banned"),
     "bold magenta": ("unresolved",),
 }
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 from holdgate.adapters.numbers import Number, exact
 from holdgate.model import digests
@@ -62,11 +62,20 @@ class Card:
     sandbox: list[str] = field(default_factory=list)  # what the call names and the sandbox blocks, and how to open it
     always: str = ""  # what "Always allow" would cover, or why it is not offered
     repeat: str = ""  # says so if this same call has just run
+    long_action: str = ""  # the action with its long values whole, if `action` cuts any
+    restated: list[int] = field(default_factory=list)  # the positions in `scope` of lines that only repeat the action
+
+    OPTIONAL: ClassVar = ("sandbox", "always", "repeat", "long_action", "restated")  # keys that are left out if empty
+
+    @property
+    def notable_scope(self) -> list[str]:
+        """The scope, without its first line, which names the tool and the client, and without what the action says."""
+        return [line for at, line in enumerate(self.scope) if at and at not in self.restated]
 
     def as_json(self) -> Json:
         """These keys are stored, and printed by `--json`."""
         keys = ("action", "scope", "impact", "why", "alternatives", "undo", "diff", "claims")
-        optional = (key for key in ("sandbox", "always", "repeat") if getattr(self, key))
+        optional = (key for key in self.OPTIONAL if getattr(self, key))
         return {key: getattr(self, key) for key in (*keys, *optional)}
 
     def parts(self) -> list[CardPart]:
@@ -76,7 +85,7 @@ class Card:
             CardPart("Scope", self.scope),
             CardPart("Impact", self.impact, self.diff),
             CardPart("Sandbox", self.sandbox),
-            CardPart("Why you", self.why),
+            CardPart("Why", self.why),
             CardPart("Alternatives", self.alternatives, is_offer=True),
             CardPart(ALWAYS, [self.always] * bool(self.always), is_offer=True),
             CardPart("Undo", [self.undo]),
@@ -222,7 +231,7 @@ class Hold:
     record: Record
     request: ApprovalRequest
     expires_at: float
-    question: str | None = None  # from the person, and not yet answered by the model
+    questions: list[str] = field(default_factory=list)  # from the person, and not yet answered by the model
     approvers: dict[str, list[str]] = field(default_factory=dict)  # who has approved so far, with their groups
 
     def replaces(self, call: Call) -> bool:

@@ -6,6 +6,11 @@ from collections.abc import Iterable
 
 # Printable by Unicode's account, yet drawn as nothing: fillers, joiners, variation selectors, blank braille.
 _BLANK = re.compile("[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\U000e0100-\U000e01ef]")
+_PICTURE = "[\u00a9\u00ae\u203c\u2049\u2122\u2139\u2194-\u2b55\u3030\u303d\u3297\u3299\U0001f000-\U0001faff]"
+# The joiners and selectors that are part of an emoji, and the pictures that are newer than Python's Unicode tables.
+_OF_EMOJI = re.compile(
+    f"(?<={_PICTURE})(\ufe0f?\u200d(?={_PICTURE})|[\ufe0e\ufe0f])|(?<=[0-9#*])\ufe0f(?=\u20e3)|[\U0001fa70-\U0001faff]"
+)
 _UNUSUAL = re.compile(r"[^ -~]")
 
 
@@ -21,7 +26,7 @@ def escape_multiline(text: str) -> str:
 
 def can_be_edited(text: str) -> bool:
     """Whether a text box would show all of this, and give it back unchanged."""
-    return escape_multiline(plain := text.replace("\t", " ")) == plain
+    return escape_multiline(plain := _OF_EMOJI.sub("", text).replace("\t", " ")) == plain
 
 
 def _spell_out(match: re.Match[str]) -> str:

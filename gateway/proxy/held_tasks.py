@@ -71,7 +71,7 @@ class HeldTasks:
             return task | {key: reply[key] for key in ("result", "error") if key in reply and request.stateless}
         if record.state is State.CANCELLED:
             return tasks.describe(request, record, "cancelled", record.outcome)
-        if hold and record.state is State.INPUT_REQUIRED and not hold.question:
+        if hold and record.state is State.INPUT_REQUIRED and not hold.questions:
             task = tasks.describe(request, record, "input_required", tasks.WAITING)
             if not request.stateless:
                 return task

@@ -34,6 +34,7 @@ class HeldRequests:
         self._db = engine.db
         self._notifier = engine.notifier
         self._maybe_unheard: set[str] = set()  # calls whose result may have gone to a request that the person stopped
+        self._told: dict[str, list[str]] = {}  # the person's questions that the model was last given, by call id
 
     async def take_answers(self, request: Request, parsed: ParsedCall) -> None:
         """What a request brings for its hold: the person's answer to a form, or the model's to a question."""
@@ -82,8 +83,9 @@ class HeldRequests:
 
     async def answer(self, request: Request, parsed: ParsedCall, record: Record) -> Json:
         hold = await self._peek(record)
-        if hold and hold.question:
-            return answers.questioned(request, record, hold.question)
+        if hold and hold.questions:
+            self._told[record.id] = hold.questions
+            return answers.questioned(request, record, " ".join(hold.questions))
         if tasks.is_wanted(request):
             return await self._db.write(tasks.create, self._db, request, record)
         if hold and self._answers_with_form(request, hold):
@@ -161,8 +163,10 @@ class HeldRequests:
                 self.forms.take_answer(call_id, answer, parsed.form).tell(request)
         elif parsed.explanation:
             with db.transaction():
-                if (hold := db.holds.of(call_id)) and hold.question and hold.record.state is State.INPUT_REQUIRED:
-                    db.holds.set_question(call_id, None)
+                if (hold := db.holds.of(call_id)) and hold.questions and hold.record.state is State.INPUT_REQUIRED:
+                    # A question that came while the model was writing this answer is still to be put to it.
+                    answered = self._told.pop(call_id, hold.questions[:1])
+                    db.holds.set_questions(call_id, [each for each in hold.questions if each not in answered])
                     said = shorten(db.redactor.redact(parsed.explanation), 2000)
                     db.calls.move(hold.record, Event.ANSWER, f"The assistant says: {said}", "model")
 

@@ -23,7 +23,7 @@ from holdgate.model.errors import HoldgateError, PolicyError
 from holdgate.model.outcomes import Replied
 from holdgate.model.records import Record
 from holdgate.model.states import State
-from holdgate.model.text import escape_controls, quote
+from holdgate.model.text import quote
 from holdgate.model.values import BUILTIN, Call, Json, Kind, Principal, Verdict, strings_in, to_json
 from holdgate.policy.builtin import FETCH, MAIN_ARGUMENT, SHELL, WRITE, name_is_taken
 from holdgate.proxy.answers import UNHEARD
@@ -114,7 +114,7 @@ class Hook:
         text = _TEXTS.get(record.state, _ENDED).format(**record._asdict())
         if isinstance(answer, Held):
             hold = await engine.db.read(engine.db.holds.peek, record.id)
-            text += f" They ask: {escape_controls(hold.question)}" if hold and hold.question else ""
+            text += f" They ask: {' '.join(hold.questions)}" if hold and hold.questions else ""
             text += "" if await engine.notifier.can_reach_anyone() else f" {UNHEARD}"
         return objection(self.client, "deny", engine.db.redactor.redact(f"{text} {_NO_DETOUR}"))
 

@@ -15,7 +15,7 @@ def decode_card(stored: Json) -> Card:
     """The reverse of `Card.as_json`."""
     keys = ("action", "scope", "impact", "why", "alternatives", "undo", "diff", "claims")
     card = Card(*(stored[key] for key in keys))
-    return replace(card, **{key: stored[key] for key in ("sandbox", "always", "repeat") if key in stored})
+    return replace(card, **{key: stored[key] for key in Card.OPTIONAL if key in stored})
 
 
 def encode_scope(scope: GrantScope) -> Json:

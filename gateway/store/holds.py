@@ -63,7 +63,8 @@ class Holds:
         row = self._store.one("SELECT brief, expires_at, question, endorsers FROM holds WHERE call_id = ?", call_id)
         if row is None:
             return None
-        return Hold(self._calls.find(call_id), decode_request(row[0]), row[1], row[2], dict(numbers.loads(row[3])))
+        questions, approvers = row[2].split("\n") if row[2] else [], dict(numbers.loads(row[3]))
+        return Hold(self._calls.find(call_id), decode_request(row[0]), row[1], questions, approvers)
 
     def set_approvers(self, call_id: str, approvers: dict[str, list[str]]) -> None:
         self._store.run("UPDATE holds SET endorsers = ? WHERE call_id = ?", to_json(approvers), call_id)
@@ -77,8 +78,9 @@ class Holds:
     def extend(self, call_id: str, seconds: float) -> None:
         self._store.run("UPDATE holds SET expires_at = ? WHERE call_id = ?", time.time() + seconds, call_id)
 
-    def set_question(self, call_id: str, question: str | None) -> None:
-        self._store.run("UPDATE holds SET question = ? WHERE call_id = ?", question, call_id)
+    def set_questions(self, call_id: str, questions: list[str]) -> None:
+        """Each is one line."""
+        self._store.run("UPDATE holds SET question = ? WHERE call_id = ?", "\n".join(questions) or None, call_id)
 
     def close(self, call_id: str) -> None:
         self._store.run("DELETE FROM holds WHERE call_id = ?", call_id)
@@ -114,13 +116,17 @@ class Holds:
                     self.of(call_id)
 
 
-def not_waiting(record: Record) -> HoldgateError:
+class NotWaiting(HoldgateError):
+    pass
+
+
+def not_waiting(record: Record) -> NotWaiting:
     """Why a call cannot be decided now, and whether anything will run."""
     if record.state is State.AUTHORIZED:
-        return HoldgateError(f"Call {record.id} is already approved. It runs when the assistant continues.")
+        return NotWaiting(f"Call {record.id} is already approved. It runs when the assistant continues.")
     if record.state in NOT_RUN:
-        return HoldgateError(f"Call {record.id} {record.state.in_words}, so nothing will run. {record.outcome}".strip())
-    return HoldgateError(f"Call {record.id} was already sent to the server, and {record.state.in_words}.")
+        return NotWaiting(f"Call {record.id} {record.state.in_words}, so nothing will run. {record.outcome}".strip())
+    return NotWaiting(f"Call {record.id} was already sent to the server, and {record.state.in_words}.")
 
 
 WAITER_SECONDS = 3.0  # how long a row counts without being renewed

@@ -44,7 +44,6 @@ class Balancer(Host):
 
 
 def approve(page):
-    page.wait_for_selector("body:not(.settling, .stale)")
     page.get_by_role("button", name="Approve", exact=True).click()
 
 

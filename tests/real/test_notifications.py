@@ -16,9 +16,7 @@ def test_approve_on_the_desktop_runs_the_call_once(world, desktop, save):
     result = wire.result(call)
     assert result.state == "succeeded" and len(world.received()) == 1
     assert "+&lt;b&gt;bold&lt;/b&gt; &amp; &lt;U+202E&gt;&lt;U+001B&gt;[2J" in desktop.printed()
-    assert all(
-        part in desktop.printed() for part in ("Scope:", "Impact:", "Why you:", "Alternatives:", "Undo:", "Expires")
-    )
+    assert all(part in desktop.printed() for part in ("Scope:", "Impact:", "Why:", "Alternatives:", "Undo:", "Expires"))
     assert world.json("show", result.id)["events"][2]["detail"]["channel"] == "desktop"
 
 
@@ -87,7 +85,6 @@ def test_review_starts_the_console_and_signs_a_real_browser_in_at_the_card(world
         page = opened()
         expect(page.locator("main")).to_contain_text(f"Save {save['path']}")
         assert page.url.endswith(f"/calls/{world.held()}") and len(world.consoles()) == 1 and world.received() == []
-        page.wait_for_selector("body:not(.settling, .stale)")
         page.get_by_role("button", name="Approve", exact=True).click()
         assert wire.result(call).state == "succeeded" and len(world.received()) == 1
 

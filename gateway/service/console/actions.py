@@ -1,18 +1,21 @@
 """The console's actions on calls. Decisions go through `ApprovalService`, as the command line's do."""
 
-from dataclasses import replace
-from typing import Any
+from contextlib import suppress
 
 from starlette.requests import Request
 
-from holdgate.adapters.frames import parse_json
+from holdgate.approvals.edits import NeedsPreview
 from holdgate.approvals.service import Approval, NeedsConfirming, confirming_word
 from holdgate.model.durations import parse_duration
-from holdgate.model.records import Observed, Record
+from holdgate.model.errors import HoldgateError
+from holdgate.model.records import Observed
 from holdgate.model.states import NOT_RUN
 from holdgate.model.values import Json
+from holdgate.service.console.fields import edited
 from holdgate.service.console.forms import Action, Form, action_routes, writing
+from holdgate.service.console.inbox import MOST_LISTED
 from holdgate.service.console.site import Site
+from holdgate.store.holds import NotWaiting
 
 
 class Actions:
@@ -22,25 +25,38 @@ class Actions:
         actions: dict[str, Action] = {
             "/calls/{id}/approve": self.approve,
             "/calls/{id}/reject": writing(site.db, self.reject),
+            "/calls/reject": writing(site.db, self.reject_all),
+            "/calls/{id}/discard": writing(site.db, self.discard),
             "/calls/{id}/ask": writing(site.db, self.ask),
             "/calls/{id}/take-back": writing(site.db, self.take_back),
             "/calls/{id}/resolve": writing(site.db, self.resolve),
         }
         self.routes = action_routes(actions)
 
-    async def approve(self, request: Request, form: Form) -> str:
-        db = self._site.db
-        said = await self._approvals.after_approval(await db.write(self._approve, request, form))
+    async def approve(self, request: Request, form: Form) -> str | Json:
+        try:
+            call_id = await self._site.db.write(self._approve, request, form)
+        except NeedsPreview as needs:
+            preview = self._site.render("preview.html", card=needs.edit.request.card, version=needs.edit.version)
+            message = "Not approved yet: the edit changes what the call would do. Read that, then approve again."
+            return {"message": message, "preview": preview}
+        said = await self._approvals.after_approval(call_id)
         return said + " Such calls are always allowed. You can revoke that under Grants." * ("always" in form)
 
     def _approve(self, request: Request, form: Form) -> str:
         record = self._approvals.undecided(self._call_id(request)).record
-        confirmed = form.get("confirm", "").strip().lower() == confirming_word(record)
-        seconds = parse_duration(form["for"]) if "for" in form else None
+        approval = Approval(
+            edit=edited(record.call.arguments, form),
+            confirmed=form.get("confirm", "").strip().lower() == confirming_word(record),
+            grant_seconds=parse_duration(form["for"]) if "for" in form else None,
+            grant_group=form.get("group"),
+            shown=form.get("shown"),
+            previewed=form.get("previewed"),
+            once="once" in form,
+            opens="open" in form,
+            always="always" in form,
+        )
         try:
-            edited, group, shown = _edited(record, form), form.get("group"), form.get("shown")
-            approval = Approval(edited, confirmed, seconds, grant_group=group, shown=shown, once="once" in form)
-            approval = replace(approval, opens="open" in form, always="always" in form)
             self._approvals.approve(record.id, self._site.reviewer(request), approval)
         except NeedsConfirming:
             raise NeedsConfirming(f'Type "{confirming_word(record)}" to confirm this call. It is still held.') from None
@@ -49,6 +65,22 @@ class Actions:
     def reject(self, request: Request, form: Form) -> str:
         self._approvals.reject(self._call_id(request), self._site.reviewer(request), form.get("reason", ""))
         return "Rejected. It will not run."
+
+    def reject_all(self, request: Request, form: Form) -> str:
+        """Only the calls that the page listed. One that has been decided meanwhile is left as it is."""
+        listed, rejected = dict.fromkeys(form.get("ids", "").split()), 0
+        if len(listed) > MOST_LISTED:
+            raise HoldgateError(f"At most {MOST_LISTED} calls can be rejected at once. Nothing was changed.")
+        for record in [request.state.viewer.to_decide(call_id) for call_id in listed]:
+            with suppress(NotWaiting):
+                self._approvals.reject(record.id, self._site.reviewer(request), "")
+                rejected += 1
+        others = f" {len(listed) - rejected} had been decided or had ended already." * (rejected < len(listed))
+        return f"Rejected {rejected} of {len(listed)} calls.{others}"
+
+    def discard(self, request: Request, form: Form) -> str:
+        self._approvals.discard(self._call_id(request), self._site.reviewer(request))
+        return "Discarded. The assistant is told that it can send the call again."
 
     def ask(self, request: Request, form: Form) -> str:
         return self._approvals.ask(self._call_id(request), self._site.reviewer(request), form.get("question", ""))
@@ -63,14 +95,3 @@ class Actions:
 
     def _call_id(self, request: Request) -> str:
         return str(request.state.viewer.to_decide(request.path_params["id"]).id)
-
-
-def _edited(record: Record, form: Form) -> Json | None:
-    """The page sends only the boxes that were changed, each by its argument's position."""
-    changes: dict[str, Any] = {}
-    for position, name in enumerate(record.call.arguments):
-        if f"text-{position}" in form:
-            changes[name] = form[f"text-{position}"]
-        elif f"json-{position}" in form:
-            changes[name] = parse_json(form[f"json-{position}"])
-    return record.call.arguments | changes if changes else None

@@ -5,11 +5,9 @@ from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
 from holdgate.adapters import numbers
-from holdgate.model.states import State
+from holdgate.service.console.call_view import view
+from holdgate.service.console.inbox import inbox_of
 from holdgate.service.console.site import Site
-from holdgate.service.console.views import view
-
-_CARDS = 25
 
 
 class Pages:
@@ -24,18 +22,14 @@ class Pages:
         ]
 
     def inbox(self, request: Request) -> Response:
-        """Oldest first, so that a new card never moves the one being read."""
-        holds = request.state.viewer.holds()[::-1][:_CARDS]
-        unknown = [view(self._site, record, None) for record in request.state.viewer.unresolved()[:_CARDS][::-1]]
-        held = [view(self._site, hold.record, hold) for hold in holds]
-        return self._site.page(request, "inbox.html", calls=[*held, *unknown])
+        return self._site.page(request, "inbox.html", inbox=inbox_of(request.state.viewer))
 
     def call(self, request: Request) -> Response:
         self._holds.expire_overdue()
         record = request.state.viewer.find(request.path_params["id"])
-        hold = self._holds.peek(record.id) if record.state is State.INPUT_REQUIRED else None
-        return self._site.page(request, "call.html", call=view(self._site, record, hold))
+        return self._site.page(request, "call.html", call=view(self._db, record))
 
     def arguments(self, request: Request) -> Response:
         record = request.state.viewer.find(request.path_params["id"])
-        return PlainTextResponse(numbers.dumps(record.call.arguments, indent=2))
+        is_original = "original" in request.query_params and record.original is not None
+        return PlainTextResponse(numbers.dumps(record.original if is_original else record.call.arguments, indent=2))

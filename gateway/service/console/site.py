@@ -184,8 +184,10 @@ class Site:
             values |= {"pauses": self.db.pauses.in_force(), "unknown": viewer.count_unresolved()}
             config, _ = self.config_or_problem()
             values |= {"trial": not_enforced(config) if config else None, "faults": self.faults_for(viewer)}
-        html = self._templates.get_template(template).render(values, signed_in=signed_in, path=request.url.path)
-        return HTMLResponse(html, status)
+        return HTMLResponse(self.render(template, **values, signed_in=signed_in, path=request.url.path), status)
+
+    def render(self, template: str, **values: Any) -> str:
+        return self._templates.get_template(template).render(values)
 
 
 def local_page(path: str) -> str:

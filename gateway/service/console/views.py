@@ -1,61 +1,11 @@
-"""Calls and bar charts, arranged for the templates."""
+"""The overview's bar charts, arranged for the template."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import date, datetime
-from typing import Any
+from datetime import date
 
-from holdgate.adapters import numbers
-from holdgate.approvals.undoing import card_now
-from holdgate.model.approvals import Card, Hold
 from holdgate.model.durations import span
-from holdgate.model.records import Attempt, Record
-from holdgate.model.text import can_be_edited
-from holdgate.service.console.site import Site
 from holdgate.service.overview.trends import Tally
-from holdgate.store.ledger import Entry
-
-_SHOWN = 20_000  # characters of one argument; the whole is a link away
-_MOST_FIELDS = 50
-
-
-@dataclass(frozen=True, slots=True)
-class Field:
-    name: str
-    text: str
-    is_json: bool
-    more: int  # characters that are not shown
-
-    @property
-    def rows(self) -> int:
-        return min(12, 1 + self.text.count("\n") + len(self.text) // 90)
-
-
-@dataclass(frozen=True, slots=True)
-class CallView:
-    record: Record
-    hold: Hold | None  # while it waits for a decision
-    card: Card | None
-    fields: list[Field]
-    story: list[tuple[float, Entry]]
-    attempt: Attempt | None
-
-    @property
-    def conversation(self) -> list[Entry]:
-        return [entry for _, entry in self.story if entry.event in ("question", "answer")]
-
-
-def view(site: Site, record: Record, hold: Hold | None) -> CallView:
-    fields = [_field(name, value) for name, value in list(record.call.arguments.items())[:_MOST_FIELDS]]
-    story = [(datetime.fromisoformat(entry.at).timestamp(), entry) for entry in site.db.ledger.story(record.id)]
-    return CallView(record, hold, card_now(site.db, record), fields, story, site.db.attempts.of(record.id))
-
-
-def _field(name: str, value: Any) -> Field:
-    """Text that a box would alter, or would hide characters in, is edited as JSON."""
-    as_text = isinstance(value, str) and can_be_edited(value[:_SHOWN])
-    text = value if as_text else numbers.dumps(value, indent=2)
-    return Field(name, text[:_SHOWN], not as_text, max(0, len(text) - _SHOWN))
 
 
 @dataclass(frozen=True)

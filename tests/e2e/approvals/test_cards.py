@@ -25,7 +25,7 @@ def test_a_card_has_six_parts_and_a_real_diff(world, save):
         "It says that the tool only reads. That is not verified.",
     ]
     screen = world.cli("show", held.id)
-    assert all(part in screen for part in ("Scope", "Impact", "Why you", "Alternatives", "Undo", "Expires", "+ten"))
+    assert all(part in screen for part in ("Scope", "Impact", "Why", "Alternatives", "Undo", "Expires", "+ten"))
 
 
 def test_a_message_shows_its_recipient_and_whole_body_and_a_link_shows_where_it_leads(world, save):

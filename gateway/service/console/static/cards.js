@@ -1,5 +1,7 @@
 // data-panel     on a button, opens its card's `.panel` with that `data-name`
 // data-original  is a control, or holds controls, that would approve the call as it was sent
+// data-discard   on a button, drops the open edit
+// data-dismiss   on a button, hides its card from the inbox in this browser
 
 import { all, parsePage } from "./dom.js";
 import { isChanged } from "./forms.js";
@@ -8,6 +10,8 @@ import { say } from "./toast.js";
 import { typeset } from "./words.js";
 
 const EDIT = '.panel[data-name="edit"]';
+const DISMISSED = "holdgate-dismissed";
+const MOST_DISMISSED = 100;
 
 const panelsOf = (card) => all(".panel", card);
 const openerOf = (panel) => panel.closest(".card").querySelector(`[data-panel="${panel.dataset.name}"]`);
@@ -27,7 +31,7 @@ function toggle(panel) {
 }
 
 refuseWhen((control) => {
-  const isEditing = control.closest("[data-original]")?.closest(".card").querySelector(`${EDIT}:not([hidden])`);
+  const isEditing = control.closest("[data-original]")?.closest(".card")?.querySelector(`${EDIT}:not([hidden])`);
   return isEditing && "An edit is open, and this would send the call without it. Approve the edit, or discard it first.";
 });
 
@@ -39,7 +43,21 @@ document.addEventListener("click", ({ target }) => {
     dropPreview(target.form);
     toggle(target.form);
   }
+  if (target.matches("[data-dismiss]")) {
+    localStorage.setItem(DISMISSED, [target.closest(".card").id, ...dismissed()].slice(0, MOST_DISMISSED).join(" "));
+    steadily(hideDismissed);
+  }
 });
+
+const dismissed = () => localStorage.getItem(DISMISSED)?.split(" ") ?? [];
+
+// A style sheet, since it also holds for a card that comes later.
+function hideDismissed() {
+  const sheet = new CSSStyleSheet();
+  for (const id of dismissed()) sheet.insertRule(`.calls #${CSS.escape(id)} { display: none; }`);
+  document.adoptedStyleSheets = [sheet];
+}
+hideDismissed();
 
 document.addEventListener("keydown", ({ key, target }) => {
   if (key === "Escape" && target.closest(".panel")) toggle(target.closest(".panel"));
@@ -62,8 +80,7 @@ document.addEventListener("answered", ({ target: form, detail: answer }) => {
     form.querySelector(".buttons").before(page.querySelector(".preview"));
     // After `steadily` is done, so that the page does scroll to it.
     queueMicrotask(() => form.querySelector(".preview").focus());
-  }
-  if (answer.ok && form.matches(".panel") && form.isConnected) {
+  } else if (answer.ok && form.matches(".panel") && form.isConnected) {
     form.reset();
     dropPreview(form);
     if (form.contains(document.activeElement)) toggle(form);

@@ -8,7 +8,7 @@ import { all } from "./dom.js";
 import { keepToastClear, say } from "./toast.js";
 
 const MOMENT = 700;
-const CONTROLS = "form[data-post] :is(button, [type=checkbox]), button[data-panel]";
+const CONTROLS = "form[data-post] :is(button, [type=checkbox]), button:is([data-panel], [data-dismiss])";
 
 const lastSeen = new WeakMap(); // by control: where it was, and what its item said
 const waiting = new Map(); // the controls that are not steady yet, each with its timer
