@@ -8,9 +8,11 @@ from holdgate.approvals.edits import NeedsPreview
 from holdgate.approvals.service import Approval, NeedsConfirming, confirming_word
 from holdgate.model.durations import parse_duration
 from holdgate.model.errors import HoldgateError
-from holdgate.model.records import Observed
+from holdgate.model.records import Observed, Record
 from holdgate.model.states import NOT_RUN
+from holdgate.model.text import escape_controls
 from holdgate.model.values import Json
+from holdgate.service.console.call_view import subject_of
 from holdgate.service.console.fields import edited
 from holdgate.service.console.forms import Action, Form, action_routes, writing
 from holdgate.service.console.inbox import MOST_LISTED
@@ -33,17 +35,17 @@ class Actions:
         }
         self.routes = action_routes(actions)
 
-    async def approve(self, request: Request, form: Form) -> str | Json:
+    async def approve(self, request: Request, form: Form) -> Json:
         try:
-            call_id = await self._site.db.write(self._approve, request, form)
+            record = await self._site.db.write(self._approve, request, form)
         except NeedsPreview as needs:
             preview = self._site.render("preview.html", card=needs.edit.request.card, version=needs.edit.version)
-            message = "Not approved yet: the edit changes what the call would do. Read that, then approve again."
-            return {"message": message, "preview": preview}
-        said = await self._approvals.after_approval(call_id)
-        return said + " Such calls are always allowed. You can revoke that under Grants." * ("always" in form)
+            return {"message": "", "preview": preview}  # a message could cover it
+        said = await self._approvals.after_approval(record.id)
+        said += " Such calls are always allowed. You can revoke that under Grants." * ("always" in form)
+        return {"message": escape_controls(said), "subject": subject_of(record)}  # an edit may have changed it
 
-    def _approve(self, request: Request, form: Form) -> str:
+    def _approve(self, request: Request, form: Form) -> Record:
         record = self._approvals.undecided(self._call_id(request)).record
         approval = Approval(
             edit=edited(record.call.arguments, form),
@@ -57,10 +59,9 @@ class Actions:
             always="always" in form,
         )
         try:
-            self._approvals.approve(record.id, self._site.reviewer(request), approval)
+            return self._approvals.approve(record.id, self._site.reviewer(request), approval)
         except NeedsConfirming:
             raise NeedsConfirming(f'Type "{confirming_word(record)}" to confirm this call. It is still held.') from None
-        return record.id
 
     def reject(self, request: Request, form: Form) -> str:
         self._approvals.reject(self._call_id(request), self._site.reviewer(request), form.get("reason", ""))

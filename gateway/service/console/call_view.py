@@ -61,7 +61,7 @@ class CallView:
 
     @property
     def subject(self) -> str:
-        return shorten(self.action, 120)
+        return subject_of(self.record)
 
     @property
     def origin(self) -> str:
@@ -172,6 +172,11 @@ def view(db: Database, record: Record) -> CallView:
         attempt=db.attempts.of(record.id),
         wait=_wait(db, record) if record.state is State.AUTHORIZED else "",
     )
+
+
+def subject_of(record: Record) -> str:
+    """How a message names the call."""
+    return escape_controls(shorten(record.headline, 120))
 
 
 def _wait(db: Database, record: Record) -> str:

@@ -39,7 +39,7 @@ class Field:
 
     @property
     def rows(self) -> int:
-        return min(12, sum(1 + len(line) // 60 for line in self.text.split("\n")))
+        return min(12, sum(1 + len(line) // 40 for line in self.text.split("\n")))
 
 
 def fields_of(arguments: Json) -> list[Field]:

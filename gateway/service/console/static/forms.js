@@ -32,7 +32,7 @@ async function post(form, subject) {
   if (answer.signed_out || (response.ok && form.dataset.post === "/logout")) return leave();
   if (answer.go) return location.assign(answer.go);
   steadily(() => form.dispatchEvent(new CustomEvent("answered", { bubbles: true, detail: { ...answer, ok: response.ok } })));
-  say(answer.message, { refused: !response.ok, subject, offer: answer.offer });
+  say(answer.message, { refused: !response.ok, subject: answer.subject ?? subject, offer: answer.offer });
   refresh();
 }
 

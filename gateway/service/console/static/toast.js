@@ -11,6 +11,7 @@ let timer;
 
 // `subject` names the call that the message is about, and `offer` is a link to follow it.
 export function say(message, { refused = false, subject = "", offer } = {}) {
+  if (!message) return dismiss();
   const sentence = element("span", { textContent: message });
   sentence.dataset.prose = "";
   toast.replaceChildren(...(subject ? [element("strong", { textContent: subject }), " "] : []), sentence);
