@@ -45,7 +45,7 @@ def as_value(raw: bytes) -> str:
     except UnicodeDecodeError:
         raise SecretError("It is not text in UTF-8.") from None
     if not value or "\0" in value:
-        raise SecretError("It is empty, or holds a NUL character.")
+        raise SecretError("It is empty, or contains a NUL character.")
     return value
 
 

@@ -81,7 +81,10 @@ class Bubblewrap:
         if "symlink" in stderr:
             return "The sandbox did not start, because a link has appeared where a protected file was."
         if "maximum number of arguments" in stderr:
-            return "The grants hold more repositories and protected files than bubblewrap can mount. Grant less."
+            return (
+                "The grants hold more repositories and protected files than bubblewrap can mount. "
+                "Give the server fewer or smaller folders."
+            )
         restricted = _APPARMOR_SWITCH.exists() and _APPARMOR_SWITCH.read_text().strip() == "1"
         fix = f"AppArmor restricts user namespaces here. {_APPARMOR_FIX}" if restricted else _GENERAL_FIX
         return f"The sandbox could not start. {fix} {_WAY_OUT}"

@@ -77,7 +77,9 @@ class SandboxRuntime:
                 return
             claims = await selftest.run(self._start, self.diagnose)
             if failed := [claim for claim, held in claims.items() if not held]:
-                raise SandboxError(f"The sandbox failed its self-test, so it is not used. Not so: {'; '.join(failed)}.")
+                raise SandboxError(
+                    f"The sandbox failed its self-test, so it is not used. These tests failed: {'; '.join(failed)}."
+                )
             proof.write_text(system)
 
     async def _start(self, launch: Launch) -> Process:

@@ -79,7 +79,7 @@ class Ntfy:
             pressed = await self._client.post(self._replies, content=probe, timeout=TIMEOUT_SECONDS)
             if pressed.status_code in (401, 403):
                 fix = f"On the server, run `ntfy access everyone '*{REPLIES}' write-only`"
-                raise Undelivered(f"ntfy would refuse a press, which is published with no login. {fix}.")
+                raise Undelivered(f"ntfy would refuse button presses, because they are sent with no login. {fix}.")
             _check(pressed, "publish")
             address = f"{self._replies}/json?poll=1&message={probe}"
             _check(await self._client.get(address, headers=self._login, timeout=TIMEOUT_SECONDS), "read the replies")
@@ -100,7 +100,7 @@ class Ntfy:
                 raise TooLarge(f"ntfy refused the message (HTTP {response.status_code}).")
             _check(response, "publish")
             if "attachment" in response.json():
-                raise TooLarge("ntfy made an attachment of the message.")
+                raise TooLarge("ntfy turned the message into an attachment.")
 
 
 def _event(line: str) -> object:

@@ -85,7 +85,7 @@ async def examine(policy: Path) -> AsyncIterator[Check]:
 def _store(db: Database) -> Check:
     db.check()
     entries, _ = verify_chain(db.ledger.rows())
-    return Check("store", "ok", f"{db.name} can be written, and its {entries:,} entries verify.")
+    return Check("store", "ok", f"{db.name} can be written, and its {entries:,} ledger entries are intact.")
 
 
 async def _sandbox(name: BackendName | None, *, is_used: bool, needed: bool) -> AsyncIterator[Check]:
@@ -104,7 +104,7 @@ async def _sandbox(name: BackendName | None, *, is_used: bool, needed: bool) -> 
         yield Check(chosen.name, "warning", limit)
     fix = "Do not rely on this sandbox. Upgrade it, or run Holdgate on a system where this passes."
     for claim, held in claims.items():
-        message = f"Proved: {claim}." if held else f"Not so: {claim}. {fix}"
+        message = f"Proved: {claim}." if held else f"This test failed: {claim}. {fix}"
         yield Check(chosen.name, "ok" if held else "failed", message)
 
 
@@ -136,7 +136,7 @@ def _secrets(config: ConfigSnapshot, db: Database) -> Iterator[Check]:
             message = "It looks like a word, which will be redacted and refused wherever it comes up."
             yield Check(subject, "warning", message)
         elif secret.expose:
-            yield Check(subject, "warning", "It is exposed: a server that uses it holds the value itself.")
+            yield Check(subject, "warning", "It is exposed: a server that uses it sees its real value.")
         else:
             yield Check(subject, "ok", "It can be read, and no server is given its value.")
 
@@ -154,7 +154,7 @@ async def _channels(config: ConfigSnapshot, db: Database) -> list[Check]:
     for name in config.settings.approvals.phones:
         try:
             await phone_setup.try_out(config, db, name, sends=False)
-            checks.append(Check(f"approvals: {name}", "ok", "It answers, and a press can get back from it."))
+            checks.append(Check(f"approvals: {name}", "ok", "It answers, and button presses can reach Holdgate."))
         except (HoldgateError, SecretError) as error:
             checks.append(Check(f"approvals: {name}", "failed", str(error)))
     if not any(check.status == "ok" for check in checks):
@@ -185,6 +185,6 @@ def _exposures(server: Server) -> Iterator[Check]:
         reach = containers.explanation(server.command) or "It can reach all of your files and the whole network."
         yield Check(subject, "warning", f"It runs UNCONFINED. {reach}")
     elif server.sandbox.unix_sockets and server.boundary.read:
-        yield Check(subject, "warning", "It can connect to any unix socket that lies in its grants.")
+        yield Check(subject, "warning", "It can connect to any unix socket in its folders.")
     for hindrance in server.hindrances:
         yield Check(subject, "warning", hindrance)

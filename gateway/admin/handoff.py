@@ -56,9 +56,9 @@ def _now(reconciler: Reconciler, attempt: Attempt | None) -> str:
     fate = "is still running, and may yet act" if reconciler.may_still_run(attempt) else "has ended"
     running = f"The server that had it {fate}."
     if not attempt.plan:
-        return f"It has no read-back. {running}"
+        return f"Holdgate has no way to check the result. {running}"
     seen = attempt.finding or Observed.UNKNOWN if "tool" in attempt.plan else readback.observe(attempt.plan)
-    return f"By its read-back, {seen.in_words} (`{seen}`). {running}"
+    return f"Holdgate checked, and found that {seen.in_words} (`{seen}`). {running}"
 
 
 def _retries(record: Record, attempt: Attempt | None) -> str:

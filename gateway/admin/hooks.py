@@ -74,7 +74,7 @@ def _in_words(client: HookClient, standing: settings.Standing, obstacle: str, db
     heard = (
         f"Its last call was {span(max(1, time.time() - last[0].created_at))} ago."
         if last
-        else "It has had no call yet."
+        else "It has not seen a call yet."
     )
     weak = "" if standing.is_managed else " A project's own settings could switch it off."
     return f"{client.title}'s {'managed ' * standing.is_managed}hook is in force here. {heard}{weak}"

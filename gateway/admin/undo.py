@@ -103,7 +103,9 @@ class Undo:
         if (attempt := await db.read(db.attempts.of, original.id)) and attempt.plan and "tool" in attempt.plan:
             text = await engine.read(session, request, attempt.plan["tool"], attempt.plan["arguments"])
             if text is None or not is_expected(attempt.plan, text):
-                raise HoldgateError(f"What call {original.id} did is no longer as it left it. Nothing was done.")
+                raise HoldgateError(
+                    f"What call {original.id} changed has been changed again since. Nothing was undone."
+                )
         request = replace(request, precondition=partial(self.preview, original.id))
         if isinstance(answer := await engine.authorize(session, request), Held):
             await self._approve(answer.record, confirm)

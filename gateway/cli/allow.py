@@ -79,4 +79,9 @@ def allow(server: str, yes: bool, as_json: bool, **keys: list[str] | tuple[int, 
     terminal.confirm(f"Change {config.path}?", yes)
     with (db := terminal.open_database()).transaction():
         openings.carry_out(db, widening, by)
-    print_result(as_json, document, "Allowed. A running server restarts with it before its next call.", style="green")
+    print_result(
+        as_json,
+        document,
+        "Allowed. If the server is running, it restarts with this access before its next call.",
+        style="green",
+    )

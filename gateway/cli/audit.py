@@ -40,7 +40,7 @@ def verify(export_file: Path | None, files: tuple[Path, ...], public_key: str | 
         raise HoldgateError(f"{export_file} has no checkpoint at its end, so it may have been cut short.")
     for file in files:
         if not (kept := list(trail.read_lines(file))):
-            raise HoldgateError(f"{file} holds no checkpoint.")
+            raise HoldgateError(f"{file} contains no checkpoint.")
         signed += kept
     rows = trail.rows_in(export_file) if export_file else open_database().ledger.rows()
     entries, head = trail.verify(rows, signed, public_key)
@@ -48,12 +48,20 @@ def verify(export_file: Path | None, files: tuple[Path, ...], public_key: str | 
         trail.check_calls(open_database())
     covered = max((each["seq"] for each in signed), default=0)
     if export_file and covered < entries:
-        raise HoldgateError(f"{export_file} has entries after its checkpoint, which nothing vouches for.")
+        raise HoldgateError(
+            f"{export_file} has entries after its last checkpoint. "
+            "No signature covers them, so they cannot be verified."
+        )
     document = {"entries": entries, "head": head, "checkpoints": len(signed), "signed_through": covered}
-    summary = f"The chain of {entries:,} entries is whole, and checkpoints cover the first {covered:,}."
+    share = "all" if covered == entries else f"the first {covered:,}" if covered else "none"
+    summary = f"The ledger's {entries:,} entries are intact. Signed checkpoints cover {share} of them."
     print_result(as_json, document, summary)
     if not (as_json or files or public_key):
-        say("To rule out a rewrite, check it against a --checkpoint or --public-key that was kept elsewhere.", "dim")
+        say(
+            "To prove that nobody rewrote the whole ledger, pass a --checkpoint or --public-key that you "
+            "kept elsewhere.",
+            "dim",
+        )
 
 
 @audit.command()

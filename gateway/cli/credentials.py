@@ -59,7 +59,9 @@ def set_secret(name: str, vault: bool, owner: str | None) -> None:
       holdgate secret set github
     """
     if click.get_current_context().args or not re.fullmatch(NAME, name):  # neither is echoed: it may be the value
-        raise UsageError("Give only a name, of letters, digits, dots, hyphens and underscores. The value is asked for.")
+        raise UsageError(
+            "Give only a name, of letters, digits, dots, hyphens and underscores. Holdgate then asks for the value."
+        )
     stored, name = stored_secrets(), _stored_as(name, owner)
     typed = os.fsencode(click.prompt(f"Value of {name}", hide_input=True, err=True)) if is_terminal() else None
     try:
@@ -198,7 +200,7 @@ def logout(server: str) -> None:
     launcher = _launcher(server)
     revoked = launcher.secrets.has_sign_in_key(launcher.watcher.last_valid) and run_async(sign_out())
     launcher.db.answers.forget(launcher.watcher.server.scope)
-    say(f'No sign-in to "{server}" is kept now.' + " Its tokens were revoked." * revoked)
+    say(f'Signed out of "{server}".' + " Its tokens were revoked." * revoked)
 
 
 def _launcher(server: str) -> Launcher:

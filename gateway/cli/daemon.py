@@ -71,7 +71,7 @@ def as_document(status: DaemonStatus) -> Json:
 def in_words(status: DaemonStatus) -> str:
     count = len(status.sessions)
     serves = f"serves {count} client connection{'s' * (count != 1)}" if count else "is idle, and will soon end"
-    serves += ", and takes no new ones" * bool(count and status.is_retired)
+    serves += ", and accepts no new connections" * bool(count and status.is_retired)
     return f"Background process {status.pid} (version {status.version}) {serves}. Its policy is {status.policy}."
 
 

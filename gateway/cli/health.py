@@ -114,7 +114,11 @@ def status(as_json: bool) -> None:
         say(f"  {daemon.in_words(each_daemon)} `holdgate daemon stop` ends it.", "dim")
     if blocks:
         say("")
-        say(f"Blocked by a sandbox in the last {HOURS} hours. Allow only what you expect the server to need:", "bold")
+        say(
+            f"Blocked by a sandbox, or failed to connect, in the last {HOURS} hours. "
+            "Allow only what you expect the server to need:",
+            "bold",
+        )
         for block in blocks:
             say(f"  {block.server}: {block.what}" + (f" To allow it: {block.fix}" if block.fix else ""), "yellow")
     if around or unread:
@@ -126,8 +130,13 @@ def status(as_json: bool) -> None:
     if lately.calls:
         say("")
         rate, wait = lately.approval_rate, span(lately.seconds_to_decide or 0)
-        decided = "" if rate is None else f" {rate:.0%} of decisions were approvals, and half took under {wait}."
-        say(f"Calls in {DAYS} days: {lately.calls:,}, of which {lately.prompts:,} asked.{decided}", "dim")
+        decided = (
+            "" if rate is None else f" {rate:.0%} of the decisions were approvals, and half were made within {wait}."
+        )
+        say(
+            f"Calls in the last {DAYS} days: {lately.calls:,}, of which {lately.prompts:,} needed approval.{decided}",
+            "dim",
+        )
         if lately.looks_like_rubber_stamping:
             say("Nearly everything is approved at once. `holdgate suggest` finds rules that would ask less.", "yellow")
 

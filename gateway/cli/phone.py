@@ -80,7 +80,7 @@ def slack(to: str | None, users: dict[str, str], url: str | None, new_tokens: bo
     say(f"The card of each held call, with its arguments and changes, will go to {block.to} in Slack.")
     for member, name in block.users.items():
         roles = ", who runs this gateway and has every role" * (name == current_person())
-        say(f"A press by {member} will count as a decision by {name}{roles}.")
+        say(f"A button press by {member} will count as a decision by {name}{roles}.")
     setup.confirm(block.users.values())
     tokens = {block.bot_token: "Bot token (xoxb-…)", block.app_token: "App-level token (xapp-…)"}
     if wanted := [each for each in tokens if new_tokens or setup.is_missing(each)]:

@@ -114,6 +114,10 @@ def undo(call_id: str, yes: bool, as_json: bool) -> None:
     undone = run_async(reversal.run(preview, confirmed))
     worked = undone.state in (State.SUCCEEDED, State.CONFIRMED)
     why = undone.reason if undone.state is State.DENIED else undone.outcome
-    summary = f"{'Undone' if worked else 'Not undone'}: call {undone.id} {undone.state.in_words}. {why}"
+    summary = (
+        f"Undone, by call {undone.id}. {why}"
+        if worked
+        else f"Not undone: call {undone.id} {undone.state.in_words}. {why}"
+    )
     print_result(as_json, calls.call_as_json(undone, db), summary)
     click.get_current_context().exit(0 if worked else 1)

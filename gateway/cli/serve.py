@@ -99,7 +99,7 @@ def create(name: str | None, purpose: Purpose, seconds: float, as_json: bool) ->
         return
     click.echo(value)
     until = date.fromtimestamp(made.expires_at)
-    click.echo(f"Token {made.id} opens {purpose} for {made.person} until {until}.", err=True)
+    click.echo(f"Token {made.id} gives access to {purpose} for {made.person} until {until}.", err=True)
 
 
 @token.command("list")

@@ -102,7 +102,7 @@ def review(server: str | None, refresh: bool, as_json: bool) -> None:
             _show_change(each, change)
         say("Next: holdgate tools accept SERVER [TOOL]", "dim")
     elif not failed:
-        say("No definition is waiting for review.")
+        say("No new or changed tool is waiting for review.")
         if not refresh:
             say("A change shows only once its server has started. To start it and look, add --refresh.", "dim")
     click.get_current_context().exit(int(failed))
@@ -130,7 +130,7 @@ def accept(server: str, tool: str | None, yes: bool) -> None:
         hint = did_you_mean(tool, (change.new.name for change in waiting))
         raise HoldgateError(f"No definition called {quote(tool)} is waiting for review.{hint}")
     if not changes:
-        say("No definition is waiting for review.")
+        say("No new or changed tool is waiting for review.")
         return
     for change in changes:
         _show_change(entry, change)

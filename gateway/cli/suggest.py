@@ -65,5 +65,8 @@ def _apply(db: Database, config: ConfigSnapshot, found: list[Suggestion], *, yes
     terminal.show_diff(() if as_json and yes else diff(old, new)[0])
     terminal.confirm(f"Change {config.path}?", yes)
     applying.carry_out(db, change, wanted, terminal.reviewer())
-    done = "Applied. It governs the next call, and `holdgate replay` shows which past calls it would have changed."
+    done = (
+        "Applied. It takes effect from the next call, and `holdgate replay` shows which past calls it would "
+        "have changed."
+    )
     print_result(as_json, document, done, style="green")

@@ -22,7 +22,9 @@ from holdgate.service.gateway import local_client
 from holdgate.service.loop import run_async
 from holdgate.store.database import Database
 
-_A_GUESS = "This is a guess from the server's own words. A tool whose definition changes asks again."
+_A_GUESS = (
+    "This is a guess, based on how the server describes its tools. If a tool's definition changes, it asks again."
+)
 
 
 @click.command()
@@ -77,7 +79,7 @@ def accept(server: str, tools: tuple[str, ...], left_out: tuple[str, ...], yes: 
     if chosen:
         terminal.confirm(question_about(len(chosen)), yes)
         suggestions.accept(db, found.server, chosen, current_person())
-        said = f"Accepted {_tools(len(chosen))}. `holdgate profile revoke {found.server.name}` takes that back."
+        said = f"Accepted {_tools(len(chosen))}. `holdgate profile revoke {found.server.name}` undoes that."
     print_result(as_json, {"server": found.server.name, "accepted": [each.name for each in chosen]}, said)
 
 
@@ -138,7 +140,7 @@ def offer_in_init(config: ConfigSnapshot, names: Collection[str], *, accepts: bo
             suggestions.accept(db, each.server, offered, current_person())
         if offered and not quiet:
             later = f"To run its {_tools(len(offered))} that look like reads without asking: holdgate profile accept"
-            done = f"{each.server.name}: accepted {_tools(len(offered))} as reads."
+            done = f"{each.server.name}: accepted {_tools(len(offered))} as read-only, to run without asking."
             say(done if accepts else f"{each.server.name}: {later} {each.server.name}")
         warnings = {tool.name: tool.warnings for tool in each.tools if tool.warnings}
         report[each.server.name] = {"reads": [tool.name for tool in offered], "accepted": accepts, "warnings": warnings}

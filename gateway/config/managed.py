@@ -226,7 +226,7 @@ class ManagedPolicy:
         if listed:
             yield from ((("servers", listed), why) for why in self._misfits(settings.servers[listed], server))
         elif self.is_closed:
-            yield ("servers",), "it is not among the listed ones"
+            yield ("servers",), "it is not on the list of allowed servers"
         if server.sandbox is None and (settings.require.sandbox or settings.hide or settings.network is not None):
             yield ("require", "sandbox"), "it has `sandbox: none`"
         for code in filter(self._may_show_hidden, server.sandbox.code if server.sandbox else ()):
@@ -337,7 +337,7 @@ def _check_signature(path: Path, source: bytes, key: bytes, signature: bytes | N
     except (ValueError, UnsupportedAlgorithm):
         raise PolicyError(f"{path.with_suffix('.pub')} is not an Ed25519 public key in PEM.") from None
     except InvalidSignature:
-        problem = f"{path.name}.sig is missing, or is not a signature of these very bytes by {path.stem}.pub."
+        problem = f"{path.name}.sig is missing, or is not a signature of this exact file by {path.stem}.pub."
         raise InvalidFile(Problem(path, 1, problem)) from None
 
 

@@ -22,7 +22,7 @@ _OTHER_SCHEME = re.compile(r"\s*(?!https?:)\w+://", re.IGNORECASE)
 
 def _proxy_url(url: str) -> str:
     if url and "${" not in url and Proxy.parse(url).problem:
-        raise ValueError("must be an HTTP proxy, such as http://proxy.example:3128, or an empty text for none")
+        raise ValueError("must be an HTTP proxy, such as http://proxy.example:3128, or an empty string for no proxy")
     return url
 
 

@@ -18,7 +18,7 @@ def people_errors(settings: PolicySettings) -> Iterator[tuple[Place, str]]:
     for place, name in _named(settings):
         group = name.removeprefix(GROUP)
         if name.startswith("groups:") or name in settings.groups:
-            yield place, f'{quote(name)} would be one person. For the group, write "{GROUP}{name.split(":")[-1]}".'
+            yield place, f'{quote(name)} is read as one person. For the group, write "{GROUP}{name.split(":")[-1]}".'
         elif name != group and group not in settings.groups and not settings.serve.auth.oidc:
             yield place, f"there is no group {quote(group)} under `groups`.{did_you_mean(group, settings.groups)}"
 

@@ -31,7 +31,7 @@ class PolicyChange:
             self._after = mark + self.new_text.encode(_MARKS[mark])
             vet(ConfigSnapshot(self.path, config.environment, draft=self._after))
         except PolicyError as error:
-            raise HoldgateError(f"The policy cannot take this change, so nothing was changed. {error}") from None
+            raise HoldgateError(f"This change would make the policy invalid, so nothing was changed. {error}") from None
 
     def write(self) -> None:
         files.replace(self.path, self._before, self._after)

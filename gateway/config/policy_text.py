@@ -78,7 +78,7 @@ def add_to_rule(path: Path, text: str, index: int, items: Json) -> str:
         expected["rules"][index] = expected["rules"][index] | _as_read(items)
         if data_of(path, changed) == expected:
             return changed
-    raise PolicyError(f"Rule {index + 1} is laid out in a way that cannot be added to. Edit it by hand.")
+    raise PolicyError(f"Rule {index + 1} is written in a YAML style that Holdgate cannot edit. Edit it by hand.")
 
 
 def _newline(text: str) -> str:
@@ -99,7 +99,9 @@ def _pairs(node: Any) -> list[Any]:
 def _checked(path: Path, text: str, changed: str, place: tuple[str, ...], value: object) -> str:
     """An edit must change nothing else, as it would if another server shared the block through an alias."""
     if data_of(path, changed) != _merged(data_of(path, text), _nested(place, _as_read(value))):
-        raise PolicyError(f"`{'.'.join(place)}` is laid out in a way that cannot be added to. Write it as a block.")
+        raise PolicyError(
+            f"`{'.'.join(place)}` is written in a YAML style that Holdgate cannot edit. Write it as a block."
+        )
     return changed
 
 

@@ -110,7 +110,7 @@ class SecretResolver:
         found = owners & config.team.names(person) - {EVERYONE}
         if len(found := {each for each in found if not each.startswith(GROUP)} or found) == 1:
             return found.pop()
-        why = "several of their groups have one" if found else "nor have their groups"
+        why = "several of their groups have one" if found else "none of their groups has one"
         fix = f"Put one in {folder}." if folder else f"Run `holdgate secret set {name} --for {person.name}`."
         raise SecretError(f'{person.name} has no value of their own for the secret "{name}", and {why}. {fix}')
 

@@ -37,7 +37,7 @@ class SecretSettings(SourceSettings):
     @classmethod
     def _not_a_value(cls, value: Any) -> Any:
         if isinstance(value, str) or (isinstance(value, dict) and "value" in value):
-            raise ValueError("must not hold the value itself. Remove it, and run `holdgate secret set`")
+            raise ValueError("must not contain the value itself. Remove it, and run `holdgate secret set`")
         return {} if value is None else value
 
     @model_validator(mode="after")
@@ -86,4 +86,4 @@ def reference_problems(
                 yield ("secrets", name), f'the secret "{name}" is used by a server, so it needs {choice}.'
             elif secrets[name].hosts and not confined:
                 fix = "Remove `sandbox: none`, or use `expose: true`."
-                yield place, f'"{name}" can be brokered only in a sandbox. {fix}'
+                yield place, f'"{name}" has `hosts`, which works only for a server in a sandbox. {fix}'

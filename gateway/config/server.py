@@ -186,10 +186,10 @@ class Server:
 
     def boundary_in_words(self) -> str:
         if self.settings.url:
-            return f"It is remote, so no sandbox confines it. For it, Holdgate connects to {', '.join(self.network)}."
+            return f"It is a remote server, so it has no sandbox. Holdgate reaches it at {', '.join(self.network)}."
         if not self.confined:
             folders = ", ".join(dict.fromkeys([*self.sandbox.write, *self.sandbox.read])) or "no folder"
-            checked = f" Holdgate lets its calls name paths only in {folders}." * self.has_grants
+            checked = f" Holdgate only lets calls to it use paths in {folders}." * self.has_grants
             return f"It has no sandbox, so it can reach all of your files and the whole network.{checked}"
         if not (enforced := self.enforcement):
             return "It needs a sandbox that this system lacks."
@@ -202,8 +202,14 @@ class Server:
         }
         granted = [f"{verb} {', '.join(places)}" for verb, places in reach.items() if places]
         if gaps := " ".join(enforced.gaps(self.sandbox)):
-            return f"It may {'; '.join(granted)}. {gaps}" if granted else f"It has no grants and no network. {gaps}"
-        return f"It may {'; '.join(granted)}; and nothing else." if granted else "It has no files and no network."
+            return (
+                f"Its sandbox lets it {'; '.join(granted)}. {gaps}"
+                if granted
+                else f"It is given no folders and no network. {gaps}"
+            )
+        if not granted:
+            return "Its sandbox gives it no files and no network."
+        return f"Its sandbox only lets it {'; '.join(granted)}."
 
     @property
     def enforcement(self) -> Enforcement | None:
@@ -220,7 +226,9 @@ class Server:
         """If any of the texts uses `$workspace` and it stands for nothing, why that is."""
         if self.places.workspace or not any(map(WORKSPACE.search, texts)):
             return None
-        return f"$workspace stands for nothing: {self.places.launch_folder} is not among the policy's `workspaces`."
+        return (
+            f"$workspace has no value here, because {self.places.launch_folder} is not among the policy's `workspaces`."
+        )
 
     @property
     def keeps_state(self) -> bool:

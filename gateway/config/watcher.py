@@ -56,7 +56,7 @@ class ConfigWatcher:
                 return
             try:
                 if (config := self._load()).settings.store != self.last_valid.settings.store:
-                    raise PolicyError("Its `store` has changed, which needs a restart.")
+                    raise PolicyError("The policy's `store` has changed. Restart Holdgate to use it.")
                 self.last_valid, self.error = config, None
             except PolicyError as error:
                 self.error = str(error)

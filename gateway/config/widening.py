@@ -35,7 +35,7 @@ def obstacle_to(server: Server, opening: Opening) -> str | None:
     """Why nobody may make this opening, if that is so."""
     key, value = opening
     if not (server.has_grants if key in ("read", "write") else server.confined):
-        return f'The server "{server.name}" has no sandbox to widen.'
+        return f'The server "{server.name}" has no sandbox, so there is nothing to allow.'
     if server.settings.url and key != "network":
         return f'The server "{server.name}" is remote, so only hosts can be allowed for it.'
     if key in ("read", "write"):
@@ -65,7 +65,7 @@ def _protection(server: Server, path: str, *, write: bool) -> str | None:
         return f"{quote(path)} {error}."
     system = (*KERNEL, *SYSTEM, "/etc") if write else KERNEL
     if rules.is_root(real) or any(rules.may_be_under(real, each) for each in system):
-        return f"{quote(path)} is part of the system, so it stays closed."
+        return f"{quote(path)} is part of the system, so it cannot be allowed."
     everything = Boundary([], ["/"], server.protections, server.environment.variables, server.disk)
     refusal = everything.refusal(path, real, write=write)
     return f"{quote(path)} {refusal}. `holdgate allow` does not open it." if refusal else None

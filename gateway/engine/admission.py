@@ -211,7 +211,12 @@ class Admission:
                 return Refused(paused) if paused.state is State.AUTHORIZED else self._waiting(submission, paused)
             case ReplayResult(call_id):
                 db.attempts.update(call_id, undelivered=0)
-                db.ledger.append("deliver", GATEWAY, {"outcome": "Its result went to a retry."}, call_id)
+                db.ledger.append(
+                    "deliver",
+                    GATEWAY,
+                    {"outcome": "The assistant repeated the call, and was given this result."},
+                    call_id,
+                )
                 return Replay(db.calls.find(call_id))
             case ReportRejection():
                 assert hold
@@ -321,14 +326,14 @@ class Admission:
         db, record = self._db, this_round.record
         with db.transaction():
             if not db.continuations.spend(this_round.handle):
-                raise HoldgateError("This round of the call has already been answered.")
+                raise HoldgateError("The server's request for input has already been answered.")
             decision = assessment.given(state_under_way(db, record), time.time()).decision
             if isinstance(decision.step, Send):
                 permit = _permit(submission, assessment, db.calls.move(record, Event.RESUME))
                 if attempt := db.attempts.of(record.id):
                     permit.plan, permit.idempotency_key = attempt.plan, attempt.key
                 return permit
-            words = f"Stopped between two rounds. {decision.reason}"
+            words = f"The call was stopped while the server waited for more input. {decision.reason}"
             ended = db.calls.move(record, without_reply(record.effect), words)
             if ended.state is State.FAILED:
                 return Refused(record._replace(state=State.DENIED, verdict=Verdict.DENY, reason=decision.reason))
@@ -339,7 +344,7 @@ class Admission:
         calls = self._db.calls
         with self._db.transaction():
             if (call_id, calls.lease.name) in calls.attempted():
-                calls.move(calls.find(call_id), Event.FAIL, "The store failed, so it was never sent.")
+                calls.move(calls.find(call_id), Event.FAIL, "Holdgate could not record the call, so it was never sent.")
 
 
 def _permit(submission: Submission, assessment: Assessment, record: Record) -> Permit:

@@ -59,7 +59,7 @@ class BrowserQueue:
         deadline = time.monotonic() + timeout
         while self._running and not self._running.is_completed:
             if time.monotonic() > deadline:
-                raise HoldgateError("Another call to the browser was under way for too long.")
+                raise HoldgateError("This call waited too long for another call to the browser to finish.")
             await asyncio.sleep(_POLL_SECONDS)
 
     async def _page(self, browser: Browser, request: CallRequest, do: EngineSteps) -> Page:

@@ -193,7 +193,7 @@ class Completion:
             db.undos.keep(record.id, undo | {"after": {path: snapshot(path).mark for path in paths}})
 
     def _apply_read_back(self, record: Record, observed: Observed) -> Record:
-        db, said = self._db, f"A read-back found that {observed.in_words}."
+        db, said = self._db, f"Holdgate checked afterwards, and found that {observed.in_words}."
         db.attempts.update(record.id, finding=observed)
         if observed is Observed.UNKNOWN:
             db.ledger.append("check", GATEWAY, {"finding": observed, "outcome": said}, record.id)

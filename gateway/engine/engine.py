@@ -255,14 +255,16 @@ class Engine:
                 await self._settle_same_call(submission.session, replace(request, call=call))
             case Busy(call_id):
                 if not await self._locks.wait(place, call_id, deadline, request.is_abandoned):
-                    raise HoldgateError("Another change to the same target was under way for too long.")
+                    raise HoldgateError("This call waited too long for another change to the same target to finish.")
             case Untraced():
                 place.has_awaited_prints = True
                 await self.fingerprinter.wait_for(request.principal.person)
             case Outdated():
                 place.restarts += 1
                 if place.restarts > _MOST_RESTARTS:
-                    raise HoldgateError("The policy, or the place that a path leads to, keeps changing.")
+                    raise HoldgateError(
+                        "The policy, or the file that a path points to, keeps changing while the call is checked."
+                    )
 
     def _give_back(self, job: Future[Authorization | TooEarly]) -> None:
         if not job.exception() and isinstance(permit := job.result(), Permit):
@@ -328,9 +330,9 @@ class Engine:
         permit.session.config.refresh()
         policy = permit.config.policy_for(request.principal.who, permit.call.server)
         if permit.plan is None and policy.requires_read_back(permit.call):
-            return "The policy requires a read-back, and its baseline could not be read."
+            return "The policy requires a read-back, which compares before and after, and the first read failed."
         if permit.session.config.last_valid is not permit.config:
-            return "The policy changed just before it was sent."
+            return "The policy changed just before the call could be sent."
         return await self._renew(permit)
 
 

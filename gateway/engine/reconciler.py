@@ -52,12 +52,19 @@ class Reconciler:
             if (record := db.calls.find(attempt.call_id)).state is State.UNRESOLVED:
                 db.attempts.update(record.id, finding=observed)
                 event = Event.CONTRADICT if observed is Observed.DIFFERS else Event.RECOVER
-                words = f"No reply told what happened. A read-back found that {observed.in_words}."
+                words = (
+                    "The server did not say what happened. "
+                    f"Holdgate checked afterwards, and found that {observed.in_words}."
+                )
                 db.calls.move(record, event, words, finding=observed)
 
     def _adopt(self, call_id: str, lease: str | None) -> None:
         db = self._db
-        words = "Its gateway ended before a reply came." if lease else "The server asked for input, which never came."
+        words = (
+            "Holdgate stopped running before the server replied."
+            if lease
+            else "The server asked for input, which never came."
+        )
         with db.transaction():
             if (call_id, lease) in db.calls.attempted():
                 record = db.calls.find(call_id)

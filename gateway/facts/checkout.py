@@ -48,7 +48,7 @@ def refusal(boundary: Boundary, folder: str, target: str) -> str | None:
         paths = {each.path: not each.is_submodule for each in changes(tree, "HEAD", target)}
         found = boundary.first_protected(tree, paths)
     except SandboxError as error:
-        return f"Which files {quote(target)} would change cannot be told. {error} Ask the user to switch to it."
+        return f"Holdgate cannot tell which files {quote(target)} would change. {error} Ask the user to switch to it."
     if found is None:
         return None
     return (

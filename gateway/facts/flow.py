@@ -80,7 +80,9 @@ class FlowTracer:
         outsiders = self._outsiders(destination)
         is_plain = not outsiders and destination.kind is not Role.OBJECT
         source = self._taint.source_of_name(self._principal, destination.value) if is_plain else None
-        return Unvouched(destination, is_named, self._subject(destination, outsiders), outsiders or (), source)
+        subject = self._subject(destination, outsiders)
+        is_site_listed = any(each.lists_site_of(destination) for each in self._lists)
+        return Unvouched(destination, is_named, subject, outsiders or (), source, is_site_listed)
 
 
 def _destination_of(link: str) -> Destination:

@@ -263,7 +263,7 @@ def _locate_file_urls(
         for url in filter(is_file_url, items(lookup(call.arguments, name, schema))):
             try:
                 if (path := path_in(url, server.disk.rules)) is None:
-                    raise BadPath("is not plainly one file on this machine. Write it as file:///full/path")
+                    raise BadPath("does not clearly name one file on this machine. Write it as file:///full/path")
                 at = found[FILE_URL, url] = server.disk.locate(path)
                 refusal = None if (name, url) in closed else server.boundary.refusal(at.spelled, at.real, write=False)
             except BadPath as error:

@@ -31,7 +31,7 @@ def plan_undo(server_profile: Profile | None, call: Call, facts: Facts, redactor
     profile, effect, paths = facts.profile, facts.classification.effect, facts.paths
     if profile and profile.undo:
         way = {"tool": profile.undo.tool, "template": profile.undo.arguments}
-        return way, f"{PROMISE} can call {profile.undo.tool}. That makes up for it, and may not erase every trace."
+        return way, f"{PROMISE} can call {profile.undo.tool}. That reverses the change, but may not erase every trace."
     changes = profile.changes if profile else None
     if not (server_profile and changes) or changes.folder or changes.file not in paths:
         return None, _NEVER.get(effect, "Holdgate cannot undo this.")

@@ -112,14 +112,14 @@ def path_wall(server: Server, path: str, *, write: bool, is_folder: bool = False
         folder = rules.parent(target)
         target = target if _is_broad(disk, folder) and disk.is_file(real) else folder
     if _is_broad(disk, target):
-        return Wall(said, None, f"That would take all of {quote(target)}. Use a folder inside it.")
+        return Wall(said, None, f"Allowing that would open all of {quote(target)}. Use a folder inside it.")
     return wall(server, said, Opening(key, target))
 
 
 def host_wall(server: Server, said: str, host: str, port: int | None) -> Wall:
     """A model or a server chose this host, so it is never offered if it would open more than one ordinary host."""
     if host == PUBLIC or (is_address(host) and ipaddress.ip_address(host).is_link_local):
-        return Wall(said, None, "Holdgate does not offer to open that address.")
+        return Wall(said, None, "Holdgate does not offer to allow that address.")
     return wall(server, said, Opening("network", spell(host, port)))
 
 

@@ -71,10 +71,10 @@ class Observed(StrEnum):
     @property
     def in_words(self) -> str:
         return {
-            Observed.MATCHES: "the change is there, as it was asked for",
-            Observed.DIFFERS: "something changed, but not as it was asked for",
+            Observed.MATCHES: "the change was made as requested",
+            Observed.DIFFERS: "something changed, but not as requested",
             Observed.NO_EFFECT: "nothing changed",
-            Observed.UNKNOWN: "it cannot be told whether anything changed",
+            Observed.UNKNOWN: "there is no way to tell whether anything changed",
         }[self]
 
 

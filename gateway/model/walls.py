@@ -12,7 +12,7 @@ KEYS = {
     "read": ("--read {}", "read {}"),
     "write": ("--write {}", "read and change {}"),
     "listen": ("--listen {}", "take connections from this machine on port {}"),
-    "unix_sockets": ("--unix-sockets", "make unix sockets, and connect to any that lies in its folders"),
+    "unix_sockets": ("--unix-sockets", "make unix sockets, and connect to any socket in its folders"),
     "home": ("--keep-home", "keep its private home folder from run to run"),
     "install_scripts": ("--install-scripts", "run its packages' install scripts, in the install's own sandbox"),
     "install_network": ("--install-host {}", "connect to {} while it is installed"),

@@ -21,7 +21,7 @@ def why_not_always(decision: Decision) -> str | None:
     """Why such a call has to be decided each time, if that is so."""
     asking = [each for each in decision.findings if each.verdict.holds]
     if decision.verdict is Verdict.CONFIRM:
-        return "a call that needs confirming is confirmed each time."
+        return "calls of this kind have to be confirmed each time."
     if not asking:
         return "the policy does not ask about this call."
     if any(each.managed_file for each in asking):
@@ -29,7 +29,7 @@ def why_not_always(decision: Decision) -> str | None:
     if not decision.quorum.is_anyone:
         return "a rule says who has to approve each such call."
     if other := next((each for each in asking if not is_grantable(each)), None):
-        return f"this would still ask. {other.reason}"
+        return f"such calls would still ask, for another reason. {other.reason}"
     return None
 
 

@@ -115,6 +115,16 @@ class DestinationSettings(Settings):
         is_one = kind in (Role.URL, Role.EMAIL) or bool(_ONE_NAME.fullmatch(value))
         return is_one and any(glob.found_in(value) for glob in globs)
 
+    def lists_site_of(self, destination: Destination) -> bool:
+        """Whether an entry names a link's site, if only for other paths or for the other scheme."""
+        return destination.kind is Role.URL and self._whole_sites.lists(destination)
+
+    @cached_property
+    def _whole_sites(self) -> "DestinationSettings":
+        return DestinationSettings.model_construct(
+            url=[each.split("://", 1)[-1].partition("/")[0] for each in self.url]
+        )
+
     @cached_property
     def _entries(self) -> dict[Role, tuple[set[str], list[patterns.Pattern]]]:
         entries = {}

@@ -66,7 +66,7 @@ def evaluate(
 
 
 def changed_after_preview(path: str) -> str:
-    return f"{quote(path)} changed after the call was previewed, so the hold is void. {SEND_AGAIN}"
+    return f"{quote(path)} changed after the call was previewed, so the preview is out of date. {SEND_AGAIN}"
 
 
 def _check_call(policy: Policy, call: Call, facts: Facts, now: float) -> Decision:
@@ -93,10 +93,16 @@ def _call_under_way(decision: Decision, record: Record, facts: Facts, state: Sto
     if decision.verdict.rank > max(record.verdict.rank, Verdict.ADVISE.rank):
         return _denied(decision, "approval", decision.reason)
     if state.authorized_digest not in ("", facts.request_digest):
-        return _denied(decision, "approval", f"The tool, or the place that a path leads to, changed. {SEND_AGAIN}")
+        return _denied(
+            decision,
+            "approval",
+            f"The tool's definition, or the file that a path points to, changed before the call was sent. {SEND_AGAIN}",
+        )
     if pause := pause_on(record.call.server, state.pauses):
         return _denied(decision, "pause", pause.reason)
-    return _denied(decision, "pause", "The user stopped it.") if state.was_stopped else decision.then(steps.Send())
+    return (
+        _denied(decision, "pause", "The user stopped this call.") if state.was_stopped else decision.then(steps.Send())
+    )
 
 
 def _why_void(hold: Hold, decision: Decision, facts: Facts, state: StoreState) -> str | None:
@@ -104,15 +110,23 @@ def _why_void(hold: Hold, decision: Decision, facts: Facts, state: StoreState) -
     if decision.verdict is Verdict.DENY:
         return decision.reason
     if facts.request_digest != hold.request.digest and facts.page:
-        return f"The browser's site, the tool, or where a path leads, changed after the call was held. {SEND_AGAIN}"
+        return (
+            "The browser's site, the tool's definition, or the file that a path points to changed after the call "
+            f"was held. {SEND_AGAIN}"
+        )
     if facts.request_digest != hold.request.digest:
-        return f"The tool, or the place that a path leads to, changed after the call was held. {SEND_AGAIN}"
+        return (
+            f"The tool's definition, or the file that a path points to, changed after the call was held. {SEND_AGAIN}"
+        )
     if state.changed_since_card:
         return changed_after_preview(state.changed_since_card)
     if hold.record.state is State.AUTHORIZED and facts.closed:
-        return f"{facts.closed[0].said} It was closed after the call was approved. {SEND_AGAIN}"
+        return f"{facts.closed[0].said} That access was removed after the call was approved. {SEND_AGAIN}"
     if hold.record.state is State.AUTHORIZED and _asks_more(hold, decision):
-        return f"There is now more to decide than when it was approved. {decision.reason} {SEND_AGAIN}"
+        return (
+            "A new warning appeared after the call was approved, so it needs a new approval. "
+            f"{decision.reason} {SEND_AGAIN}"
+        )
     return None
 
 
@@ -134,7 +148,11 @@ def _new_call(
     if decision.verdict is Verdict.DENY:
         return decision
     if facts.is_own_read and (decision.verdict.holds or facts.classification.effect is not Effect.READ):
-        return _denied(decision, "read-back", decision.reason if decision.verdict.holds else "It is no read.")
+        return _denied(
+            decision,
+            "read-back",
+            decision.reason if decision.verdict.holds else "Holdgate checks results only with tools that read.",
+        )
     if pause := pause_on(call.server, state.pauses):
         return _denied(decision, "pause", pause.reason)
     if grant_id:

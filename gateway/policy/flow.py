@@ -8,6 +8,7 @@ an address that was seen nowhere. Where it was first seen only goes on the card.
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
+from urllib.parse import urlsplit
 
 from holdgate.model.approvals import FLOW
 from holdgate.model.records import Record
@@ -33,6 +34,7 @@ class Unvouched(NamedTuple):
     subject: str = ""  # what an approval of it would be stored under
     outsiders: Sequence[Destination] = ()  # for a shared object, who can see it without being vouched for
     first_seen_in: Record | None = None
+    is_site_listed: bool = False  # the policy lists other links on the same site
 
 
 @dataclass(frozen=True)
@@ -49,19 +51,19 @@ class Flow:
 def flow_findings(flow: Flow) -> Iterator[Finding]:
     yield from map(_unvouched, flow.unvouched)
     if more := flow.more_unvouched:
-        yield _ask(f"Nobody has vouched for {len(more):,} more destinations or links.", digest(more))
+        yield _ask(f"{len(more):,} more destinations or links are not on your allowlist.", digest(more))
     if flow.copied_from:
         yield _ask(f"Its content repeats a passage of untrusted text from {_named(flow.copied_from)}.", "copied")
     if flow.overflow:
-        full = f"Holdgate's memory of what was read had no room or time for all of {_named(flow.overflow)}"
-        yield _ask(f"{full}, so it cannot tell whether this call repeats some of that.", "overflow")
+        full = f"Holdgate could not remember all of the result of {_named(flow.overflow)}"
+        yield _ask(f"{full}, so it cannot tell whether this call passes some of that text on.", "overflow")
     if flow.is_too_long:
         yield _ask("Its content is too long to be checked for links and untrusted text.", "long")
     if flow.secret_from:
         said = f"It carries a secret field from {_named(flow.secret_from)}"
         if flow.unvouched:
             stranger = _spoken(flow.unvouched[0].destination)
-            yield Finding(FLOW, Verdict.DENY, f"{said}, and nobody has vouched for {stranger}.")
+            yield Finding(FLOW, Verdict.DENY, f"{said}, and {stranger} is not on your allowlist.")
         else:
             yield _ask(f"{said}.", "secret")
 
@@ -96,22 +98,32 @@ def possible_values(call: Call, name: str, schema: Json) -> list[Any]:
 
 def _unvouched(each: Unvouched) -> Finding:
     destination, spoken, outsiders = each.destination, _spoken(each.destination), each.outsiders
-    lead = f"It {'goes to' if each.is_named else 'holds'} {spoken}"
+    noun = _NOUNS.get(destination.kind, destination.kind)
+    lead = f"It {'goes to' if each.is_named else 'contains'} {spoken}"
     if destination.value == UNKNOWN_PAGE:
         return _ask("The browser's page is blank, or Holdgate cannot tell which site it is on.", digest(destination))
     if not destination.is_clear:
-        noun = _NOUNS.get(destination.kind, destination.kind)
-        return _ask(f"{lead}, which is not plainly one {noun}.", digest(destination))
+        return _ask(f"{lead}, which is ambiguous: Holdgate cannot read it as exactly one {noun}.", digest(destination))
     if outsiders:
         others = f" and {len(outsiders) - 1:,} more" * (len(outsiders) > 1)
-        reason = f"{lead}, which {quote(outsiders[0].value)}{others} can see. Nobody has vouched for them."
+        reason = f"{lead}, which {quote(outsiders[0].value)}{others} can see. They are not on your allowlist."
     elif destination.kind is Role.OBJECT:
         reason = f"{lead}, and Holdgate does not know who can see that."
     elif each.first_seen_in:
-        reason = f"{lead}, which nobody has vouched for. It was first seen in {_named(each.first_seen_in)}."
+        reason = f"{_not_listed(each)} The {noun} came from {_named(each.first_seen_in)}."
     else:
-        reason = f"{lead}, which nobody has vouched for. Holdgate has no record of where it came from."
+        reason = f"{_not_listed(each)} Holdgate has no record of where the {noun} came from."
     return Finding(FLOW, Verdict.ASK, reason, key=each.subject, destination=spoken)
+
+
+def _not_listed(each: Unvouched) -> str:
+    """A card shows a call's own link in full, so naming its site is enough, unless part of that site is listed."""
+    destination, spoken = each.destination, _spoken(each.destination)
+    if not each.is_named:
+        return f"It contains {spoken}, which is not on your allowlist."
+    if destination.kind is Role.URL and not each.is_site_listed:
+        return f"{urlsplit(destination.value).netloc} is not on your allowlist."
+    return f"T{spoken[1:]} is not on your allowlist."
 
 
 def _spoken(destination: Destination) -> str:
@@ -122,7 +134,7 @@ def _spoken(destination: Destination) -> str:
 
 def _named(source: Record) -> str:
     what = f"{shorten(source.summary, 120)}; " if source.summary else ""
-    return f"the result of {escape_controls(shorten(source.call.label, 100))} ({what}call {source.id})"
+    return f"{escape_controls(shorten(source.call.label, 100))} ({what}call {source.id})"
 
 
 def _ask(reason: str, key: str) -> Finding:

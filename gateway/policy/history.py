@@ -98,7 +98,9 @@ def _done_before(facts: Facts, state: StoreState, now: float) -> Iterator[Findin
         ago = span(max(1, now - last.updated_at))
         yield _ask(f"The same call was already done {ago} ago ({last.known_to(facts.person)}).", last.call_id)
     elif len(state.same_calls) == 2 and all(each.finding is Observed.NO_EFFECT for each in state.same_calls):
-        yield _ask("This call has had no effect twice, and its one retry is used up.", last.call_id)
+        yield _ask(
+            "This call was sent twice and changed nothing either time, so it is not sent a third time.", last.call_id
+        )
 
 
 def _repeated_failure(facts: Facts, state: StoreState, now: float) -> Iterator[Finding]:

@@ -51,9 +51,9 @@ class LimitSettings(ForSome):
     @model_validator(mode="after")
     def _complete(self) -> Self:
         if (self.calls is None) == (self.sum is None):
-            raise ValueError("needs either calls or sum")
+            raise ValueError("needs either `calls` or `sum`")
         if not (self.tools or self.effects):
-            raise ValueError("needs tools or effects to say what it is about")
+            raise ValueError("needs `tools` or `effects`, to say which calls it counts")
         return self
 
     def covers(self, call: Call, classification: Classification, schema: Json) -> bool:
@@ -117,13 +117,13 @@ class Charge:
             return Finding("limit", Verdict.DENY, needs)
         if self.total <= self._cap:
             return None
-        doubt = "" if self.is_certain else " No profile gives this tool's effect, so it counts."
-        reason = f"{name} would be passed: {self._words()}.{doubt}"
+        doubt = "" if self.is_certain else " No profile says what this tool does, so its calls count towards the limit."
+        reason = f"{name} would be exceeded: {self._words()}.{doubt}"
         return Finding("limit", Verdict(self.limit.verdict), reason, key=self.limit.id)
 
     def warning(self) -> str | None:
         is_near = self._cap * _NEAR <= self.total <= self._cap
-        return f'The limit "{self.limit.id}" is near: {self._words()}.' if is_near else None
+        return f'The limit "{self.limit.id}" is nearly reached: {self._words()}.' if is_near else None
 
     @property
     def _cap(self) -> Decimal:
@@ -131,7 +131,7 @@ class Charge:
 
     def _words(self) -> str:
         what = f'in "{self.limit.sum.argument}"' if self.limit.sum else "calls"
-        return f"this call makes {str(self.total)[:40]} {what} of {self._cap} in {span(self.limit.per)}"
+        return f"this call makes {str(self.total)[:40]} {what} in {span(self.limit.per)}, and the limit is {self._cap}"
 
 
 def charges(

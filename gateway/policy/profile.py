@@ -209,17 +209,19 @@ class ToolProfile(Settings):
     def _paths_are_paths(self) -> Self:
         for name in filter(None, (self.changes.file, self.changes.moves_to) if self.changes else ()):
             if name not in self.with_role(Role.PATH):
-                raise ValueError(f'changes "{name}", which is no argument with the role path')
+                raise ValueError(f'changes "{name}", which is not an argument with the role `path`')
         for name, argument in self.arguments.items():
             base = self.arguments.get(argument.base or "")
             if argument.base and not (base and base.role is Role.PATH and not base.base):
-                raise ValueError(f'gives "{name}" the base "{argument.base}", which is no absolute path here')
+                raise ValueError(
+                    f'gives "{name}" the base "{argument.base}", which is not an absolute path on this system'
+                )
         return self
 
     @model_validator(mode="after")
     def _cases_are_graver(self) -> Self:
         if any(case.effect.gravity <= self.effect.gravity for case in self.cases):
-            raise ValueError(f"needs its mildest effect first, and graver ones in `cases`: {' < '.join(Effect)}")
+            raise ValueError(f"needs its mildest effect first, and riskier ones in `cases`: {' < '.join(Effect)}")
         if any(variant.effect.gravity < self.effect.gravity for variant in self.variants.values()):
             raise ValueError(f"needs the mildest of its variants' effects as its own: {' < '.join(Effect)}")
         return self
@@ -320,11 +322,16 @@ class Profile(Settings):
     def _names_its_own_tools(self) -> Self:
         for each in self.contacts:
             if each.tool not in self.tools or self.tools[each.tool].effect is not Effect.READ:
-                raise ValueError(f'learns contacts from "{each.tool}", which is no read in this profile')
+                raise ValueError(
+                    f'learns contacts from "{each.tool}", which does not have the effect `read` in this profile'
+                )
         for name, tool in ((name, each) for name, top in self.tools.items() for each in (top, *top.variants.values())):
             reader = self.tools.get(tool.read_back.tool or "") if tool.read_back else None
             if tool.read_back and tool.read_back.tool and not (reader and reader.effect is Effect.READ):
-                raise ValueError(f'reads "{name}" back with "{tool.read_back.tool}", which is no read in this profile')
+                raise ValueError(
+                    f'reads "{name}" back with "{tool.read_back.tool}", which does not have the effect `read` '
+                    "in this profile"
+                )
             if tool.undo and tool.undo.tool not in self.tools:
                 raise ValueError(f'undoes "{name}" with "{tool.undo.tool}", which is not in this profile')
         return self

@@ -14,9 +14,12 @@ from holdgate.policy.inputs import Facts, Policy
 from holdgate.policy.profile import ToolProfile
 from holdgate.policy.roles import Role
 
-_SECRET = 'Its arguments hold the secret "{}". The gateway attaches secrets itself, so leave it out.'
+_SECRET = 'Its arguments contain the secret "{}". Holdgate adds secrets itself, so leave the secret out.'
 _TOO_MANY = f"It names more than {MOST_DESTINATIONS:,} recipients or other destinations. Split it into smaller calls."
-_MARK = "Its arguments hold a redaction mark, which would replace a real secret. Change only the text around it."
+_MARK = (
+    "Its arguments contain a redaction mark, which would overwrite the real secret. "
+    "Change only the text around the mark."
+)
 
 
 def refusals(policy: Policy, call: Call, facts: Facts) -> list[Finding]:
@@ -31,7 +34,11 @@ def refusals(policy: Policy, call: Call, facts: Facts) -> list[Finding]:
         ("pin", facts.offer.withheld),
         ("features", plural not in policy.features and unlisted),
         *(("schema", error) for error in facts.schema_errors),
-        ("profile", lacks_read_back and "The policy requires a read-back for this tool, and its profile has none."),
+        (
+            "profile",
+            lacks_read_back
+            and "The policy requires a read-back (a check that the change happened), and this tool's profile has none.",
+        ),
         ("profile", facts.has_too_many_destinations and _TOO_MANY),
         ("boundary", facts.boundary_error),
     ]

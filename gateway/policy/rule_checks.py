@@ -15,6 +15,25 @@ from holdgate.policy.rules import Rule, RuleSet
 from holdgate.policy.sensitive import sensitive_findings
 from holdgate.system.paths import Location
 
+_EFFECTS = {
+    Effect.READ: "read",
+    Effect.FETCH: "web request",
+    Effect.WRITE: "write",
+    Effect.SEND: "outgoing message",
+    Effect.SHARE: "sharing change",
+    Effect.DESTROY: "destructive change",
+    Effect.EXECUTE: "call that can run code",
+    Effect.COMMIT: "commitment",
+    Effect.PAY: "payment",
+    Effect.CREDENTIAL: "call that handles credentials",
+}
+_PRESET_SAYS = {
+    Verdict.ALLOW: "allows {}s",
+    Verdict.NOTIFY: "allows {}s, and notifies you",
+    Verdict.ASK: "asks before every {}",
+    Verdict.CONFIRM: "asks you to confirm every {}",
+}
+
 
 def rule_findings(policy: Policy, call: Call, facts: Facts, now: float, *, with_report_only: bool) -> list[Finding]:
     """The user's file and each managed one are asked separately, so that none can loosen another."""
@@ -24,7 +43,13 @@ def rule_findings(policy: Policy, call: Call, facts: Facts, now: float, *, with_
             found = _Layer(layer, policy, call, facts, now).findings(with_report_only)
             findings += (replace(each, managed_file=file) if (file := layer.managed_file) else each for each in found)
         else:
-            findings.append(Finding("enforce", Verdict.ALLOW, "The policy only reports."))
+            findings.append(
+                Finding(
+                    "enforce",
+                    Verdict.ALLOW,
+                    "The policy is not enforced (`enforce: false`), so its verdicts are only recorded.",
+                )
+            )
     return findings
 
 
@@ -128,7 +153,11 @@ class _Layer:
 
     def _rule_finding(self, rule: Rule, truth: Truth) -> Finding:
         is_unknown = rule.covers(self._effects[0]) is Truth.DOUBTFUL
-        doubt = "no profile gives this tool's effect" if is_unknown else "the arguments can be read either way"
+        doubt = (
+            "no profile says what this tool does"
+            if is_unknown
+            else "Holdgate cannot tell whether the arguments match it"
+        )
         applies = "applies" if truth is Truth.TRUE else f"may apply ({doubt})"
         if read := rule.settings.after and rule.settings.after.first_among(self._ages):
             applies += f", since this client has read {quote(read)}"
@@ -146,8 +175,10 @@ class _Layer:
             reason = f'No rule or profile covers this call to {label}, and the {whose}default is "{verdict}".'
             return Finding("default", verdict, reason)
         if effect is Effect.PAY and rules.preset == "balanced" and not rules.managed_file and self._is_capped():
-            return Finding("preset", Verdict.NOTIFY, 'The balanced preset says "notify" for a payment under a limit.')
-        reason = f'The {whose}{rules.preset} preset says "{verdict}" for the effect "{effect}".'
+            reason = "Your policy (balanced) allows payments that are within a limit, and notifies you."
+            return Finding("preset", Verdict.NOTIFY, reason)
+        policy = "The managed policy" if rules.managed_file else "Your policy"
+        reason = f"{policy} ({rules.preset}) {_PRESET_SAYS[verdict].format(_EFFECTS[effect])}."
         return Finding("preset", verdict, reason)
 
     def _is_capped(self) -> bool:

@@ -107,9 +107,9 @@ class RuleSettings(ForSome):
     @model_validator(mode="after")
     def _complete(self) -> Self:
         if not (self.tools or self.resources or self.prompts or self.effects):
-            raise ValueError("needs tools, resources, prompts or effects to say what it is about")
+            raise ValueError("needs `tools`, `resources`, `prompts` or `effects`, to say which calls it applies to")
         if self.after and self.verdict is Verdict.ALLOW:
-            raise ValueError('has `after`, which can only tighten, so its verdict cannot be "allow"')
+            raise ValueError('has `after`, which can only make the policy stricter, so its verdict cannot be "allow"')
         if self.verdict is Verdict.ADVISE and not (self.advice or self.reason):
             raise ValueError('has the verdict "advise", so it needs advice for the model')
         if not (self.verdict.holds or self.quorum.is_anyone):

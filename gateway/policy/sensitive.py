@@ -31,7 +31,7 @@ def sensitive_findings(uses: Sequence[SensitiveUse], rules: Sequence[Rule]) -> I
     for use in unnamed[:_LISTED]:
         yield Finding(FILE, Verdict.ASK, use.reason, key=digest([use.path, use.reveals]), file=use.path)
     if more := unnamed[_LISTED:]:
-        reason = f"It touches {len(more):,} more files that hold secrets or are run later."
+        reason = f"It touches {len(more):,} more files that contain secrets, or code that runs later."
         yield Finding(FILE, Verdict.ASK, reason, key=digest(more))
 
 

@@ -49,21 +49,22 @@ OUTCOME_UNREAD = (
 
 _NO_DETOUR = "Do not try to get the same result another way."
 _TEXTS = {
-    State.DENIED: f"Holdgate denied this call, so it did not run. {{reason}} If that says what to do, or"
-    f" the arguments were a mistake, put it right. Otherwise tell the user. {_NO_DETOUR}",
+    State.DENIED: f"Holdgate denied this call, so it did not run. {{reason}} If that reason says how to fix the"
+    f" call, or the arguments were a mistake, correct the call. Otherwise tell the user. {_NO_DETOUR}",
     State.INPUT_REQUIRED: f"Holdgate is holding this call for the user (id {{id}}). It has not run. {{reason}}"
     f" Stop here, and tell the user that it is waiting for their decision. {_NO_DETOUR} Once they say that"
     " they have decided, {resume}.",
     State.AUTHORIZED: "This call (id {id}) is approved, and has not run yet. {outcome} To run it later, {resume}.",
     State.REJECTED: f"This call did not run. {{outcome}} Follow the user's wishes, and send it again"
     f" only if they ask. {_NO_DETOUR}",
-    State.EXPIRED: "This call did not run: its hold has expired. {outcome} Tell the user, and send it again"
-    " only if they still want it.",
+    State.EXPIRED: "This call did not run: it waited too long, and has expired. {outcome} Tell the user, and"
+    " send it again only if they still want it.",
     State.CANCELLED: "This call was cancelled and did not run. {outcome} Send it again only if the user asks.",
 }
-_VOID = "This call did not run. {why} The user will then be asked afresh."
+_VOID = "This call did not run. {why} The user will then be asked again."
 _ALREADY_SENT = (
-    "This call (id {id}) was already sent to the server, and was not sent again. On record it is {state}. {outcome}"
+    "This call (id {id}) was already sent to the server, and was not sent again. "
+    "Its recorded state is {state}. {outcome}"
 )
 _UNKNOWN = "It may have taken effect, and it was not retried. Do not send it again: tell the user, who can check."
 _LOST = {

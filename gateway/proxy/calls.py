@@ -86,7 +86,7 @@ class CallHandler:
         """Input for a task is a later round of its call. Raises if that call may not go on."""
         record, _ = await self.results.call_of_task(request.params.get("taskId"))
         if record is None:
-            raise HoldgateError("No call on record made this task.")
+            raise HoldgateError("Holdgate has no record of the call that started this task.")
         if reason := await self._engine.recheck(self._session, self.call_request(request, record.call), record):
             raise HoldgateError(f"The input was not passed on. {reason}")
 

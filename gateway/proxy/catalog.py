@@ -187,11 +187,11 @@ class ToolCatalog:
     def _withheld(self, listing: Listing, definition: Definition) -> str | None:
         pins = self.pins
         if definition.kind is Kind.TOOL and definition.name == CONTINUE:
-            why = "has a name that belongs to the gateway"
+            why = "has a name that is reserved for Holdgate"
         elif definition.name in listing.ambiguous:
             why = "is listed twice, with different definitions"
         elif not pins.accepts(definition):
-            why = "is new or has changed, and is withheld until the user has reviewed it"
+            why = "is new or has changed, and is withheld until the user has reviewed it with `holdgate tools review`"
         else:
             return None
         return f"The {definition.kind} {quote(definition.name)} {why}."

@@ -106,7 +106,7 @@ class Connection:
         if (method := frame["method"]) == "notifications/cancelled":
             self._cancel(frame)
         elif not method.startswith("notifications/"):
-            self._send(error_frame(None, INVALID_REQUEST, f"Holdgate refused a frame: {quote(method)} needs an id."))
+            self._send(error_frame(None, INVALID_REQUEST, f"Holdgate refused a message: {quote(method)} needs an id."))
         elif self._opening and not self._opening.done():  # a client may write ahead, and its frames keep their order
             self._opening.add_done_callback(lambda _: self.endpoint.notified(frame))
         else:
@@ -121,4 +121,4 @@ class Connection:
 
 
 def refusal_of(error: FrameError) -> Json:
-    return error_frame(error.id, error.code, f"Holdgate refused a frame: {escape_controls(str(error))}.")
+    return error_frame(error.id, error.code, f"Holdgate refused a message: {escape_controls(str(error))}.")

@@ -61,7 +61,7 @@ def editable(record: Record) -> dict[str, str]:
 
 def _choices(hold: Hold) -> dict[str, str]:
     request = hold.request
-    vouches = fit(f"Approve, and vouch for {', '.join(request.destinations.values())} for a while", WIDTH - 10)
+    vouches = fit(f"Approve, and allow {', '.join(request.destinations.values())} for a while", WIDTH - 10)
     choices = {"approve": vouches if request.destinations else "Approve"} | (
         {"always": ALWAYS} if request.always else {}
     )

@@ -121,7 +121,9 @@ class Methods:
 
     async def _subscribe(self, request: Request) -> Json:
         if request.stateless:
-            return error_frame(None, METHOD_NOT_FOUND, f"In this version, {LISTEN} takes the place of that method.")
+            return error_frame(
+                None, METHOD_NOT_FOUND, f"In this protocol version, {LISTEN} takes the place of that method."
+            )
         await self._engine.pass_message(self._watcher, request.principal)
         uri = request.params.get("uri")
         if not self._may_read(uri):

@@ -128,7 +128,7 @@ class Offerings:
         reply = await self._upstream.request(request.frame, request)
         self._open_probe = None
         if probe and request.method == "initialize" and "result" in reply:
-            refusal = error_frame(None, METHOD_NOT_FOUND, "This server begins with `initialize`.")
+            refusal = error_frame(None, METHOD_NOT_FOUND, "This server's protocol version needs `initialize` first.")
             self._on_demand.keep(DISCOVER, probe, [(None, refusal)])
         await self._take_in(request.method, request, reply)
         return reply

@@ -21,7 +21,7 @@ from holdgate.upstream.stored import ABLE, LISTS, ROOTS, ClientKind, Found, Page
 
 log = logging.getLogger(__name__)
 
-TRY_DOCTOR = "`holdgate doctor` tries it, and says more."
+TRY_DOCTOR = "Run `holdgate doctor` to test the server and see details."
 
 _COMPARE_SECONDS = 4.0  # how long a call waits for the comparison; it always waits for its own definition
 _ROOTS_SECONDS = 2.0

@@ -65,7 +65,9 @@ class Gateway:
     def log_standing_warnings(self) -> None:
         """What a log that begins now would otherwise miss."""
         if self.config.last_valid.rules.report_only:
-            log.warning("Some or all of the policy is NOT ENFORCED, and only reports. See `holdgate status`.")
+            log.warning(
+                "Some or all of the policy is NOT ENFORCED: its verdicts are only recorded. See `holdgate status`."
+            )
         _log_shared(self._report.faults)
 
     def set_idle(self, is_idle: bool) -> None:

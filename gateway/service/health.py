@@ -100,7 +100,7 @@ def _channel_faults(config: ConfigSnapshot, db: Database) -> Iterator[Fault]:
     for name in config.settings.approvals.phones:
         if problem := db.phone_workers.problem(str(config.path), name):
             said = f"Held calls cannot be decided through {name}. {problem}"
-            yield Fault(FaultKind.CHANNEL, Severity.WARNING, f"{said} `holdgate phone test` tries it again.")
+            yield Fault(FaultKind.CHANNEL, Severity.WARNING, f"{said} Run `holdgate phone test` to try again.")
 
 
 def _disk_faults(config: ConfigSnapshot | str, folder: Path) -> Iterator[Fault]:

@@ -100,6 +100,6 @@ class SqlConnection(ABC):
             return
         with self.transaction():
             if (version := self._version()) > len(scripts):
-                raise StoreError(f"{self.name} was written by a newer Holdgate. Upgrade this one.")
+                raise StoreError(f"{self.name} was written by a newer Holdgate. Upgrade Holdgate to open it.")
             for number, script in enumerate(scripts[version:], version + 1):
                 self._apply(script.read_text(encoding="utf-8"), number)

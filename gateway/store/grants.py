@@ -83,7 +83,7 @@ class Grants:
                 self._store.run("DELETE FROM grants WHERE id = ?", each.id)
         self._store.run("DELETE FROM declined WHERE binding = ?", request_digest)
         grant = Grant(new_id(), origin, scope, person, _NEVER, 1)
-        what = "vouches for" if scope.destination else "allows this tool"
+        what = "allows" if scope.destination else "allows this tool"
         self._insert(grant, f"Grant {grant.id} always {what} {scope.always}.")
 
     def approve_destination(
@@ -94,7 +94,7 @@ class Grants:
         scope = GrantScope(subject, tool=tool, destination=destination)
         grant = Grant(new_id(), origin, scope, person, time.time() + seconds, 1)
         self._store.run("DELETE FROM grants WHERE subject = ?", subject)
-        self._insert(grant, f"Grant {grant.id} vouches for {destination}.")
+        self._insert(grant, f"Grant {grant.id} allows {destination}.")
 
     def approves_destination(self, subject: str) -> bool:
         return bool(self._store.one("SELECT 1 FROM grants WHERE subject = ? AND expires_at > ?", subject, time.time()))
@@ -105,7 +105,7 @@ class Grants:
 
     def withdraw(self, subject: str) -> None:
         """End the approval of a destination, and each grant with no end that answers the question about it."""
-        why = "others may now see what it vouched for"
+        why = "more people may now see the destination that it allowed"
         self._end(why, "subject = ?", subject)
         self._end(why, "expires_at = ? AND reach LIKE ?", _NEVER, f"%{subject}%")
 
@@ -157,7 +157,9 @@ class Grants:
         """By its id, or the start of it."""
         found = [grant for grant in self.standing() if len(typed) >= 4 and grant.id.startswith(typed.lower())]
         if len(found) != 1:
-            raise HoldgateError(f"No one grant has the id {quote(typed)}. `holdgate grants` lists them.")
+            raise HoldgateError(
+                f"The id {quote(typed)} matches no grant, or more than one. `holdgate grants` lists them."
+            )
         return found[0]
 
     def revoke(self, grants: Iterable[Grant], person: str) -> None:

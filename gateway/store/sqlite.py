@@ -74,7 +74,7 @@ class SqliteConnection(SqlConnection):
     def check_in_place(self) -> None:
         """An open file outlives its name. What this process wrote there, no other would see, and the reverse."""
         if [*map(_inode, self._files)] != [*self._files.values()]:
-            fix = "Restart the AI client, or `holdgate serve`, to use the present one."
+            fix = "Restart the AI client, or `holdgate serve`, to use the new file."
             raise StoreError(f"The store {self.name} was deleted or replaced after this gateway opened it. {fix}")
 
     def check(self) -> None:

@@ -108,7 +108,7 @@ class LocalServer:
             self.upstream.received(frame)
 
     def garbled(self, error: FrameError) -> None:
-        self._log(error.excerpt if error.id is None else f"(a frame was refused: {error})".encode())
+        self._log(error.excerpt if error.id is None else f"(a message from the server was refused: {error})".encode())
         if self.upstream and error.is_reply:
             self.upstream.failed(error.id, ReplyLost(f"The server's reply was refused: {error}."))
 

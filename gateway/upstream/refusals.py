@@ -23,7 +23,7 @@ def refusal(name: str, response: httpx2.Response, output: str) -> ServerError:
         return ServerError(f'The server "{name}" refused the credentials (HTTP {status}). {hint}', output)
     if 400 <= status < 500 and status != 408:
         return ServerError(f'The server "{name}" refused the request (HTTP {status}).{wait}', output)
-    return ReplyLost(f'The server "{name}" answered HTTP {status}, with no reply that can be read.{wait}', output)
+    return ReplyLost(f'The server "{name}" answered HTTP {status}, but not with a valid MCP reply.{wait}', output)
 
 
 def retry_after(headers: httpx2.Headers) -> int | None:

@@ -29,8 +29,12 @@ from holdgate.store.threads import Store
 from holdgate.upstream.launcher import Launcher
 
 _ADVICE = {
-    "pkce_not_advertised": "Its issuer does not advertise PKCE. If it has that, as Entra does, set `assume_pkce`.",
-    "issuer_mismatch": "Its issuer's metadata names another issuer. For Entra's shared ones, set `multi_tenant`.",
+    "pkce_not_advertised": (
+        "Its issuer does not advertise PKCE. If the issuer does support PKCE, as Entra does, set `assume_pkce`."
+    ),
+    "issuer_mismatch": (
+        "Its issuer's metadata names another issuer. For Entra's multi-tenant issuers, set `multi_tenant`."
+    ),
     "port_unavailable": "Another program, perhaps your client, is using the port that the browser returns to.",
 }
 

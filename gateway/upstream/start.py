@@ -93,7 +93,7 @@ async def _program(server: Server, credentials: ServerCredentials) -> Program:
 
 
 async def _start_unconfined(server: Server, program: Program, env: dict[str, str], route: Route) -> Process:
-    log.warning('The server "%s" runs unconfined.', server.name)
+    log.warning('The server "%s" runs unconfined, with no sandbox.', server.name)
     env = commands.basic_variables((*program.path, *server.path, *programs.search_path())) | env
     with ExitStack() as relays:
         if route != DIRECT:

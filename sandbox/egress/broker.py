@@ -81,7 +81,7 @@ def attach(secrets: Sequence[Brokered], host: str, port: int, method: str, targe
         swapped = [(name, _swap(secret, name.lower(), value)) for name, value in headers]
         if swapped != headers and not secret.permits(method, target, headers):
             if _is_ambiguous(target, headers):
-                raise Blocked(host, port, "hosts could read the request's path or method in more than one way")
+                raise Blocked(host, port, "the request's path or method is ambiguous")
             kind = method if method in _METHODS else "such a request"
             why = f'the secret "{secret.name}" may not be used for {kind} on that path'
             raise Blocked(host, port, why, secret.name)

@@ -52,7 +52,9 @@ class Proxy:
     def unreachable(self, host: str, port: int, error: Exception) -> Blocked:
         if "CERTIFICATE_VERIFY_FAILED" in str(error):
             return self._failure(host, port, f"has a certificate that is not trusted. {roots.ADVICE}")
-        fix = "Check `outbound` in the policy, and HTTPS_PROXY. Away from that network, set the proxy to an empty text"
+        fix = (
+            "Check `outbound` in the policy, and HTTPS_PROXY. Away from that network, set the proxy to an empty string"
+        )
         return self._failure(host, port, f"did not answer. {fix}")
 
     def refusal(self, host: str, port: int, status: int, target: str) -> Blocked:

@@ -216,7 +216,10 @@ class Survey:
         if (real := self._resolve(path)) not in self._stamps:
             self._stamps[real] = stamp(real)
         if len(self._stamps) + len(self._visited) > MAX_FILES:
-            raise SandboxError(f"Git's settings lead to over {MAX_FILES:,} files, the last being {path}. Grant less.")
+            raise SandboxError(
+                f"Git's settings lead to over {MAX_FILES:,} files, the last being {path}. "
+                "Give the server fewer or smaller folders."
+            )
         return real
 
     def _list(self, folder: str) -> list[str]:

@@ -70,7 +70,9 @@ def explain_call(
     decision, offer = assessment.decision, assessment.facts.offer
     sent = assessment.call.arguments
     for name in (name for name in sent if to_json(sent[name]) != to_json(call.arguments.get(name))):
-        notes.append(f"{quote(name)} is judged, and would be sent, as {escape_controls(shorten(to_json(sent[name])))}.")
+        notes.append(
+            f"{quote(name)} is checked, and would be sent, as {escape_controls(shorten(to_json(sent[name])))}."
+        )
     if call.kind is Kind.TOOL and offer == Offer():
         notes.append("The schema was not checked, as this server has not listed its tools yet.")
     try:
@@ -108,7 +110,9 @@ def _answer(decision: Decision, hold: Hold | None) -> tuple[str, Finding]:
         case steps.WaitForResume(reason):
             return "hold", Finding("pause", Verdict.ASK, reason)
         case steps.ReplayResult(call_id):
-            return "replay", Finding("history", Verdict.ALLOW, f"It would get the result of call {call_id}, unsent.")
+            return "replay", Finding(
+                "history", Verdict.ALLOW, f"It would not be sent. The assistant would get the result of call {call_id}."
+            )
         case steps.ReportRejection():
             return "deny", Finding("approval", Verdict.DENY, hold.record.outcome if hold else "")
         case step:

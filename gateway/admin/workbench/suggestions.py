@@ -133,12 +133,17 @@ def _for_calls(config: ConfigSnapshot, one: ReplayedCall, calls: _Alike) -> Iter
             continue
         where = f'to the rule "{rule.id}" ({config.where("rules", rule.index)})'
         is_wider = rule.settings.tools != [call.label] or rule.settings.resources or rule.settings.prompts
-        caution = f" That rule is about more than {call.label}, and this lifts it for the rest too." * bool(is_wider)
+        caution = (
+            f" That rule is about more than {call.label}, and this exception applies to its other tools too."
+            * bool(is_wider)
+        )
         by_hand = "it would also stop the rule from asking about other tools." * bool(is_wider)
         yield Suggestion("exception", count, why + caution, where, ("rules", str(rule.index)), when, by_hand)
         needs_a_rule |= would_ask and not is_wider  # with the rule lifted, the preset or the default would ask
     if needs_a_rule:
-        caution = "" if facts.profile else " It has no profile, so what else its arguments hold is only guessed."
+        caution = (
+            "" if facts.profile else " It has no profile, so Holdgate can only guess what its other arguments mean."
+        )
         asked = sorted(str(each) for each in effects if config.rules.fallback(each).holds)
         caution += "" if when or unapproved else " This rule lets it run with any arguments."
         narrowed = {key: value for key, value in (("effects", asked), ("when", when)) if value}

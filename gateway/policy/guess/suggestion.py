@@ -81,7 +81,7 @@ def _suggest(tool: Definition, claim: bool | None) -> ToolSuggestion:
     text = given if isinstance(given := tool.body.get("description"), str) else ""
     arguments, words = parameters(tool.schema), words_of(tool.name)
     if not _PLAIN_NAME.fullmatch(tool.name) or len(text) > MOST_CHARACTERS or len(arguments) > MOST_ARGUMENTS:
-        return ToolSuggestion(Effect.EXECUTE, "Its name is not plain ASCII, or its definition is too long to judge.")
+        return ToolSuggestion(Effect.EXECUTE, "Its name is not plain ASCII, or its definition is too long to check.")
     name, said = of_name(tool.name), of_description(text, words)
     if _is_credential(tool.name) or _is_credential(_OBJECT_END.split(text[:100])[0]):
         return _ABOUT_CREDENTIALS
@@ -95,7 +95,7 @@ def _suggest(tool: Definition, claim: bool | None) -> ToolSuggestion:
     chooser = _chooser(arguments, text, is_read=is_named_read and not refusal, may_read=not refusal)
     if refusal and not (chooser and is_open):
         return refusal
-    why = "An argument says what it does." if refusal else _witnesses(name, said, claim)
+    why = "What it does depends on an argument." if refusal else _witnesses(name, said, claim)
     effect = Effect.FETCH if _THE_WEB.search(text[:300].lower()) else Effect.READ
     return _with_arguments(effect, why, arguments, text, chooser)
 
@@ -220,6 +220,8 @@ def _with_arguments(
         profile |= {"by": chooser.name, "variants": dict.fromkeys(reads, variant)}
         limits.insert(0, f"with {quote(chooser.name)} set to {' or '.join(map(quote, reads))}")
         if not reads:
-            return ToolSuggestion(Effect.EXECUTE, f"Its argument {quote(chooser.name)} names changes.")
+            return ToolSuggestion(
+                Effect.EXECUTE, f"Its argument {quote(chooser.name)} can select actions that make changes."
+            )
     gravest, only = max(effects, key=lambda each: each.gravity), ", and ".join(limits)
     return ToolSuggestion(gravest, f"{why} It reads only {only}." if only else why, profile, only)

@@ -200,7 +200,7 @@ class MergedServers:
         if server is None and kind == "tools" and (owner := await self._app_with_tool(origin, name)):
             return owner, name
         if server is None:
-            raise _Misdirected(f"No server has {quote(name)}. Here, each name starts with its server's and __.")
+            raise _Misdirected(f"No server has {quote(name)}. Here, each name has the form SERVER__NAME.")
         if (kind, name) not in self._own_names:
             await self._gather(origin, f"{kind}/list", server)
         return server, self._own_names.get((kind, name), name.removeprefix(names.prefix_of(server)))
@@ -230,7 +230,10 @@ class MergedServers:
         owners = owners or [each.name for each in await self._open() if each.offers("resources")]
         if len(owners) != 1:
             choices = ", ".join(quote(names.qualified(server, uri)) for server in owners)
-            raise _Misdirected(f"No one server has {quote(uri)}." + (f" Ask for one of {choices}." if owners else ""))
+            raise _Misdirected(
+                f"Holdgate cannot tell which server has {quote(uri)}."
+                + (f" Ask for one of {choices}." if owners else "")
+            )
         return owners[0], own
 
     async def _tell_all(self, frame: Json, context: RequestContext) -> Json:

@@ -30,7 +30,7 @@ class Member:
         self.name = name
         self.relay = new_relay(name, self._to_client)
         self.greeting: Json | None = None
-        self.problem = f"It did not answer within {TIMEOUT:g} s, and may still come."
+        self.problem = f"It did not answer within {TIMEOUT:g} s, and may still be starting."
         self._send = send
         self._on_return = on_return
         self._trying: asyncio.Task[object] | None = None

@@ -27,7 +27,9 @@ def run_through_daemon(arguments: list[str]) -> int | None:
         relay = Relay(policy, greeting)
     except OSError as error:
         if str(error):
-            say(f"This gateway works by itself, because the background process cannot be used: {error}.", log_format)
+            say(
+                f"Holdgate is running without its shared background process, which cannot be used: {error}.", log_format
+            )
         return None
     return relay.run()
 

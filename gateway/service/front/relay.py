@@ -53,7 +53,7 @@ class Relay:
         try:
             self._relay(woken)
         except OSError as error:
-            say(f"No gateway could be started again: {error}. Restart the AI client.", self._greeting.log_format)
+            say(f"Holdgate could not be restarted: {error}. Restart the AI client.", self._greeting.log_format)
             return 1
         finally:
             os.set_blocking(1, was_blocking)  # a terminal is shared with the shell

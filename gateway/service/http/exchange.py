@@ -42,7 +42,7 @@ class Exchange:
                     body += message["body"]
                     deadline.reschedule(began + min(PAUSE_SECONDS + len(body) / SLOWEST, BODY_SECONDS))
         except TimeoutError:
-            raise Refusal(408, "The body came too slowly.", {"connection": "close"}) from None
+            raise Refusal(408, "The request's body arrived too slowly.", {"connection": "close"}) from None
         if len(body := body + message.get("body", b"")) > most:
             raise too_large(most)
         if has_more_values(whole := bytes(body), MAX_VALUES):

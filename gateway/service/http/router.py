@@ -39,9 +39,11 @@ class Router:
     async def _route(self, scope: Scope, receive: Receive, send: Send) -> None:
         headers, path = Headers(scope=scope), scope["path"]
         if sum(len(name) + len(value) for name, value in scope["headers"]) + len(path) > MAX_HEAD:
-            raise Refusal(431, f"The head is larger than the limit of {MAX_HEAD:,} bytes.")
+            raise Refusal(431, f"The request's headers are larger than the limit of {MAX_HEAD:,} bytes.")
         if "transfer-encoding" in headers and "content-length" in headers:
-            raise Refusal(400, "A request cannot have both a length and chunks.", {"connection": "close"})
+            raise Refusal(
+                400, "A request cannot have both Content-Length and Transfer-Encoding.", {"connection": "close"}
+            )
         # Load balancers and Prometheus call a replica by its own address. Neither path serves a person's data.
         if not (self._site.is_public and path in ("/healthz", "/metrics")):
             self._check_site(headers, is_mcp=bool(_MCP.fullmatch(path)))
@@ -58,7 +60,9 @@ class Router:
 
     def _check_site(self, headers: Headers, *, is_mcp: bool) -> None:
         if headers.get("host", "").lower() not in self._site.hosts:  # DNS rebinding
-            raise Refusal(403, "This gateway does not answer under that name. Its public one goes in `serve.url`.")
+            raise Refusal(
+                403, "This gateway does not answer under that host name. Put its public address in `serve.url`."
+            )
         allowed = [*self._site.origins, *(self._site.settings.origins if is_mcp else ())]
         if "origin" in headers and headers["origin"] not in allowed:
             raise Refusal(403, "This request came from another site.")

@@ -79,7 +79,7 @@ class StreamableHttp:
         has_envelope = f"{PROTOCOL}protocolVersion" in meta_of(frame)
         is_stateless = version not in HANDSHAKE_VERSIONS or has_envelope
         if is_stateless and mirroring.SESSION in exchange.headers and not has_envelope:
-            raise Refusal(400, f"The session does not speak the version {quote(version)}.")
+            raise Refusal(400, f"The session does not use the protocol version {quote(version)}.")
         if is_request and is_stateless:
             await self._stateless(exchange, frame)
         elif is_request and frame["method"] == "initialize":
@@ -95,7 +95,7 @@ class StreamableHttp:
         if refusal := mirroring.envelope_refusal(frame, exchange.headers, exchange.headers.items()):
             raise Refusal(400, refusal)
         if frame["method"] == "initialize":
-            raise Refusal(404, error_frame(frame["id"], METHOD_NOT_FOUND, "This version has no handshake."))
+            raise Refusal(404, error_frame(frame["id"], METHOD_NOT_FOUND, "This protocol version has no `initialize`."))
         person = exchange.credential.person
         key = (person, exchange.server, "stateless", client_name(get_object(meta_of(frame), f"{PROTOCOL}clientInfo")))
         session = self.sessions.all.get(key) or self._begin(key, person, exchange.server, is_stateless=True)

@@ -17,9 +17,9 @@ from holdgate.sandbox.enforcement import why_missing
 from holdgate.store.database import Database
 
 _FATES = {
-    "run": ("runs freely", "run freely"),
-    "ask": ("asks", "ask"),
-    "depend": ("asks for some arguments", "ask for some arguments"),
+    "run": ("runs without asking", "run without asking"),
+    "ask": ("needs approval", "need approval"),
+    "depend": ("may need approval, depending on the call", "may need approval, depending on the call"),
     "denied": ("is denied", "are denied"),
 }
 
@@ -40,8 +40,8 @@ class Protection:
         sizes = {fate: len(self.tools.get(fate, ())) for fate in _FATES}
         counts = [f"{size} {_FATES[fate][size > 1]}" for fate, size in sizes.items() if size]
         if counts:
-            return f"Of its tools, {', '.join(counts)}."
-        return "All of its tools wait for review." if self.withheld else "It has not listed its tools yet."
+            return f"Tools: {'; '.join(counts)}."
+        return "All of its tools are waiting for your review." if self.withheld else "It has not listed its tools yet."
 
 
 def protection_of(config: ConfigSnapshot, db: Database, server: Server, person: Person) -> Protection:
@@ -55,7 +55,11 @@ def protection_of(config: ConfigSnapshot, db: Database, server: Server, person: 
         fate = _fate(policy, server, name, ToolProfile.model_validate_json(accepted) if accepted else None)
         tools.setdefault(fate, []).append(name)
     gaps = [] if server.profile else ["It has no profile, so its paths and destinations are only guessed."]
-    gaps += (f'It holds the secret "{name}" itself.' for name in sorted(server.secrets) if config.secrets[name].expose)
+    gaps += (
+        f'It sees the real value of the secret "{name}".'
+        for name in sorted(server.secrets)
+        if config.secrets[name].expose
+    )
     gaps += ["Changes to its tools are not noticed."] * (server.settings.pins == "none")
     gaps += server.hindrances
     boundary = server.ban.message if server.ban else server.boundary_in_words()
@@ -66,9 +70,12 @@ def protection_of(config: ConfigSnapshot, db: Database, server: Server, person: 
 
 def not_enforced(config: ConfigSnapshot) -> str | None:
     if not config.rules.enforces:
-        return "The policy is not enforced. Its rules only report; the sandbox, secrets, pins and limits still hold."
+        return (
+            "The policy is not enforced. Its verdicts are only recorded. "
+            "Sandboxes, secrets, tool reviews and limits still apply."
+        )
     rules = [rule.id for layer in config.rules.layers for rule in layer.own if not rule.settings.enforce]
-    return f"These rules are not enforced, and only report: {', '.join(rules)}." if rules else None
+    return f"These rules are not enforced, so their verdicts are only recorded: {', '.join(rules)}." if rules else None
 
 
 def _confinement(server: Server) -> str:

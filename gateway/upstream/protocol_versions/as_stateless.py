@@ -108,7 +108,13 @@ class AsStateless(common.Direct):
             call.questions[next(self._ids)] = question
             self._put_questions(call)
         else:
-            self._server.send(error_frame(question["id"], METHOD_NOT_FOUND, "No call is there to carry this question."))
+            self._server.send(
+                error_frame(
+                    question["id"],
+                    METHOD_NOT_FOUND,
+                    "The client can be asked only during a call, and no call is running.",
+                )
+            )
 
     def _put_questions(self, call: _OpenRequest) -> None:
         if call.waiting and call.questions:

@@ -26,7 +26,12 @@ def lint(config: ConfigSnapshot, seen: Seen) -> list[Problem]:
     warnings += [*people_warnings(config.settings), *wide_grants(config), *leaks(config, tools)]
     warnings += (each for server in config.servers.values() for each in profile_warnings(server, seen[server.name]))
     if not config.rules.enforces:
-        warnings.append((("enforce",), "the policy is NOT ENFORCED: its rules, preset and default only report."))
+        warnings.append(
+            (
+                ("enforce",),
+                "the policy is NOT ENFORCED: the verdicts of its rules, preset and default are only recorded.",
+            )
+        )
     builtin = [Tool(config.builtin, name, None) for name in MAIN_ARGUMENT]
     for at, limit in enumerate(config.settings.limits):
         idle = (

@@ -29,7 +29,7 @@ def rule_warnings(config: ConfigSnapshot, rule: Rule, tools: list[Tool], unknown
     if rule.verdict is Verdict.ALLOW and any(map(names_builtin, settings.tools)):
         yield (
             ("verdict",),
-            f"allows nothing on {BUILTIN}, where Holdgate only tightens. Use `unless` on a stricter rule.",
+            f"allows nothing on {BUILTIN}, where Holdgate can only add restrictions. Use `unless` on a stricter rule.",
         )
     if not settings.enforce:
         yield ("enforce",), "is NOT ENFORCED: what it would do is only recorded."
@@ -42,7 +42,11 @@ def rule_warnings(config: ConfigSnapshot, rule: Rule, tools: list[Tool], unknown
         yield ("effects",), f"can never match: {some([tool.label for tool in named])} has none of these effects."
     yield from _condition_warnings(config, rule, covered)
     if other := _shadowed_by(config, rule, covered):
-        yield (), f'never decides: wherever it matches, so does the rule "{other.id}", which says "{other.verdict}".'
+        yield (
+            (),
+            f'never decides: every call that it matches also matches the rule "{other.id}", which says '
+            f'"{other.verdict}".',
+        )
     unseen = [name for name in unknown if any(patterns.name_matches(t.partition("/")[0], name) for t in settings.tools)]
     if unseen and rule.arguments:
         message = f"cannot be checked against {some(unseen)}, which has no profile and has not listed its tools yet."
@@ -58,10 +62,10 @@ def rule_warnings(config: ConfigSnapshot, rule: Rule, tools: list[Tool], unknown
         return
     loosened = [tool.label for tool in covered if tool.label not in settings.tools and _loosens(config, rule, tool)]
     if loosened:
-        fix = "Name the tools if that is meant."
-        yield ("tools",), f'loosens {some(loosened)} to "{rule.verdict}" through a glob. {fix}'
+        fix = "If you mean that, list the tools by name."
+        yield ("tools",), f'loosens {some(loosened)} to "{rule.verdict}" through a wildcard. {fix}'
     elif rule.verdict is not Verdict.DENY and unseen and not all(map(patterns.is_literal, settings.tools)):
-        yield ("tools",), f'loosens whatever {", ".join(unseen)} offers to "{rule.verdict}" through a glob.'
+        yield ("tools",), f'loosens whatever {", ".join(unseen)} offers to "{rule.verdict}" through a wildcard.'
 
 
 def _loosens(config: ConfigSnapshot, rule: Rule, tool: Tool) -> bool:
@@ -97,7 +101,10 @@ def _argument_warnings(rule: Rule, key: str, argument: str, covered: list[Tool])
             hint = " Use $path for every path argument." if any(t.has("$path") for t in without) else ""
             yield f"does not apply to {some(missed)}, which has no {what}.{hint}"
         if optional := [tool.label for tool in covered if tool.may_omit(argument)]:
-            yield f"rests on {quote(argument)}, which {some(optional)} lets a call leave out to escape the rule."
+            yield (
+                f"tests {quote(argument)}, which is optional in {some(optional)}, so a call can leave it out to "
+                "escape the rule."
+            )
 
 
 def _condition_warnings(config: ConfigSnapshot, rule: Rule, covered: list[Tool]) -> Warnings:
@@ -111,7 +118,7 @@ def _condition_warnings(config: ConfigSnapshot, rule: Rule, covered: list[Tool])
             if matcher.min > matcher.max or (not matcher.present and len(matcher.model_fields_set) > 1):
                 yield (key, argument), f"tests {quote(argument)} for things that contradict each other."
             elif misfits and all(misfits):
-                yield (key, argument), f"can never be sure of {quote(argument)}: {misfits[0]}"
+                yield (key, argument), f"can never get a clear answer about {quote(argument)}: {misfits[0]}"
 
 
 def _shadowed_by(config: ConfigSnapshot, rule: Rule, covered: list[Tool]) -> Rule | None:
@@ -166,7 +173,7 @@ def _misfits(config: ConfigSnapshot, tool: Tool, argument: str, matcher: Matcher
     if is_path and folders and has_fixed_grants:
         granted = (*tool.server.boundary.read, *tool.server.boundary.write)
         if not any(is_under(one, other) or is_under(other, one) for one in folders for other in granted):
-            yield f"{folders[0]} is outside the grants of {tool.server.name}."
+            yield f"{folders[0]} is outside the sandbox of {tool.server.name}."
     if argument.startswith("$") or tool.schema is None:
         return
     if (schema := tool.schema_of(argument)) is None:

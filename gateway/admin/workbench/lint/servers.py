@@ -98,7 +98,10 @@ def profile_warnings(server: Server, listed: Mapping[str, Definition]) -> Warnin
         return
     place, described = ("servers", server.name, "profile"), server.profile.tools
     if missing := [quote(name) for name in listed if name not in described]:
-        yield place, f"the profile does not describe {some(missing)}, so only rules and the default decide there."
+        yield (
+            place,
+            f"the profile does not describe {some(missing)}, so only your rules and the default decide such calls.",
+        )
     for name, tool in ((name, described[name]) for name in listed if name in described):
         declared = get_object(listed[name].schema, "properties")
         for argument in (each for each, about in tool.arguments.items() if about.role is not Role.PLAIN):
@@ -121,16 +124,26 @@ def wide_grants(config: ConfigSnapshot) -> Warnings:
         host_rules = Hosts(server.sandbox.network).rules
         for rule in host_rules:
             if rule.subdomains and _is_open_to_all(rule.host):
-                yield (*place, "network"), f"anyone can have a host under *.{rule.host}. List the ones that it needs."
+                yield (
+                    (*place, "network"),
+                    f"anyone can get a host name under *.{rule.host}. List only the hosts that the server needs.",
+                )
         reaches_anyone = server.command and any(rule.host == PUBLIC for rule in host_rules)
         if reaches_anyone and (held := _holds_privately(config, server)):
-            message = f'server "{server.name}" has {held} and can reach any host, so it can leak by itself.'
+            message = (
+                f'server "{server.name}" has {held} and can reach any host, so it could leak data with no help '
+                "from the model."
+            )
             yield (*place, "network"), message
     for kind, entries in config.settings.destinations:
         for entry in entries:
             _, star, domain = entry.rpartition("*@" if "*@" in entry else "*.")
             if entry == ANY or (star and kind in ("url", "email") and _is_open_to_all(domain.partition("/")[0])):
-                yield ("destinations", kind), f"the destination {entry} vouches for strangers."
+                yield (
+                    ("destinations", kind),
+                    f"the destination {entry} lets data go to strangers without asking. "
+                    "List only the ones that you trust.",
+                )
 
 
 def leaks(config: ConfigSnapshot, tools: list[Tool]) -> Warnings:
@@ -144,10 +157,16 @@ def leaks(config: ConfigSnapshot, tools: list[Tool]) -> Warnings:
         blind = [each for each in ways if not each.profile or Effect.EXECUTE in each.effects]
         unseen = [target for target in rule.settings.tools if _opens_unseen(config, rule, target, tools)]
         if labels := [each.label for each in blind or ways] or unseen:
-            guard = "Nothing checks where it goes" if blind or not ways else "Only the flow checks stand in the way"
+            guard = (
+                "Nothing checks where the data goes"
+                if blind or not ways
+                else "Only Holdgate's checks on destinations and copied text prevent a leak"
+            )
             sources = f"private data ({some(private)}), untrusted content ({some(untrusted)})"
             fix = "Narrow it with `when`, or add a rule with `after`"
-            message = f'rule "{rule.id}" joins {sources} and a way out ({some(labels)}). {guard}. {fix}.'
+            message = (
+                f'rule "{rule.id}" combines {sources} and a way to send data out ({some(labels)}). {guard}. {fix}.'
+            )
             yield ("rules", rule.index), message
 
 
