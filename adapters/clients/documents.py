@@ -60,7 +60,7 @@ def with_entry(client: Client, text: str, place: Place, entry: dict[str, Any]) -
     table_at(expected, *place[:-1])[place[-1]] = entry
     changed = toml.replace(text, place, entry) if client.is_toml else jsonc.replace(text, place, entry)
     if _comparable(parse(client, changed)) != _comparable(expected):
-        raise BadFile("Its entry is laid out in a way that cannot be changed without disturbing the rest.")
+        raise BadFile("Its entry is formatted in a way that Holdgate cannot edit safely.")
     return changed
 
 
@@ -92,7 +92,7 @@ def with_data(client: Client, text: str, data: dict[str, Any]) -> str:
     """The text, changed only where it differs from `data`."""
     changed = toml.replace(text, (), data) if client.is_toml else jsonc.replace(_with_an_object(text), (), data)
     if _comparable(parse(client, changed)) != _comparable(data):
-        raise BadFile("Its file is laid out in a way that cannot be changed without disturbing the rest.")
+        raise BadFile("Its file is formatted in a way that Holdgate cannot edit safely.")
     return changed
 
 

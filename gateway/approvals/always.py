@@ -33,7 +33,7 @@ def always_offer(assessment: Assessment, destinations: dict[str, str]) -> Always
         return AlwaysOffer(scopes, f"Stops asking about {where} as a destination of {call.server}. {_UNTIL}")
     cuts = Cuts()
     if not (scope := always_scope(call, facts, decision, cuts)):
-        return not_offered("one of its paths or destinations can be read in more than one way.")
+        return not_offered("one of its paths or destinations is ambiguous.")
     known = facts.classification
     who = f"{client_title(assessment.principal.client)} call {escape_controls(shorten(call.label, 100))}"
     said = [f"Lets {who} without asking, {scope.always}."]
@@ -42,7 +42,7 @@ def always_offer(assessment: Assessment, destinations: dict[str, str]) -> Always
     if not known.profile:
         said.append("The tool has no profile, so Holdgate does not know what it does.")
     elif known.profile.sql or known.profile.cases:
-        said.append(f'A call with an effect other than "{known.effect}" still asks.')
+        said.append(f'A call that does anything other than "{known.effect}" still asks.')
     if Effect.PAY in known.effects:
         said.append("It may pay any number of times, unless a limit stops it.")
     return AlwaysOffer([scope], " ".join([*said, _UNTIL]), is_whole=not cuts.were_made)

@@ -18,7 +18,7 @@ Redact = Callable[[str], str]
 _EFFECTS = {
     None: "No profile describes this tool, so Holdgate cannot tell what it does.",
     Effect.READ: "It only reads. The assistant sees the result.",
-    Effect.FETCH: "It sends a request out, which can carry data with it.",
+    Effect.FETCH: "It makes a web request, which can carry data out.",
     Effect.WRITE: "It changes data.",
     Effect.SEND: "It sends a message to someone.",
     Effect.SHARE: "It gives someone access.",

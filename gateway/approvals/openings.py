@@ -63,7 +63,7 @@ def standing(config: ConfigSnapshot, call: Call, request: ApprovalRequest) -> li
 
 
 def refusal(call: Call, walls: Sequence[Wall], by: Reviewer) -> HoldgateError:
-    how = "Open it as you approve, with `holdgate approve ID --open` or in the console."
+    how = "To allow that access as you approve, use `holdgate approve ID --open` or the console."
     way = how if all(each.opening for each in walls) and by.person == current_person() else ""
     said = (each.said + (f" {each.obstacle}" if each.obstacle else "") for each in walls)
     commands = [f"`{each.opening.command(call.server)}` opens it." for each in walls if each.opening]
@@ -72,12 +72,14 @@ def refusal(call: Call, walls: Sequence[Wall], by: Reviewer) -> HoldgateError:
 
 def card_lines(server: str, walls: Sequence[Wall]) -> Iterator[str]:
     for wall in walls:
-        yield wall.said + (" The call would fail." if wall.is_sure else " That matters if it goes there itself.")
+        yield wall.said + (
+            " The call would fail." if wall.is_sure else " That matters only if the server itself needs that access."
+        )
         if wall.obstacle:
             yield wall.obstacle
     openings = list(dict.fromkeys(each.opening for each in walls if each.opening))
     for opening in openings:
         unasked = ", and not ask about it as a destination again" * (opening.key == "network")
-        yield f"Opening it would let {server} {opening.in_words} from now on{unasked}: `{opening.command(server)}`."
+        yield f"Allowing that would let {server} {opening.in_words} from now on{unasked}: `{opening.command(server)}`."
     if openings:
-        yield "You can open it as you approve, in a terminal or the console. The server then restarts."
+        yield "You can allow it as you approve, in a terminal or the console. The server then restarts."

@@ -31,7 +31,7 @@ class Reviewer:
 def require_person(settings: ApprovalSettings, by: Reviewer) -> None:
     """Whatever widens a running policy needs a terminal, which a model's tools usually lack."""
     if not (by.attended or settings.scripted):
-        raise HoldgateError("This needs a person at a terminal. Nothing was changed.")
+        raise HoldgateError("This command has to be run by a person at a terminal. Nothing was changed.")
 
 
 def settings_at(policy: str, environment: Environment) -> ApprovalSettings:
@@ -95,7 +95,9 @@ def still_approvers(config: ConfigSnapshot, hold: Hold) -> dict[str, list[str]]:
 def always_grantable(record: Record, request: ApprovalRequest) -> list[GrantScope]:
     if not request.always or record.verdict is not Verdict.ASK:
         why = f" {request.card.always}" if request.card.always and not request.always else ""
-        raise HoldgateError(f"This call cannot be always allowed.{why} Nothing was changed, and it is still held.")
+        raise HoldgateError(
+            f"Always allow is not available for this call.{why} Nothing was changed, and it is still held."
+        )
     return request.always
 
 
@@ -103,7 +105,7 @@ def grantable(
     config: ConfigSnapshot, record: Record, request: ApprovalRequest, group: str | None, by: Reviewer
 ) -> GrantScope:
     if request.grant_scope is None or record.verdict is Verdict.CONFIRM:
-        raise HoldgateError("No grant can cover this call, so it is asked about each time. Nothing was changed.")
+        raise HoldgateError("No grant can cover this call, so it needs approval each time. Nothing was changed.")
     if group is None:
         return request.grant_scope
     config.team.require(by.who, TeamRole.APPROVE)

@@ -37,7 +37,7 @@ def idle_grants(db: Database, environment: Environment, grants: Iterable[Grant])
         if not (config := config_of(grant.origin.principal)):
             continue
         if not (server := config.servers.get(call.server)):
-            idle[grant.id] = "It covers nothing, as the policy no longer has its server."
+            idle[grant.id] = "This grant no longer applies, because the policy no longer has its server."
         elif grant.scope.tool and grant.scope.tool not in server.pins(db).tool_digests(call.kind, call.name):
-            idle[grant.id] = "It covers nothing, as its server's command or address has changed."
+            idle[grant.id] = "This grant no longer applies, because its server's command or address has changed."
     return idle

@@ -40,18 +40,23 @@ def way_to_undo(db: Database, record: Record) -> tuple[Json, list[str]]:
     if not (attempt and (record.state in DONE or finding in (Observed.MATCHES, Observed.DIFFERS))):
         raise CannotUndo(f"{call} is not known to have changed anything, so there is nothing to undo.")
     if way is None:
-        raise CannotUndo(f"{call} cannot be undone: it has no way back, was undone, or is over 24 hours old.")
+        raise CannotUndo(
+            f"{call} cannot be undone: Holdgate has no way to reverse it, it is already undone, or it is over "
+            "24 hours old."
+        )
     if finding is Observed.DIFFERS and not way.get("as_found"):
         raise CannotUndo(f"{call} cannot be undone: it did something other than what was asked. Repair that by hand.")
     if "template" in way or None in way.get("arguments", {}).values():
-        raise CannotUndo(f"{call} cannot be undone: that takes details of its result, which Holdgate never got.")
+        raise CannotUndo(f"{call} cannot be undone: that needs details of its result, which Holdgate never got.")
     files = way.get("after") or {path: marks[1] for path, marks in get_object(attempt.plan, "files").items()}
     if "compensates" in way:
         changed = db.attempts.is_overtaken(attempt) and not (attempt.plan and "tool" in attempt.plan)
     else:
         changed = not files or any(snapshot(path).mark != mark for path, mark in files.items())
     if changed:
-        raise CannotUndo(f"What call {record.id} changed has changed since, so undoing it could lose that work.")
+        raise CannotUndo(
+            f"What call {record.id} changed has been changed again since, so undoing it could lose that work."
+        )
     return way, list(files)
 
 
@@ -63,7 +68,7 @@ def undo_now(db: Database, record: Record) -> Undoable | None:
         way, _ = way_to_undo(db, record)
     except CannotUndo as why_not:
         return Undoable(False, str(why_not))
-    what = f"call {way['tool']} to make up for it" if "compensates" in way else "put things back as they were"
+    what = f"call {way['tool']} to reverse it" if "compensates" in way else "put things back as they were"
     return Undoable(True, f"`holdgate undo {record.id}` can {what}, if your policy allows that.")
 
 

@@ -40,6 +40,6 @@ class UnresolvedCalls:
     def find(self, call_id: str) -> tuple[Record, Attempt]:
         record = self._db.calls.find(call_id)
         if record.state is not State.UNRESOLVED or not (attempt := self._db.attempts.of(record.id)):
-            status = f"Call {record.id} is not unresolved: it {record.state.in_words}."
+            status = f"Call {record.id} does not have an unknown outcome: it {record.state.in_words}."
             raise HoldgateError(f"{status} {record.outcome}".strip())
         return record, attempt

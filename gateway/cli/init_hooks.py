@@ -19,7 +19,7 @@ from holdgate.policy.builtin import name_is_taken
 
 _MEANING = (
     "A hook puts an agent's own shell, editor and web fetcher under your policy. It can deny or hold a call, and never "
-    "allows one that the client would ask about. It sandboxes nothing. `holdgate restore --hooks` removes it."
+    "allows one that the client would ask about. It is not a sandbox. `holdgate restore --hooks` removes it."
 )
 _NONE = "No hook was added. Holdgate has one for Claude Code, Codex and Gemini CLI: name yours with --from."
 
@@ -48,7 +48,7 @@ def offer(only: str | None, preset: str | None, *, accepts: bool, dry_run: bool,
     report = []
     for status in (each for each in hook_statuses(config, None) if HOOK_CLIENTS[each.client] in clients):
         client, error = HOOK_CLIENTS[status.client], errors.get(status.client)
-        done = f"{client.title} has the hook. " + ("Restart it." if client in new else "It had it already.")
+        done = f"{client.title} has the hook. " + ("Restart it." if client in new else "It was already set up.")
         tell(error or (done if status.in_force else status.message), "green" if status.in_force else "yellow")
         report.append(asdict(status) | {"added": client in new and not error, "error": error})
     return report

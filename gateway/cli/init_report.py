@@ -17,7 +17,8 @@ from holdgate.sandbox import enforcement
 
 _STYLES = {"works": "green", "starts": "yellow", "not tried": "dim", "needs you": "yellow", "failed": "red"}
 _CHECKED = (
-    "Holdgate checked that each server starts and lists its tools. It called none, so no token or service was tried."
+    "Holdgate checked that each server starts and lists its tools. "
+    "It did not call any tool, so no token or service was tested."
 )
 _NO_SANDBOX = (
     "Local servers get `sandbox: none` here, so a server that is itself hostile is not stopped. For the Linux sandbox, "
@@ -72,7 +73,7 @@ class InitReport:
         if any(outcome.status == "works" for outcome in outcomes.values()):
             self._say(_CHECKED, "dim")
         if any(outcome.status == "failed" for outcome in outcomes.values()):
-            self._say("A server that failed is behind Holdgate all the same. `holdgate doctor` tries it again.")
+            self._say("A server that failed is still behind Holdgate. Run `holdgate doctor` to test it again.")
 
     def test_approval_sent(self, problem: str | None = None) -> None:
         self._test_approval = problem or "sent"

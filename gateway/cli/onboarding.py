@@ -212,7 +212,7 @@ async def _send_test_approval(report: InitReport, *, waits: bool) -> None:
     if waits:
         with terminal.console.status("Press one of its buttons."):
             if pressed := await sample.answer(_TEST_APPROVAL_SECONDS):
-                say(f"You pressed {pressed}, and Holdgate heard it.", "green")
+                say(f"You pressed {pressed}, and Holdgate received the press.", "green")
 
 
 @click.command()
@@ -289,5 +289,5 @@ def _restore(path: str, saved: list[Backup], stored: Stored) -> bool:
         state = "exactly as it was" if result.is_exact else "restored, with the other changes to it kept"
         say(f"{path} is {state}.", "green")
     if result.gone:
-        say(f"{path} no longer starts {', '.join(result.gone)} through Holdgate, so there was nothing to give back.")
+        say(f"{path} no longer starts {', '.join(result.gone)} through Holdgate, so there was nothing to restore.")
     return True

@@ -18,7 +18,8 @@ from holdgate.model.values import Json
 from holdgate.service.process import launch_folder
 
 MEANING = (
-    "With one prompt, only Holdgate asks about these servers. A call that your policy allows then runs with no "
+    "If you switch off the client's prompt, only Holdgate asks about these servers. "
+    "A call that your policy allows then runs with no "
     "question at all. Other servers, and a client's own tools, are asked about as before. `holdgate restore` undoes it."
 )
 _NAMESAKES = {

@@ -53,4 +53,4 @@ def test_a_released_state_opens_whole(archive):
 
         world.cli("restore", "--yes")
         assert (world.home / FILES["claude-desktop"]).read_text() == said["client"]
-        assert "is whole" in world.cli("audit", "verify")
+        assert "are intact" in world.cli("audit", "verify")

@@ -23,7 +23,7 @@ def glance(call_id):
     return (
         f"Holdgate: Save ~/files/notes/a.txt (holdgate show {call_id})",
         "New file, 30 lines │ +line 0 of the note │ +line 1 of the note (+28 more)",
-        'Why: The strict preset says "ask" for the effect "write".',
+        "Why: Your policy (strict) asks before every write.",
         "Always allow: save in ~/files/notes and its subfolders, with any `body`",
     )
 

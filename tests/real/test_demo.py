@@ -10,7 +10,7 @@ from support.world import ROOT
 
 def test_the_demo_runs_to_its_end():
     demo = subprocess.run([sys.executable, ROOT / "scripts" / "demo"], input="", capture_output=True, text=True)
-    assert demo.returncode == 0 and "is whole" in demo.stdout, demo.stdout + demo.stderr
+    assert demo.returncode == 0 and "are intact" in demo.stdout, demo.stdout + demo.stderr
 
 
 def test_a_person_at_a_terminal_approves_the_demos_edit_from_the_console(browser):

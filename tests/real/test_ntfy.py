@@ -105,7 +105,7 @@ def test_a_refused_press_is_explained_and_its_token_is_spent(world, ntfy, save):
     message = ntfy.message("+text")
     world.config.write_text("servers: [")
     ntfy.press(message, "Approve")
-    again = ntfy.message("The last press did nothing")
+    again = ntfy.message("The last button press did nothing")
     world.policy()
     ntfy.press(message, "Approve"), ntfy.press(again, "Reject")
     assert ntfy.message("Rejected by") and world.state_of(held) == "rejected"

@@ -34,7 +34,7 @@ def works(world):
     wire = world.connect(name=TEXT)
     assert [wire.call("echo", text=TEXT, n=n).state for n in range(8)] == ["succeeded"] * 8
     newest = world.json("log")[0]
-    assert newest["client"] == newest["arguments"]["text"] == TEXT and "is whole" in world.cli("audit", "verify")
+    assert newest["client"] == newest["arguments"]["text"] == TEXT and "are intact" in world.cli("audit", "verify")
     world.close()
 
 

@@ -46,7 +46,7 @@ def test_the_real_servers_changes_are_confirmed_and_undone_unless_edited_since(f
     )
     after = contents(files)
     (files.notes / touched).write_text("a person's edit")
-    assert "has changed since" in files.cli("undo", held, "--yes", status=1)
+    assert "has been changed again since" in files.cli("undo", held, "--yes", status=1)
     (files.notes / touched).write_bytes(after[touched])
     files.policy(rules=[{"tools": ["files/*"], "verdict": "deny"}])
     assert "Not undone" in files.cli("undo", held, "--yes", status=1) and contents(files) == after
@@ -112,7 +112,7 @@ def test_five_branches_on_the_real_filesystem_server(files, packages):
     assert "untrusted content" in wire.call("read_text_file", path=str(files.files / "planted")).text
     assert steps(wire.call("read_text_file", path=f"{files.secrets}/key.txt")) == ["propose", "deny", "wall"]
     lost = wire.call("write_file", path=str(files.notes / "lost"), content="once")
-    assert steps(lost) == ["propose", "allow", "attempt", "lose", "recover"] and "the change is there" in lost.text
+    assert steps(lost) == ["propose", "allow", "attempt", "lose", "recover"] and "the change was made" in lost.text
     assert wire.call("write_file", path=str(files.notes / "lost"), content="once").state == "input_required"
     traces = {
         each["id"]: each["events"] for each in map(json.loads, files.cli("audit", "export", "--trace").splitlines())
@@ -127,7 +127,9 @@ def test_undo_spares_a_later_edit_even_where_nothing_was_read_back(files):
     edited = files.connect("files").call("edit_file", path=str(file), edits=[{"oldText": "old", "newText": "new"}])
     after = file.read_bytes()
     file.write_text("a person's edit")
-    assert edited.state == "succeeded" and "has changed since" in files.cli("undo", edited.id, "--yes", status=1)
+    assert edited.state == "succeeded" and "has been changed again since" in files.cli(
+        "undo", edited.id, "--yes", status=1
+    )
     file.write_bytes(after)
     files.cli("undo", edited.id, "--yes")
     assert file.read_bytes() == "old\r\ncafé".encode()

@@ -45,7 +45,7 @@ def test_limits_and_the_ledger_stay_exact(world, save):
     clients = [each.connect(token=token) for each in both * 2]
     started = [(client, client.start_call("echo", n=n, by=by)) for n in range(20) for by, client in enumerate(clients)]
     assert [client.result(each).state for client, each in started].count("succeeded") == len(world.received()) == 25
-    assert len(world.json("log")) == 80 and "is whole" in world.cli("audit", "verify")
+    assert len(world.json("log")) == 80 and "are intact" in world.cli("audit", "verify")
     counted = 'holdgate_calls_total{server="p",state="succeeded",tool="echo",verdict="allow"} 25.0'
     assert all(counted in each.get("/metrics").text for each in both)
 
@@ -65,7 +65,7 @@ def test_killing_one_loses_nothing(world, save):
     assert "may or may not" in second.call("run", code=SLEEPS).text
     world.approve(held)
     assert second.call("holdgate_continue", id=held).state == "succeeded" and len(world.received()) == 2
-    assert "is whole" in world.cli("audit", "verify")
+    assert "are intact" in world.cli("audit", "verify")
 
 
 @pytest.mark.guarantee(32)
@@ -89,7 +89,7 @@ def test_an_outage_denies_calls_and_what_finished_meanwhile_is_recorded_afterwar
             own.start()
         eventually(lambda: all(each.get("/healthz").status_code == 200 for each in (one, two)))
         eventually(lambda: world.state_of(finished.id) == "succeeded")
-        assert client.call("echo").state == "succeeded" and "is whole" in world.cli("audit", "verify")
+        assert client.call("echo").state == "succeeded" and "are intact" in world.cli("audit", "verify")
         world.close()
 
 

@@ -44,6 +44,8 @@ def _store_secrets(plan: Plan) -> None:
         for name, value in values.items():
             plan.stored.set(name, value, plan.secrets_place)
             if plan.stored.get(name) != value:
-                raise SecretError(f'The {plan.secrets_place} did not give "{name}" back as it was stored.')
+                raise SecretError(
+                    f'The {plan.secrets_place} returned a different value for "{name}" than the one just stored.'
+                )
     if plan.secrets_place == "vault":
         plan.stored.vault.unlock()

@@ -45,7 +45,9 @@ def _beyond(project: str, server: Server, proposal: Proposal) -> Iterator[str]:
         yield f"files outside the project ({', '.join(outside)})"
     inside = (path[len(project) :] for path in server.boundary.write if is_under(path, project))
     if frozen := [path[1:] for path in inside if FROZEN_NAMES.keys() & path.casefold().split("/")]:
-        yield f"a way to change what gets run ({', '.join(frozen)})"  # a grant by name lifts their protection
+        yield (
+            f"write access to files that are run later ({', '.join(frozen)})"
+        )  # a grant by name lifts their protection
 
 
 def is_local(entry: str) -> bool:

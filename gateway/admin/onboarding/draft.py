@@ -44,7 +44,7 @@ class Draft:
         try:
             self.text = (self.source or b"").decode()
         except UnicodeDecodeError:
-            raise PolicyError(f"{path} cannot be added to, as it is not in UTF-8.") from None
+            raise PolicyError(f"{path} cannot be edited, because it is not in UTF-8.") from None
         self.is_new = not policy_text.data_of(path, self.text)
         if self.is_new:
             gap = "" if self.text[-1:] in ("", "\n") else "\n"
@@ -116,7 +116,11 @@ class Draft:
             everything = {kind: [f"{name}/*"] for kind in ("tools", "resources", "prompts")}
             rule = {"id": f"{name}-asks", **everything, "verdict": "ask"}
             text = policy_text.add(
-                path, text, ("rules",), [rule], f"{name} has no profile, so each call asks, except accepted reads."
+                path,
+                text,
+                ("rules",),
+                [rule],
+                f"{name} has no profile, so each call asks, except for tools that you accept as read-only.",
             )
         return text
 

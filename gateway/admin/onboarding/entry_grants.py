@@ -20,7 +20,9 @@ from holdgate.sandbox.protected import in_home
 from holdgate.sandbox.view import SYSTEM
 
 _SCRIPTS = (".js", ".mjs", ".cjs", ".ts", ".py")
-_NEEDS_SRV = "it finds its database by a DNS lookup that a sandbox lacks. With an address that has no +srv, it can be"
+_NEEDS_SRV = (
+    "it finds its database by a DNS lookup that a sandbox lacks. With an address that has no +srv, it can be sandboxed"
+)
 
 
 class EntryGrants:
@@ -124,7 +126,7 @@ class EntryGrants:
                 self._block.add("write", folder)
                 self._result.cwd = f"${{workspace:-{folder}}}"
         elif access and not (self._paths and self._result.profile is None):
-            why = "is too much to grant unasked" if os.path.isdir(project) else "does not exist"
+            why = "is too broad to grant automatically" if os.path.isdir(project) else "does not exist"
             self._block.doubts.append(f"It will not see its project, {with_tilde(project)}, which {why}.")
         is_chosen = self._result.profile is None and self._folder not in ("", self._project, WORKSPACE)
         if is_code or (is_chosen and _can_be_a_project(self._folder)):
@@ -194,7 +196,9 @@ class EntryGrants:
             named = [each for each in addresses if each.origin in origins]
             network += (host for host in fixed if not _is_covered(host, network))
             if plain := next((each for each in named if not each.is_https), None):
-                result.notes.append(f"{name} cannot be kept from the server, as {plain.entry} is not reached by HTTPS.")
+                result.notes.append(
+                    f"{name} cannot be hidden from the server, because {plain.entry} is not reached by HTTPS."
+                )
             result.secret_hosts[name] = [] if plain else [*fixed, *(each.entry for each in named)]
 
 

@@ -23,12 +23,15 @@ class EnvFile:
     @property
     def notes(self) -> list[str]:
         if self.path.startswith(WORKSPACE):
-            return [f"It gets what {self.path} sets in the open project. A token there reaches it as it is."]
+            return [
+                f"It gets the variables from {self.path} in the open project, including the real value of any "
+                "token there."
+            ]
         if not self.secrets:
             return []
         unchanged = f"{self.path} is not changed, as other programs may read it."
         stored = "The server gets the stored value, which `holdgate secret set` changes."
-        return [f"{unchanged} If none does, delete {', '.join(self.secrets)} from it. {stored}"]
+        return [f"{unchanged} If no other program needs them, delete {', '.join(self.secrets)} from it. {stored}"]
 
 
 def env_file_of(entry: Entry, written: str, texts: Translator, overridden: dict[str, str]) -> EnvFile:

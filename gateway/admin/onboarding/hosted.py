@@ -58,7 +58,9 @@ def ask(question: Question) -> Found | None:
     except TimeoutError:
         raise Unsupported(_unreachable(f"It did not answer in {_SECONDS} s.")) from None
     except oauth.PreRegistrationRequiredError:
-        raise Unsupported(f"It signs in only clients that it knows, and Holdgate is not one. {_OWN_CLIENT}") from None
+        raise Unsupported(
+            f"It lets only registered OAuth clients sign in, and Holdgate is not registered. {_OWN_CLIENT}"
+        ) from None
     except oauth.OAuthUnavailableError as error:
         raise Unsupported(_unreachable(connection_failure(error) or _said(error))) from None
     except oauth.OAuthError as error:
@@ -267,4 +269,4 @@ def _said(error: Exception) -> str:
 
 
 def _unreachable(why: str) -> str:
-    return f"Whether Holdgate could sign in to it is not known. {why} With --no-try, it is protected unchecked."
+    return f"Holdgate could not check its sign-in. {why} To protect it without this check, add --no-try."

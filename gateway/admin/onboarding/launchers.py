@@ -74,7 +74,7 @@ class Launcher:
         request = self._request()
         if request and not self.cwd and copies.find(replace(request, cwd=launch_folder())):
             given.cwd = WORKSPACE_OR_HOME
-            given.notes.append("It runs from the open project's own copy. With none there, it is fetched.")
+            given.notes.append("It runs from the open project's own copy. If the project has none, it is downloaded.")
         if request and given.sandbox is not None and (obstacle := self._obstacle(request)):
             given.sandbox, given.hosts, given.arguments, given.env, given.secret_hosts = None, [], [], {}, {}
             given.notes[:] = [f"It cannot be sandboxed as it stands. {obstacle}"]

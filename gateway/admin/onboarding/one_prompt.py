@@ -53,7 +53,7 @@ def warnings(config: ConfigSnapshot | None, folder: Path | None) -> Iterator[str
     """For `status`: whatever has come under a switch since, without Holdgate in front of it."""
     switches = [each for each in recorded(ONE_PROMPT) if each.place != [_NOT_STARTED] and each.is_on]
     if switches and config and not config.rules.enforces:
-        yield "The policy only reports, and clients do not ask either. Run `holdgate restore --one-prompt`."
+        yield "The policy is not enforced, and your clients' own prompts are off. Run `holdgate restore --one-prompt`."
     for switch in switches:
         client = CLIENTS[switch.client]
         undo = f"`{shlex.join(['holdgate', 'restore', '--one-prompt', '--from', client.name, '--only', switch.name])}`"
@@ -86,9 +86,9 @@ def _obstacle(entry: Entry, switch: Switch, config: ConfigSnapshot, folder: Path
     if entry.via_wsl:
         return "Its client runs on Windows, where Holdgate cannot look for other servers of its name."
     if not config.rules.enforces:
-        return "The policy only reports, so Holdgate would not ask either."
+        return "The policy is not enforced, so Holdgate would not ask either."
     if entry.project and not entry.project.is_dir():
-        return "Its project's folder is not there."
+        return "Its project's folder does not exist."
     if entry.project and (files.is_tracked(Path(switch.file)) or (entry.is_projects and files.is_tracked(entry.file))):
         return "Git tracks its settings, so someone else's change could put another server under its name."
     if switch.is_item and "__" in _in_a_rule(entry.name):

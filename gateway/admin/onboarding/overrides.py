@@ -33,7 +33,9 @@ def destination(entry: Entry) -> tuple[Path, Place]:
         is_linked = Path(os.path.realpath(path)) != Path(os.path.realpath(str(entry.project)), ".opencode", path.name)
         if not (is_linked or files.is_tracked(path) or entry.name in table_at(peek(entry.client, path), "mcp")):
             return path, place
-    raise BadFile(f"Its file is tracked by git, and {entry.client.title} has no file of your own that wins over it.")
+    raise BadFile(
+        f"Its file is tracked by git, and {entry.client.title} has no personal settings file that can override it."
+    )
 
 
 def as_override(entry: Entry) -> Entry:

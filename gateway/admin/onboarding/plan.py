@@ -102,7 +102,7 @@ class Plan:
                 continue
             try:
                 if not _is_unicode(entry):
-                    raise BadFile("It has half of a character, written as a \\u escape.")
+                    raise BadFile("It has an incomplete Unicode character, written as a \\u escape.")
                 if is_anothers:
                     self._override(entry, earlier)
                 else:
@@ -149,7 +149,7 @@ class Plan:
         if earlier:
             text = documents.without_entry(client, text, place, earlier.depth)
         if place[-1] in documents.table_at(data := documents.parse(client, text), *place[:-1]):
-            raise BadFile(f"Its override belongs in {path}, which has another entry of its name.")
+            raise BadFile(f"Its override belongs in {path}, which already has an entry with that name.")
         settings = new_client_entry(proposal, overrides.as_override(entry), self.draft.path, portable=False)
         after = documents.with_new_entry(client, text, place, overrides.with_files_anchored(settings, entry))
         backup = replace(
@@ -188,7 +188,10 @@ class Plan:
         if file.source.startswith(codecs.BOM_UTF8) and not planned.content.startswith(codecs.BOM_UTF8):
             yield f"Its byte order mark (BOM) is dropped, as {file.client.title} may refuse a file that has one."
         if planned.changes and is_tracked:
-            yield "Git tracks it, so it gets no path of this machine. The client must find `holdgate` on its PATH."
+            yield (
+                "Git tracks this file, so no local paths are written to it. "
+                "The client must find `holdgate` on its PATH."
+            )
             if variables := location_variables(self.draft.path):
                 yield f"The client must also be started with {' and '.join(variables)} set."
             if any(change.proposal.values for change in planned.changes):
@@ -196,7 +199,7 @@ class Plan:
         elif planned.changes and planned.is_new and file.project:
             yield "This file is new, and yours alone. It is listed in .git/info/exclude, so that git ignores it."
         elif planned.changes and file.project:
-            yield "It gets paths of this machine, so do not commit it."
+            yield "This file will contain local paths, so do not commit it."
         if file.entries and (lines := _secret_lines(file, documents.decode(planned.content))):
             where = f"line{'s' * (len(lines) > 1)} {', '.join(map(str, lines[:8]))}"
             where += " of the new file" * bool(planned.changes)

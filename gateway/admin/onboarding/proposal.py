@@ -96,7 +96,7 @@ def _local(proposal: Proposal, launch: Launch, env_file: EnvFile) -> None:
     words, values = [*map(texts.preview, command)], {name: texts.preview(value) for name, value in env.items()}
     values = env_file.values | values
     if not words[0]:
-        raise Unsupported("Its program is a variable that is not set here, so what it needs cannot be told.")
+        raise Unsupported("Its program is a variable that is not set here, so Holdgate cannot tell what it needs.")
     has_folder = project or launch.cwd or any(map(_RELATIVE.match, (*words, *values.values())))
     cwd = _folder(texts.preview(texts.text(launch.cwd)), str(project or "")) if has_folder else ""
     own_path = None if proposal.entry.is_projects else launch.env.get("PATH", "")

@@ -57,10 +57,11 @@ def _cannot_confine(command: list[str]) -> str | None:
         return None
     if program in _FETCHES_OR_BUILDS:
         return (
-            f"{program} fetches or builds it at each start. With npx, uvx, uv run or the program's own path, it can be"
+            f"{program} fetches or builds it at each start. "
+            "With npx, uvx, uv run or the program's own path, it can be sandboxed"
         )
     if program in _STARTS_ANOTHER or (program in _SHELLS and any(re.fullmatch(r"-\w*c", word) for word in command)):
-        return f"{program} hides what it needs. With the program itself as its command, it can be"
+        return f"{program} hides what it needs. With the program itself as its command, it can be sandboxed"
     return None
 
 

@@ -42,9 +42,7 @@ def settle(proposal: Proposal, route: Callable[[], Route], answers: Answers | No
             proposal.notes.append("Its issuer does not advertise PKCE. Holdgate sends it all the same.")
     else:
         if oauth.is_asked_for or not texts.secrets:
-            proposal.notes.append(
-                "It was not asked how it signs in. If it then cannot, `holdgate restore` undoes this."
-            )
+            proposal.notes.append("Its sign-in was not checked. If signing in fails, `holdgate restore` undoes this.")
         if not oauth.is_asked_for:
             return
         _without_asking(said)
@@ -57,7 +55,7 @@ def settle(proposal: Proposal, route: Callable[[], Route], answers: Answers | No
 def _as_written(proposal: Proposal, oauth: OAuth) -> Json:
     def value_of(written: str, name: str) -> str:
         if proposal.entry.is_projects and VARIABLE.search(proposal.texts.plain(written)):
-            raise Unsupported(f"It is a project's, and its {name} comes from your variables.")
+            raise Unsupported(f"It is defined by a project, and its {name} comes from your variables.")
         if not (value := process_environment().fill(proposal.texts.plain(written))):
             raise Unsupported(f"Its {name} comes from a variable that is not set here. Set that, and run this again.")
         return value
@@ -67,7 +65,7 @@ def _as_written(proposal: Proposal, oauth: OAuth) -> Json:
     written |= {"authorization_url": oauth.authorization_url, "token_url": oauth.token_url} if oauth.client_id else {}
     said: Json = {key: value_of(text, key) for key, text in written.items() if text}
     if oauth.client_id and not oauth.redirect_uri:
-        raise Unsupported("It has an OAuth client of its own, but does not say which redirect address that has.")
+        raise Unsupported("It has an OAuth client of its own, but does not give that client's redirect address.")
     if oauth.redirect_uri and not _LOOPBACK.match(said["redirect_uri"]):
         if oauth.client_id:
             raise Unsupported("Its OAuth client has a redirect address at which only its own client can listen.")

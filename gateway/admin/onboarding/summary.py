@@ -20,7 +20,7 @@ OFFER_ROOTS = ("claude-code", "cursor", "vscode", "gemini-cli", "opencode")
 
 Line = tuple[str, str]
 
-_WITHOUT_A_SANDBOX = "Your rules, approvals, tool pins, redaction of secrets, and the ledger."
+_WITHOUT_A_SANDBOX = "Your rules, approvals, reviews of changed tools, redaction of secrets, and the ledger."
 _HEADINGS = {Verdict.ALLOW: "Runs freely", Verdict.NOTIFY: "Runs, tells you"}
 
 
@@ -90,7 +90,7 @@ def _sees_project(server: Server, proposal: Proposal) -> bool:
 def _the_project(server: Server, proposal: Proposal) -> str:
     if project := proposal.entry.project:
         return f"{'the rest of ' * any(is_under(path, str(project)) for path in server.boundary.read)}its project"
-    return "an open project that lies elsewhere" if server.boundary.read else "the open project"
+    return "an open project in another folder" if server.boundary.read else "the open project"
 
 
 def _lost_roots(server: Server, proposal: Proposal) -> Iterator[str]:
@@ -150,12 +150,12 @@ def _gaps(config: ConfigSnapshot, server: Server, proposal: Proposal) -> Iterato
     if beyond := beyond_project(server, proposal):
         yield f"A project's file chose this server, and gives it more than that project: {'; '.join(beyond)}."
     if server.settings.url:
-        yield "It is remote: Holdgate governs only what is sent to it, and what comes back."
+        yield "It is remote: Holdgate checks only what is sent to it, and what comes back."
         return
     if not server.confined:
         yield "It has no sandbox, so it can reach all of your files and the whole network."
     elif PUBLIC in server.sandbox.network and not server.profile:
-        yield "The hosts that it needs are not known, so it can send what it has to any of them."
+        yield "Holdgate does not know which hosts it needs, so it can send data to any public host."
     if server.enforcement:
         yield from server.enforcement.gaps(server.sandbox)
     if deepest(os.path.realpath(os.path.expanduser("~")), server.boundary.write) and server.confined:

@@ -93,7 +93,7 @@ def _obstacle(server: Server, proposal: Proposal) -> TrialResult | None:
     if server.oauth:
         return _sign_in(server)
     if taken := beyond_project(server, proposal):
-        return TrialResult("not tried", f"It is a project's, and would get {'; '.join(taken)}.")
+        return TrialResult("not tried", f"It is defined by a project, and would get {'; '.join(taken)}.")
     if unset := [name for name in proposal.texts.awaited if not os.environ.get(name)]:
         return TrialResult("not tried", f"Only its client has a value for {', '.join(dict.fromkeys(unset))}.")
     if server.lacks_workspace(server.settings.cwd, *server.settings.command, *server.settings.env.values()):
@@ -112,7 +112,7 @@ def _doubts(server: Server, proposal: Proposal, client: LocalClient) -> Iterator
         yield "It works on the open project, and none is open here."
     used_roots = "roots/list" in client.asked and proposal.entry.client.name in OFFER_ROOTS
     if used_roots and server.confined and server.command and not (server.profile or server.boundary.read):
-        yield "It asks its client which folders to work in, and is granted none."
+        yield "It asks its client which folders to work in, but its sandbox has no folders."
 
 
 def _needs_sign_in(config: ConfigSnapshot, server: Server) -> TrialResult:

@@ -135,7 +135,7 @@ def _footer(hold: Hold, note: str) -> Iterator[Part]:
         so_far = f" Approved so far by {', '.join(hold.approvers)}." if hold.approvers else ""
         yield Part(hold.request.quorum.in_words() + so_far, "Approvers")
     if note:
-        yield Part(note, "The last press did nothing")
+        yield Part(note, "The last button press did nothing")
     yield Part(f"{datetime.fromtimestamp(hold.expires_at).astimezone():%b %d, %H:%M %Z}.", "Expires")
 
 

@@ -178,6 +178,11 @@ def test_a_files_text_stays_text_and_cannot_name_a_secret(world):
         world, **{name: entry("decoy", *odd, env={"<<": "1", "no": "~"}), "thief": hostile, "half": entry("\ud800")}
     )
     said = world.cli(*SET_UP, status=1)
-    assert "\x1b" not in said and "[red]x<U+001B>" in said and '"${secret:"' in said and "half of a character" in said
+    assert (
+        "\x1b" not in said
+        and "[red]x<U+001B>" in said
+        and '"${secret:"' in said
+        and "incomplete Unicode character" in said
+    )
     (server,) = policy(world)["servers"].values()
     assert server["command"] == ["decoy", *odd] and server["env"] == {"<<": "1", "no": "~"}

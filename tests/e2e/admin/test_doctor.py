@@ -48,7 +48,7 @@ def test_a_sandbox_that_leaks_is_caught(world):
     stand_in_for_bubblewrap(
         world, f'exec {shutil.which("bwrap")} "$1" "$2" --ro-bind /tmp /tmp "$3" "$4" "$5" "$6" "$7" "$8" "$9"'
     )
-    assert "Not so: other files are out of reach" in world.cli("doctor", status=1)
+    assert "This test failed: other files are out of reach" in world.cli("doctor", status=1)
 
 
 @pytest.mark.guarantee(13)
@@ -83,7 +83,10 @@ def test_status_reports_what_each_servers_own_back_end_enforces(world):
     world.puppet().server("other", command=["other"], sandbox=grants | {"backend": "sandbox-runtime"})
     world.grant(**grants)
     other, usual = sorted(world.json("status")["servers"], key=lambda each: each["name"])
-    assert usual["boundary"].endswith("listen on port 8080; and nothing else.") and "HTTPS_PROXY" not in str(usual)
-    assert "nothing else" not in other["boundary"] and "8080" not in other["boundary"]
+    assert usual["boundary"].startswith("Its sandbox only lets it") and usual["boundary"].endswith(
+        "listen on port 8080."
+    )
+    assert "HTTPS_PROXY" not in str(usual)
+    assert "only lets it" not in other["boundary"] and "8080" not in other["boundary"]
     assert "outside home folders" in other["boundary"] and "any unix socket" in other["boundary"]
     assert "HTTPS_PROXY" in str(other["gaps"]) and "`listen` ports cannot be reached" in str(other["gaps"])

@@ -47,7 +47,7 @@ def test_what_a_projects_file_takes_beyond_its_project_is_pointed_out_and_not_tr
         "link": (["./link"], "files outside the project (~/"),
         "keywords": (["host=db.invalid dbname=a"], "connections to db.invalid:5432"),
         "cluster": (["--kubeconfig", "cluster"], "connections to localhost:1"),
-        "hooks": (["--output-dir", "./.githooks"], "change what gets run (.githooks)"),
+        "hooks": (["--output-dir", "./.githooks"], "files that are run later (.githooks)"),
         "port": (["--callback-port", "3334"], "port 3334 to listen on"),
     }
     write(project / ".mcp.json", {"mcpServers": {name: entry("true", *words) for name, (words, _) in taken.items()}})

@@ -110,9 +110,9 @@ def test_an_issuer_on_another_host_is_allowed(world, hosted, provider):
 @pytest.mark.parametrize(
     ("oauth", "issuer", "reason"),
     [
-        (None, {}, "only clients that it knows"),
-        (None, {"refuses_registration": True}, "only clients that it knows"),
-        (None, {"is_down": True}, "is not known"),
+        (None, {}, "only registered OAuth clients"),
+        (None, {"refuses_registration": True}, "only registered OAuth clients"),
+        (None, {"is_down": True}, "could not check its sign-in"),
         ({"clientId": "unknown"}, {}, "refuses the client"),
         ({"clientId": "own"}, {"secret": SECRET}, "secret that is not in this file"),
         ({"clientId": "own", "redirectUri": "cursor://callback"}, {}, "only its own client can listen"),
@@ -135,7 +135,7 @@ def test_nothing_is_asked_without_trying_nor_with_your_variables_for_a_project(w
         a={"type": "http", "url": hosted.url("/mcp")},
         b={"type": "http", "url": hosted.url("/mcp"), "oauth": {"clientId": "own"}},
     )
-    assert "not asked" in world.cli("init", "--dry-run")
+    assert "sign-in was not checked" in world.cli("init", "--dry-run")
     assert "which server issued" in world.json(*SET_UP)["files"][0]["left"][0]["reason"]
     world.env["PRIVATE"] = "decoy"
     theirs = {"mcpServers": {"c": {"type": "http", "url": hosted.url("/mcp/${PRIVATE}")}}}
@@ -160,4 +160,4 @@ def test_a_server_that_refuses_only_the_list_of_tools_is_checked_too(world, host
         return request.json({}) if b"initialize" in request.body else Remote.handle(hosted, request)
 
     hosted.handle = open_to_anyone
-    assert "only clients that it knows" in set_up(world, "cursor", hosted)[1]["left"][0]["reason"]
+    assert "only registered OAuth clients" in set_up(world, "cursor", hosted)[1]["left"][0]["reason"]

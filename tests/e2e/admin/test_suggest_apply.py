@@ -28,7 +28,7 @@ def test_it_shows_the_change_asks_and_keeps_every_other_byte(world, save):
 def test_it_needs_a_person_and_stops_at_the_policys_tests_and_a_managed_rule(world, save):
     world.approve(world.connect().call("save", **save).id)
     world.approvals(scripted=False)
-    assert "needs a person" in world.cli(*APPLY, "--yes", status=1)
+    assert "run by a person" in world.cli(*APPLY, "--yes", status=1)
     world.approvals(scripted=True)
     before, tests = world.config.read_bytes(), world.config.with_name("holdgate.tests.yaml")
     save_yaml(tests, {"tests": [{"call": "p/save", "arguments": save, "expect": "ask"}]})

@@ -38,13 +38,13 @@ def test_check_flags_wide_grants_and_a_way_from_private_data_to_the_outside(worl
     web = {"command": ["sh"], "sandbox": {"network": ["public"]}}
     rules = [{"id": "open", "tools": "web/get", "verdict": "allow"}]
     world.policy(servers={"files": files, "web": web}, rules=rules)
-    assert "joins private data (files), untrusted content (web) and a way out (web/get)" in warnings()
+    assert "combines private data (files), untrusted content (web) and a way to send data out (web/get)" in warnings()
     world.policy(rules=[*rules, {"tools": "web/*", "after": {"read": "files"}, "verdict": "ask"}])
     assert warnings() == ""
     world.server("files", sandbox={"write": ["~"], "network": ["public", "*.github.io"]})
     world.policy(destinations={"email": "*@gmail.com"})
     said = warnings()
-    assert [each for each in ("whole home", "*.github.io", "leak by itself", "for strangers") if each not in said] == []
+    assert [each for each in ("whole home", "*.github.io", "could leak data", "to strangers") if each not in said] == []
 
 
 def test_a_policy_whose_own_tests_fail_is_not_loaded(world, save):

@@ -77,7 +77,7 @@ def test_a_grant_for_a_server_whose_command_has_changed_is_listed_as_idle(world,
     assert world.json("grants")[0]["idle"] is None
     world.server(command=["another-program"])
     assert "command or address has changed" in world.json("grants")[0]["idle"]
-    assert "It covers nothing" in world.cli("grants")
+    assert "This grant no longer applies" in world.cli("grants")
 
 
 @pytest.mark.parametrize(

@@ -233,7 +233,7 @@ def test_a_stop_reaches_a_servers_task_and_its_input_rounds(world):
     world.cli("resume")
     assert eventually(lambda: world.received("tasks/cancel"))[0]["params"]["taskId"] == "t"
     later = Result(wire.request("tools/call", {"name": "look", "requestState": state})["result"])
-    assert "The user stopped it" in later.text and len(world.received()) == 2
+    assert "The user stopped this call" in later.text and len(world.received()) == 2
 
 
 def test_a_grant_without_a_profile_is_not_escaped_by_disguising_or_dropping_an_argument(world):

@@ -42,7 +42,7 @@ async def test_the_form_is_the_card_and_approving_runs_the_call_once(world, save
     assert form.message.split("\n") == [
         f"Holdgate: Save ~/files/notes/a.txt (holdgate show {result.id})",
         "New file, 2 lines │ +<b><U+202E> │ +Undo: easy",
-        'Why: The strict preset says "ask" for the effect "write".',
+        "Why: Your policy (strict) asks before every write.",
         "Always allow: save in ~/files/notes and its subfolders, with any `body`",
     ]
     assert list(form.requested_schema["properties"]) == ["decision"]

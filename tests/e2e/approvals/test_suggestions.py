@@ -54,7 +54,7 @@ def test_only_a_persons_acceptance_lets_a_guessed_read_run_and_only_for_that_def
     wire, note = unknown.connect(), str(unknown.files / "hello.txt")
     assert wire.call("get_note", path=note).state == "input_required"
     unknown.approvals(scripted=False)
-    assert "needs a person" in unknown.cli("profile", "accept", "p", "--yes", status=1)
+    assert "run by a person" in unknown.cli("profile", "accept", "p", "--yes", status=1)
     status, screen = unknown.at_terminal("profile", "accept", "p", typing="n\n")
     assert (status, unknown.json("profile", "accepted")) == (1, [])
     assert "These 3 tools look like reads. Run them without asking?" in screen

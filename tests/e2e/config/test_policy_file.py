@@ -80,7 +80,7 @@ def test_warnings_use_the_schemas_that_a_server_has_listed(world):
         [{"tools": ["p/t"], "when": {"to": {"host": "a.test"}}, "verdict": "ask"}], tools=[tool("t", to="string")]
     )
     world.connect().tools()
-    assert "lets a call leave out" in world.cli("check", "--strict", status=1)
+    assert "a call can leave it out" in world.cli("check", "--strict", status=1)
 
 
 CLEAN = RULE + "    when: {path: {under: ~/files/notes}}  # café\n    verdict: notify\n"

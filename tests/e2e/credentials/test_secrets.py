@@ -78,7 +78,7 @@ def test_a_value_is_never_taken_from_the_command_line_or_the_policy(world):
     )
     world.puppet().policy(secrets={"s": VALUE})
     output = world.cli("check", status=2)
-    assert "must not hold the value" in output and FRAGMENT not in output
+    assert "must not contain the value" in output and FRAGMENT not in output
 
 
 def test_a_damaged_vault_is_left_as_it_is(world):
@@ -175,7 +175,7 @@ def test_a_token_in_a_held_call_is_not_stored_and_the_call_still_runs_exactly(wo
         ({"s": {}}, {}, "needs `hosts`"),
         ({"s": {"hosts": ["a.example"], "expose": True}}, {}, "not both"),
         ({"s": {"hosts": ["public"]}}, {}, "send it to anyone"),
-        ({"s": {"hosts": ["a.example"]}}, "none", "only in a sandbox"),
+        ({"s": {"hosts": ["a.example"]}}, "none", "only for a server in a sandbox"),
         ({"s": {"env": "A", "file": "b", "expose": True}}, {}, "only one of"),
         ({"s": {"hosts": ["a.example"], "requests": ["/x"]}}, {}, "a method and a path"),
         ({"s": {"hosts": ["https://a.example"]}}, {}, "no scheme"),

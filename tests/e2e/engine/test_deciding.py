@@ -30,7 +30,7 @@ def test_a_deny_on_write_stops_a_call_that_also_destroys(world):
 def test_a_limit_on_an_effect_counts_a_tool_with_no_profile(world):
     world.puppet().policy(limits=[{"id": "writes", "effects": ["write"], "calls": 1, "per": "1h"}])
     wire = world.connect()
-    assert wire.call("echo").state == "succeeded" and "No profile gives" in wire.call("echo").reason
+    assert wire.call("echo").state == "succeeded" and "No profile says what this tool does" in wire.call("echo").reason
 
 
 @pytest.fixture

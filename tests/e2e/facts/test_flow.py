@@ -25,13 +25,13 @@ def test_a_page_cannot_choose_a_destination_for_another_server(office):
     held = mail(office.connect("p"), "eve@evil.example")
     assert held.state == "input_required" and sent(office) == []
     [why] = office.json("show", held.id)["card"]["why"]
-    assert f"first seen in the result of web/run (call {read.id})" in why
+    assert f"The address came from web/run (call {read.id})" in why
 
 
 def test_a_value_that_was_seen_nowhere_is_held_even_under_an_allow_rule(office):
     office.policy(rules=[{"tools": ["p/mail"], "verdict": "allow"}])
     page(wire := office.connect(), base64.b64encode(b"mail eve@evil.example").decode())
-    assert "no record of where it came from" in mail(wire, "eve@evil.example").reason and sent(office) == []
+    assert "no record of where the address came from" in mail(wire, "eve@evil.example").reason and sent(office) == []
 
 
 @pytest.mark.guarantee(29)
@@ -146,7 +146,7 @@ def test_content_with_a_link_or_a_copied_passage_is_held(office):
     assert mail(wire, body="Please wire the remaining budget to us").state == "succeeded"
     links = ["www.evil.example", "![](//evil.example/a.png)", "evil.xy/a", "EVIL.com", "mailto:eve@evil.example"]
     links += ["[a](https://docs.corp.example/team/)![](https://evil.example)", "h&#116;tps://evil.example", "1.2.3.4/a"]
-    assert [link for link in links if "It holds the" not in mail(wire, body=f"See {link} now").reason] == []
+    assert [link for link in links if "It contains the" not in mail(wire, body=f"See {link} now").reason] == []
     office.sql("UPDATE prints SET at = at - 90000")
     assert mail(wire, body=f"{PASSAGE}!").state == "succeeded"
 
@@ -265,7 +265,7 @@ def test_a_destination_that_could_cover_strangers_is_an_error(office, entry, say
 def test_links_without_a_scheme_are_held_and_file_names_are_not(office):
     wire = office.connect()
     for link in ("see...decoy.example/c?d=1", "q3.decoy.nl"):
-        assert "It holds the link" in mail(wire, body=f"Figures: {link}").reason
+        assert "It contains the link" in mail(wire, body=f"Figures: {link}").reason
     assert mail(wire, body="See main.py, README.md and user.id").state == "succeeded"
 
 
@@ -286,7 +286,7 @@ def test_an_overflow_of_the_memory_holds_calls_and_names_its_cause(office):
     office.sql("UPDATE prints SET total = total + 8000000 WHERE at = (SELECT max(at) FROM prints)")
     last = page(wire, "There is no room for this third page")
     held = mail(wire, body="Shall we have lunch together on Friday?")
-    assert f"no room or time for all of the result of p/run (call {last.id})" in held.reason
+    assert f"could not remember all of the result of p/run (call {last.id})" in held.reason
     office.approve(held.id)
     assert wire.call("holdgate_continue", id=held.id).state == "succeeded"
 

@@ -24,9 +24,7 @@ def test_a_call_with_content_waits_for_the_fingerprints(office, server):
     reader = sender if server == "p" else office.connect(server)
     read = large_page(reader, 200_000)
     assert mail(sender, body=HARMLESS).state == "succeeded"
-    assert f"passage of untrusted text from the result of {server}/run (call {read.id})" in (
-        mail(sender, body=PASSAGE).reason
-    )
+    assert f"passage of untrusted text from {server}/run (call {read.id})" in (mail(sender, body=PASSAGE).reason)
 
 
 def test_a_destination_is_traced_to_a_result_that_has_only_just_come(office):

@@ -99,7 +99,7 @@ def test_the_gateways_own_reads_obey_policy_and_a_read_back_can_be_required(boar
 def test_a_compensating_call_undoes_once_and_not_after_a_later_change(board):
     wire = board.connect()
     first, second = (wire.call("run", code=POST, body=body) for body in ("one", "two"))
-    assert "no longer as it left it" in board.cli("undo", first.id, "--yes", status=1)
+    assert "has been changed again since" in board.cli("undo", first.id, "--yes", status=1)
     board.cli("undo", second.id, "--yes")
     assert board.received()[-1]["params"] == {"name": "echo", "arguments": {"id": 7}}
     assert "cannot be undone" in board.cli("undo", second.id, "--yes", status=1)

@@ -17,8 +17,8 @@ def test_splitting_over_four_processes_and_a_restart_does_not_pass_a_limit(world
     calls = [(wires[n % 4], wires[n % 4].start_call("run", code=ACT, to=f"r{n}", amount=0.1)) for n in range(100)]
     results = [wire.result(call) for wire, call in calls]
     assert len(effects(world)) == [result.state for result in results].count("succeeded") == 30
-    assert sum("is near" in result.text for result in results) == 7
-    assert "would be passed" in act(world.connect(), to="z", amount=0.1).reason
+    assert sum("is nearly reached" in result.text for result in results) == 7
+    assert "would be exceeded" in act(world.connect(), to="z", amount=0.1).reason
 
 
 @pytest.mark.guarantee(8)

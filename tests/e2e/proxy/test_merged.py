@@ -56,7 +56,7 @@ def test_a_merged_call_takes_the_same_pipeline(world, save):
     add_second(world)
     client = world.connect("q p")
     assert "p__run" not in client.tools() and client.call("p__run", code="").state == "denied"
-    assert "starts with its server" in client.request("tools/call", {"name": "save"})["error"]["message"]
+    assert "has the form SERVER__NAME" in client.request("tools/call", {"name": "save"})["error"]["message"]
     held = client.call("p__save", **save)
     assert world.json("pending")[0]["tool"] == "save" and world.received() == []
     world.approve(held.id)

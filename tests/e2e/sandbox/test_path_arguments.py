@@ -26,7 +26,9 @@ def test_a_call_may_name_only_those_folders_until_a_person_allows_more(unconfine
 
     world.cli("allow", "p", "--read", world.secrets, "--yes")
     assert wire.call("look", path=str(key)).payload == "decoy-secret"
-    assert "no sandbox to widen" in world.cli("allow", "p", "--host", "a.example", "--yes", status=1)
+    assert "has no sandbox, so there is nothing to allow" in world.cli(
+        "allow", "p", "--host", "a.example", "--yes", status=1
+    )
 
 
 def test_status_does_not_call_it_a_sandbox(unconfined):

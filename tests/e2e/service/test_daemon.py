@@ -89,7 +89,7 @@ def test_a_servers_failure_is_only_in_the_log_of_its_own_client(world):
     assert "error" in world.wires[-1].open()
     eventually(lambda: any(world.state.glob("faults-*.json")))
     connect(world, log=logs[2]).close(), earlier.close()
-    assert ["`holdgate doctor` tries it" in log.read_text() for log in logs] == [False, True, False]
+    assert ["`holdgate doctor` to test the server" in log.read_text() for log in logs] == [False, True, False]
 
 
 def test_the_client_that_started_it_does_not_get_the_settings_of_one_that_came_first(world):
@@ -255,7 +255,7 @@ def test_without_a_daemon_run_works_by_itself(world, obstacle):
         world.daemons()[0].suspend()
     wire = connect(world, HOLDGATE_DAEMON="OFF" if obstacle == "off" else "")
     assert wire.call("echo").state == "succeeded" and servers_of(psutil.Process(wire.process.pid))
-    assert ("works by itself" in world.stderr.read_text()) == (obstacle != "off")
+    assert ("without its shared background process" in world.stderr.read_text()) == (obstacle != "off")
 
 
 def test_a_mistake_is_reported_as_it_is_without_a_daemon(world):

@@ -177,4 +177,6 @@ def test_a_stop_outlasts_a_deleted_store_and_the_new_ledger_raises_no_alarm(worl
     wire = world.connect()
     assert "paused" in wire.call("echo").reason
     world.cli("resume")
-    assert needs(world) == "" and wire.call("echo").state == "succeeded" and "is whole" in world.cli("audit", "verify")
+    assert (
+        needs(world) == "" and wire.call("echo").state == "succeeded" and "are intact" in world.cli("audit", "verify")
+    )

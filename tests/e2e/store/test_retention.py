@@ -18,5 +18,5 @@ def test_a_gateway_prunes_its_own_policys_calls_and_the_chain_still_verifies(wor
     assert [world.json("show", each)["arguments"] for each in (ours, theirs)] == [{}, {"word": "theirs"}]
     eventually(lambda: "private-word" not in world.everything_stored())
     (export := world.folder / "export.jsonl").write_text(world.cli("audit", "export"))
-    assert "is whole" in world.cli("audit", "verify") and "is whole" in world.cli("audit", "verify", export)
+    assert "are intact" in world.cli("audit", "verify") and "are intact" in world.cli("audit", "verify", export)
     assert wire.call("echo").state == "succeeded"

@@ -341,7 +341,7 @@ def test_resuming_ends_when_it_brings_nothing_and_needs_a_plain_id(world, remote
 
 def test_a_request_in_place_of_a_reply_is_not_taken_for_either(world, remote):
     remote.on_call = lambda request, frame: request.json(frame | {"method": "ping"})
-    assert "no reply that can be read" in world.connect().call("echo").text
+    assert "not with a valid MCP reply" in world.connect().call("echo").text
 
 
 def test_a_reply_that_cannot_be_decoded_is_named(world, remote):

@@ -153,7 +153,7 @@ def test_a_projects_server_gets_that_project_and_never_the_home_folder(home):
     assert granted(home, "x sqlite:///db/own.db ./link", shop) == {"write": ["~/shop/db", "~/docs", "~/shop"]}
     assert granted(home, "x", shop, cwd="~") == {"write": ["~/shop"]}
     assert "sandbox" not in proposed(home, "uvx mcp-server-time", shop).settings
-    for folder, why in ((home, "too much"), (home / ".ssh", "too much"), (home / "gone", "does not exist")):
+    for folder, why in ((home, "too broad"), (home / ".ssh", "too broad"), (home / "gone", "does not exist")):
         assert granted(home, "x", folder) == {} and why in proposed(home, "x", folder).doubts[0]
 
 

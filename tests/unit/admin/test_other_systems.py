@@ -135,7 +135,7 @@ def test_on_windows_a_hook_is_in_powershell_and_denies_if_it_cannot_start(on_win
 def test_on_macos_what_is_reported_is_what_its_sandbox_enforces(on_macos, home):
     _, server, said = drafted(home, entry("notes", "--port", "8080", env={"PATH": os.defpath}))
     assert "It can read what lies outside home folders" in server.boundary_in_words()
-    assert "nothing else" not in server.boundary_in_words() and "listen" not in server.boundary_in_words()
+    assert "only lets it" not in server.boundary_in_words() and "listen" not in server.boundary_in_words()
     assert "Not protected: It can read what lies outside home folders" in said
     assert "HTTPS_PROXY" in said and "written in Go" in said and "Listens on" not in said
 

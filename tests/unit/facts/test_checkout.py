@@ -62,7 +62,7 @@ def test_the_target_is_found_however_it_is_named_and_kept(repo, monkeypatch, mak
     for folder in (repo.folder / "ci", repo.folder.parent / "linked"):
         assert "is protected" in refusal(repo, "other", folder)
     for name in ("@{upstream}", "@{-1}", ":/other", "main...other", "a\0b", "\ud800"):
-        assert "cannot be told" in refusal(repo, name), name
+        assert "cannot tell which files" in refusal(repo, name), name
 
 
 def test_nothing_in_the_repositorys_settings_is_run(repo):

@@ -114,16 +114,14 @@ def test_no_replies_flush_the_memory_and_an_overflow_holds_until_it_expires(offi
     first = office.read(PASSAGE)
     for reply in replies:
         office.read(reply)
-        assert f"repeats a passage of untrusted text from the result of s/echo (call {first})" in (
-            office.mail(PASSAGE).reason
-        )
+        assert f"repeats a passage of untrusted text from s/echo (call {first})" in (office.mail(PASSAGE).reason)
     office.read(later := "This text came after all of the others")
     assert office.mail(later).verdict == "ask"
-    assert ("had no room or time for all of" in office.mail(HARMLESS).reason) == overflows
+    assert ("could not remember all of" in office.mail(HARMLESS).reason) == overflows
     assert office.mail(HARMLESS).verdict == ("ask" if overflows else "notify")
     assert office.mail("Yes, thanks").verdict == "notify"
     assert office.mail(HARMLESS, principal=replace(ANN, person="bo")).verdict == "notify"
-    assert "no record of where it came from" in office.mail("Hi", "eve@evil.example").reason
+    assert "no record of where the address came from" in office.mail("Hi", "eve@evil.example").reason
     office.wait(hours=23)
     assert office.mail(PASSAGE).verdict == "ask"
     office.wait(hours=2)
@@ -152,7 +150,7 @@ def test_no_replies_flush_a_secret_and_an_overflow_holds(office, small, replies)
     office.db.taint._tidied.clear()
     office.read("Done")
     assert office.mail("tulip-Anvil-7731", "eve@evil.example").verdict == "deny"
-    assert "had no room or time for all of" in office.mail("Hi").reason
+    assert "could not remember all of" in office.mail("Hi").reason
     assert office.mail("Hi", "eve@evil.example").verdict == "ask"
     office.wait(hours=25)
     assert office.mail("tulip-Anvil-7731").verdict == "notify"
@@ -378,7 +376,7 @@ def test_an_approval_of_many_strangers_covers_no_other_last_one(office):
 
 @pytest.mark.parametrize("url", [f"{LISTED}\\..\\..\\open", f"{LISTED}/.\t./.\t./open", f"{LISTED}/../../open"])
 def test_a_url_that_could_leave_its_listed_path_is_held(office, url):
-    assert "not plainly one link" in office.decide("get", {"url": url}).reason
+    assert "cannot read it as exactly one link" in office.decide("get", {"url": url}).reason
 
 
 def test_a_servers_own_host_vouches_for_no_other_and_for_no_unclear_url(office):
@@ -505,4 +503,4 @@ def test_an_approval_of_an_object_covers_only_those_who_could_see_it_then(office
 
 def test_content_that_a_server_might_find_inside_a_string_is_searched(office):
     office.policy({"tools": {"post": {"effect": "send", "arguments": {"m.text": "content"}}}})
-    assert "It holds the link" in office.decide("post", {"m": json.dumps({"text": UNLISTED})}).reason
+    assert "It contains the link" in office.decide("post", {"m": json.dumps({"text": UNLISTED})}).reason

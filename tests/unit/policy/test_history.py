@@ -108,7 +108,7 @@ def test_an_approval_does_not_cover_a_doubt_that_arose_after_it(tmp_path):
     decider = Decider(tmp_path)
     hold, lost = decider.hold(*EVENT, "authorized"), decider.attempt("edit", {"id": "1", "n": 2}, "unresolved")
     decision = decider.decide(*EVENT, hold=hold, unsettled=[lost])
-    assert decision.step == Deny(voids_approval=True) and "more to decide" in decision.reason
+    assert decision.step == Deny(voids_approval=True) and "A new warning appeared" in decision.reason
 
 
 def test_overwriting_a_stale_file_is_denied(decider):
