@@ -47,10 +47,12 @@ def approval_request(assessment: Assessment, redactor: Redactor) -> ApprovalRequ
     asking, remember = [each for each in decision.findings if each.verdict.holds], config.settings.approvals.remember
     is_remembered = remember and not has_token and all(each.check == FLOW for each in asking)
     destinations = {each.key: each.destination for each in asking if each.destination and is_remembered}
-    lasting = f"Approving also vouches for {', '.join(destinations.values())} on this server, for {span(remember)}."
+    lasting = f"Approving also allows {', '.join(destinations.values())} on this server for {span(remember)}."
 
     always = (
-        not_offered("it holds a token, which no card shows.") if has_token else always_offer(assessment, destinations)
+        not_offered("the call contains a token, which Holdgate does not show.")
+        if has_token
+        else always_offer(assessment, destinations)
     )
     walls = walls_of(config.target(call.server), shown, facts.classification, facts.schema)
     action, named = facts.summary or _plain_action(shown), _named_in_action(shown, facts)
@@ -60,7 +62,9 @@ def approval_request(assessment: Assessment, redactor: Redactor) -> ApprovalRequ
         long_action=_uncut(action, named),
         scope=redactor.redact([*(line.text for line in in_scope), *[lasting] * bool(destinations)]),
         restated=[at for at, line in enumerate(in_scope) if line.is_in_action],
-        impact=sentences + ["It holds a token, shown as a mark. Two marks may stand for different tokens."] * has_token,
+        impact=sentences
+        + ["It contains a token, which is hidden here. Two hidden tokens may look the same and still differ."]
+        * has_token,
         diff=diff,
         why=redactor.redact([escape_controls(each.reason) for each in asking]) or [EDITED],
         alternatives=_alternatives(decision.verdict, None if destinations else scope, can_edit=not facts.builtin),

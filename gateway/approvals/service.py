@@ -151,7 +151,7 @@ class ApprovalService:
     def discard(self, call_id: str, by: Reviewer) -> None:
         """End a void hold. This is no rejection: the model is told that it can send the call again."""
         if not self._cancel_if_void(self.undecided(call_id), by):
-            raise HoldgateError("Its file is as the card shows it again, so the call is not void. It is still held.")
+            raise HoldgateError("Its file matches the preview again, so the call can still run. It is still held.")
 
     def take_back(self, call_id: str, by: Reviewer) -> Record:
         """Withdraw an approval that has not been spent."""
@@ -163,7 +163,7 @@ class ApprovalService:
                 self._holds.set_approvers(call_id, others)
                 return self._calls.move(record, Event.ENDORSE, f"{by.person} took their approval back.", by.person)
             if record.state is not State.AUTHORIZED:
-                raise HoldgateError(f"Call {record.id} has no unspent approval: it {record.state.in_words}.")
+                raise HoldgateError(f"Call {record.id} has no approval to take back: it {record.state.in_words}.")
             self._db.grants.take_back(record, by.person)
             return self._calls.move(record, Event.CANCEL, f"{by.person} {TAKEN_BACK}", by.person)
 
@@ -179,7 +179,7 @@ class ApprovalService:
                     raise HoldgateError(f"The assistant has {MAX_QUESTIONS} questions to answer first. Ask it later.")
                 self._holds.set_questions(call_id, [*hold.questions, question])
                 self._calls.move(hold.record, Event.QUESTION, f"{by.person} asks: {question}", by.person)
-        unheard = "" if awaited else " No request is waiting: ask the assistant to continue."
+        unheard = "" if awaited else " The assistant has stopped waiting: ask it to continue."
         return f"Asked. The call is still held.{unheard}"
 
     def resume(self, server: str | None, by: Reviewer) -> ResumeReport:
@@ -235,10 +235,12 @@ class ApprovalService:
         if arguments is None or call.identity == record.call.identity:
             return None
         if config.is_builtin(call.server):
-            raise HoldgateError("A client runs its own tools unedited. Reject the call, and say what to do instead.")
+            raise HoldgateError(
+                "A call to a client's own tool cannot be edited. Reject the call, and say what to do instead."
+            )
         self._secrets.learn_quietly(config)
         if redactor.mark_in(arguments) or redactor.redact(arguments) is not arguments:
-            why = "because it holds a secret or a redaction mark"
+            why = "because it contains a secret or a redaction mark"
             raise HoldgateError(f"The edit was refused, {why}. The call is still held.")
         offer = Offer(Definition(call.kind, call.name, before.definition) if before.definition else None)
         offer = config.server(call.server).with_accepted(self._db, offer)
@@ -266,7 +268,7 @@ class ApprovalService:
         deadline = time.monotonic() + _PICK_UP_SECONDS
         while not (outcome := await self._db.read(self.outcome_of_approval, call_id)):
             if time.monotonic() > deadline:
-                return "Approved. A request is waiting for it, and it runs as soon as its server is ready."
+                return "Approved. The assistant is waiting, and the call runs as soon as its server is ready."
             await asyncio.sleep(0.02)
         return outcome
 
@@ -296,7 +298,10 @@ class ApprovalService:
         left = span(hold.expires_at - time.time())
         if is_paused:
             return f"Approved. Its server is paused, so resume it, and ask the assistant to continue within {left}."
-        return f"Approved: ask the assistant to continue within {left}. No request is waiting, so nothing runs yet."
+        return (
+            f"Approved: ask the assistant to continue within {left}. "
+            "It has stopped waiting, so the call has not run yet."
+        )
 
     def _cancel_if_void(self, hold: Hold, by: Reviewer) -> Record | None:
         if not (why := why_void(hold)):

@@ -73,7 +73,7 @@ class LoginGuard:
                 async with asyncio.timeout_at(deadline):
                     return await receive()
             except TimeoutError:
-                raise HTTPException(408, "The body came too slowly.", {"connection": "close"}) from None
+                raise HTTPException(408, "The request's body arrived too slowly.", {"connection": "close"}) from None
 
         deadline = asyncio.get_running_loop().time() + _BODY_SECONDS if scope["method"] == "POST" else None
         request, needs_login = Request(scope), scope["path"].split("/")[1:2] not in (["login"], ["static"])

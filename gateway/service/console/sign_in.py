@@ -56,7 +56,7 @@ class SignInRoutes:
         form = parse_qs((await request.body()).decode(errors="replace"))
         given, page = form.get("token", [""])[0].strip(), form.get("next", [""])[0]
         if not (token := await self._site.db.read(self._site.db.tokens.find, given, "console")):
-            why = "That is no console token, or it has ended. A token for MCP does not work here."
+            why = "That is not a console token, or it has expired or was revoked. A token for MCP does not work here."
             return self._site.signed_out(request, why, then=page)
         person, seconds = Person(token.person), token.expires_at - time.time()
         session = await self._site.db.write(self._site.logins.begin, person, token_id=token.id, seconds=seconds)

@@ -20,7 +20,7 @@ def test_the_same_call_joins_its_hold_and_spends_the_approval_once(world, save, 
     wire = world.connect(era=era)
     held = wire.call("save", **save)
     assert wire.call("save", body="text", path=save["path"]).id == held.id
-    assert "nothing runs yet" in world.approve(held.id[:8])
+    assert "the call has not run yet" in world.approve(held.id[:8])
     assert world.received() == [] and world.state_of(held.id) == "authorized"
     done, again = wire.call("save", **save), wire.call("save", **save)
     assert (done.id, done.state) == (held.id, "succeeded")
@@ -90,7 +90,7 @@ def test_a_hold_survives_the_gateway_and_the_client(world, save, ending):
     wire.start_call("save", **save)
     held = world.held()
     getattr(wire, ending)()
-    assert "nothing runs yet" in world.approve(held) and world.received() == []
+    assert "the call has not run yet" in world.approve(held) and world.received() == []
     done = world.connect().call("save", **save)
     assert (done.id, done.state) == (held, "succeeded")
 

@@ -17,8 +17,8 @@ def test_the_terminal_shows_the_impact_of_an_edit_that_reaches_another_file(worl
 def test_a_hold_whose_file_has_changed_is_listed_as_void_until_the_file_is_put_back(world, save):
     held = world.connect().call("save", **save).id
     (file := world.notes / "a.txt").write_text("changed")
-    assert all("the hold is void" in world.cli(*command) for command in (["pending"], ["show", held]))
-    assert "the hold is void" in world.json("pending")[0]["void"]
+    assert all("the preview is out of date" in world.cli(*command) for command in (["pending"], ["show", held]))
+    assert "the preview is out of date" in world.json("pending")[0]["void"]
     file.unlink()
     assert "void" not in world.cli("pending").replace(str(world.folder), "") and not world.json("show", held)["void"]
 

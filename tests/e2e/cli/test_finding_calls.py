@@ -75,7 +75,7 @@ def test_a_file_that_was_found_half_written_can_be_put_back(world, half_written)
     held, file = half_written
     assert f"`holdgate undo {held}` can" in world.cli("show", held)
     assert "+{+old+} text" in world.cli("undo", held[:4], "--yes") and file.read_text() == "old text"
-    assert "was undone" in world.cli("show", held)
+    assert "it is already undone" in world.cli("show", held)
 
 
 def test_no_undo_is_promised_that_would_be_refused(world, half_written):

@@ -78,7 +78,7 @@ def test_a_client_that_cannot_ask_waits_for_an_approval_of_that_exact_call(world
     assert "is holding" in agent.write("a.txt", "first").reason
     held = world.held()
     assert "first" in world.cli("show", held)
-    assert "unedited" in world.approve(held, "--edit", '{"path": "/tmp/b"}', status=1)
+    assert "cannot be edited" in world.approve(held, "--edit", '{"path": "/tmp/b"}', status=1)
     world.approve(held)
     assert agent.write("a.txt", "second").decision == "deny"
     assert [agent.write("a.txt", "first").decision for _ in range(2)] == [None, "deny"]

@@ -81,7 +81,7 @@ def test_hanging_up_keeps_a_hold_and_starts_nothing(world, save, era):
     waiting, held = client.start_call("save", **save), world.held()
     client.hang_up(waiting)
     eventually(lambda: not world.sql("SELECT 1 FROM waiters"))
-    assert "No request is waiting" in world.approve(held) and world.received() == []
+    assert "has stopped waiting" in world.approve(held) and world.received() == []
     assert client.call("save", **save).state == "succeeded"
 
 

@@ -112,7 +112,7 @@ def test_a_tab_whose_session_has_ended_hides_its_calls_and_signs_in_again(world,
         console.press("Sign in")
 
     enter("wrong")
-    expect(page.get_by_role("alert")).to_contain_text("no console token")
+    expect(page.get_by_role("alert")).to_contain_text("not a console token")
     for end in (lambda: world.cli("token", "revoke", "bob"), lambda: world.sql("UPDATE logins SET expires_at = 1")):
         enter(world.token("bob", "--for", "console"))
         expect(page.locator(".card")).to_contain_text("a.txt")

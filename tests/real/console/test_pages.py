@@ -45,7 +45,7 @@ def test_grants_definitions_and_brakes(world, save, console):
     world.spec(tools=[*TOOLS[:2], tool("look", path="string") | {"description": "New\u200b"}])
     assert "look" not in wire.tools()
     page.get_by_role("link", name="Servers").click()
-    expect(page.locator(".card")).to_contain_text(f"It may read {world.files}")
+    expect(page.locator(".card")).to_contain_text(f"Its sandbox only lets it read {world.files}")
     expect(page.locator(".diff .add")).to_contain_text("New<U+200B>")
     console.press("Accept")
     console.said("Accepted")

@@ -379,6 +379,20 @@ def test_a_url_that_could_leave_its_listed_path_is_held(office, url):
     assert "cannot read it as exactly one link" in office.decide("get", {"url": url}).reason
 
 
+@pytest.mark.parametrize(
+    ("url", "named"),
+    [
+        (UNLISTED, "decoy.example"),
+        ("http://localhost:3000/", "localhost:3000"),
+        ("https://docs.corp.example.decoy.example/team/a", "docs.corp.example.decoy.example"),
+        ("https://docs.corp.example/other", 'The link "https://docs.corp.example/other"'),
+        ("http://docs.corp.example/team/a", 'The link "http://docs.corp.example/team/a"'),
+    ],
+)
+def test_a_reason_names_a_links_site_unless_part_of_that_site_is_listed(office, url, named):
+    assert office.decide("get", {"url": url}).reason.startswith(f"{named} is not on your allowlist. ")
+
+
 def test_a_servers_own_host_vouches_for_no_other_and_for_no_unclear_url(office):
     server = {"url": "https://wiki.example/mcp", "profile": "profile.yaml"}
     office.policy(servers={"s": server})

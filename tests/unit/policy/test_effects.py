@@ -4,7 +4,9 @@ from decimal import Decimal
 
 import pytest
 
+from holdgate.model.values import Effect
 from holdgate.policy.classify import Source
+from holdgate.policy.rules import PRESETS
 
 from support.deciding import ALLOW_ALL, Decider
 
@@ -117,3 +119,14 @@ def test_an_amount_that_cannot_be_counted_is_denied(tmp_path, amount):
 )
 def test_the_presets_limits_count_each_known_effect_but_reading(tmp_path, call, used, verdict):
     assert Decider(tmp_path, [ALLOW_ALL]).decide(*call, limit_use=used).verdict == verdict
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+@pytest.mark.parametrize("effect", Effect)
+def test_a_preset_gives_its_verdict_in_words_for_every_effect(tmp_path, preset, effect):
+    (tmp_path / "one.yaml").write_text(f"tools: {{act: {{effect: {effect}}}}}")
+    servers = {"s": {"command": ["x"], "profile": "one.yaml", "sandbox": "none"}}
+    decision = Decider(tmp_path, preset=preset, servers=servers).decide("act")
+    verb = {"allow": "allows", "notify": "allows", "ask": "asks before", "confirm": "asks you to confirm"}
+    assert decision.reason.startswith(f"Your policy ({preset}) {verb[decision.verdict]} ")
+    assert decision.reason.endswith("and notifies you.") == (decision.verdict == "notify")
