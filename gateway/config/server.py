@@ -189,7 +189,7 @@ class Server:
             return f"It is a remote server, so it has no sandbox. Holdgate reaches it at {', '.join(self.network)}."
         if not self.confined:
             folders = ", ".join(dict.fromkeys([*self.sandbox.write, *self.sandbox.read])) or "no folder"
-            checked = f" Holdgate only lets calls to it use paths in {folders}." * self.has_grants
+            checked = f" Holdgate lets calls to it use paths only in {folders}." * self.has_grants
             return f"It has no sandbox, so it can reach all of your files and the whole network.{checked}"
         if not (enforced := self.enforcement):
             return "It needs a sandbox that this system lacks."
