@@ -3,6 +3,7 @@
 import ctypes
 import msvcrt
 import os
+import stat
 import struct
 import sys
 import uuid
@@ -22,7 +23,7 @@ _FAIL_IMMEDIATELY, _EXCLUSIVE, _LOCK_VIOLATION = 1, 2, 33
 _TOKEN_QUERY, _TOKEN_USER, _TOKEN_OWNER = 8, 1, 4
 _FILE_OBJECT, _OWNER, _ACL, _NOT_INHERITING = 1, 1, 4, 0x80000000
 _EXTENDED_LIMITS, _KILL_ON_CLOSE, _ALL_PROCESS_ACCESS = 9, 0x2000, 0x1FFFFF
-_LONGEST_PATH, _EVEN_IF_MISSING = 32768, 0x4000
+_LONGEST_PATH, _EVEN_IF_MISSING, _NO_ATTRIBUTES = 32768, 0x4000, 0xFFFFFFFF
 
 
 def _function(name: str, result: Any, *arguments: Any, check: Any = None) -> Any:
@@ -49,6 +50,7 @@ _CloseHandle = _call("kernel32.CloseHandle", HANDLE)
 _LocalFree = _function("kernel32.LocalFree", LPVOID, LPVOID)
 _LastStatus = _function("ntdll.RtlGetLastNtStatus", DWORD)
 _CreateFile = _function("kernel32.CreateFileW", ctypes.c_ssize_t, LPCWSTR, DWORD, DWORD, LPVOID, DWORD, DWORD, HANDLE)
+_GetAttributes = _function("kernel32.GetFileAttributesW", DWORD, LPCWSTR)
 _FinalPath = _call("kernel32.GetFinalPathNameByHandleW", HANDLE, LPWSTR, DWORD, DWORD)
 _SetFileInformation = _call("kernel32.SetFileInformationByHandle", HANDLE, DWORD, LPVOID, DWORD)
 _LockFile = _call("kernel32.LockFileEx", HANDLE, DWORD, DWORD, DWORD, DWORD, LPVOID)
@@ -115,6 +117,15 @@ def open_shared(path: str, access: int, how: int = OPEN_EXISTING) -> int:
         error.filename = path
         raise error
     return msvcrt.open_osfhandle(handle, os.O_NOINHERIT)
+
+
+def may_be_link(path: str) -> bool:
+    """False only if the file is there and is no reparse point. Raises `FileNotFoundError` if it is not there."""
+    if "\0" not in path and (attributes := _GetAttributes(path)) != _NO_ATTRIBUTES:
+        return bool(attributes & stat.FILE_ATTRIBUTE_REPARSE_POINT)
+    if isinstance(error := ctypes.WinError(ctypes.get_last_error()), FileNotFoundError):
+        raise error
+    return True
 
 
 def final_path(fd: int) -> str:

@@ -32,6 +32,9 @@ def system() -> bytes:
     """Some builds of Python have a bundle of their own, which lacks what was added to the system's store."""
     usual = None if os.environ.get("SSL_CERT_FILE") else next(filter(os.path.exists, _SYSTEM_FILES), None)
     files = {os.path.realpath(each) for each in (ssl.get_default_verify_paths().cafile, usual) if each}
+    if not files:  # as on Windows, whose store is no file
+        stored = ssl.create_default_context().get_ca_certs(binary_form=True)
+        return "".join(map(ssl.DER_cert_to_PEM_cert, stored)).encode()
     return b"\n".join(certificate for file in sorted(files) for certificate in _in(Path(file)))
 
 

@@ -4,12 +4,16 @@ import ctypes
 import os
 import re
 import stat
+import sys
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
 
 from holdgate.system.paths import LINUX, MACOS, NATIVE, WINDOWS, BadPath, Location, PathRules
 from holdgate.system.paths.windows import is_device_name, is_short_name
+
+if sys.platform == "win32":
+    from holdgate.system import win32
 
 MAX_PATH = 4096
 _CONTROL = re.compile(r"[\x00-\x1f\ud800-\udfff]")
@@ -258,6 +262,8 @@ class WindowsDisk(_CaselessDisk):
     def _link_at(self, path: str) -> str | None:
         """Where a symbolic link or junction points. It is empty for any other file, and None if nothing is there."""
         try:
+            if sys.platform == "win32" and not win32.may_be_link(path):  # far quicker than `lstat`, which opens it
+                return ""
             status = os.lstat(path)
             is_link = stat.S_ISLNK(status.st_mode) or getattr(status, "st_reparse_tag", 0) == _JUNCTION
             target = os.readlink(path) if is_link else ""

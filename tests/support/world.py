@@ -21,6 +21,7 @@ from support.served import HttpWire, Served
 from support.wire import PATIENCE, StdioWire, eventually
 
 HOLDGATE = str(Path(sys.executable).with_name("holdgate.exe" if IS_WINDOWS else "holdgate"))
+HOME = "USERPROFILE" if IS_WINDOWS else "HOME"  # the variable that `~` stands for
 SUPPORT = Path(__file__).parent
 ROOT = SUPPORT.parent.parent
 PYTHON = os.path.realpath(sys.executable)

@@ -9,6 +9,7 @@ from holdgate.adapters.notify.dialog import Dialog
 from holdgate.adapters.notify.notice import Notice
 
 
+@pytest.mark.only_on("Linux", "macOS", why="need a POSIX shell")
 def test_the_macos_dialog_takes_its_text_as_arguments_and_never_offers_approve(tmp_path, monkeypatch):
     (program := tmp_path / "osascript").write_text(f'#!/bin/sh\nprintf "%s\\n" "$@" > {tmp_path}/argv\necho Reject\n')
     program.chmod(0o755)

@@ -15,13 +15,15 @@ from holdgate.model.walls import Opening
 from holdgate.policy.classify import classify
 from holdgate.upstream.walls import WallWatch, in_failed_install
 
+from support.world import HOME
+
 HEAD = "# mine\nservers:\n  p:  # é\n    command: [cat]\n"
 HOST = Opening("network", "b.example")
 
 
 @pytest.fixture
 def load(tmp_path, monkeypatch):
-    monkeypatch.setenv("HOME", str(home := tmp_path / "home"))
+    monkeypatch.setenv(HOME, str(home := tmp_path / "home"))
     (home / "docs").mkdir(parents=True)
     (home / "docs" / "a.txt").touch()
 
@@ -54,7 +56,7 @@ def widened(config, opening):
         ("    sandbox: {network: [B.example]}\n", HOST, "    sandbox: {network: [B.example]}\n"),
         ("    sandbox: {unix_sockets: false}\n", Opening("unix_sockets", True), "    sandbox: {unix_sockets: true}\n"),
         ("    sandbox: {listen: 1}\n", Opening("listen", 2), "    sandbox: {listen: [1, 2]}\n"),
-        ("    sandbox: {read: []}\n", Opening("read", "/srv/a, b #c"), "    sandbox: {read: ['/srv/a, b #c']}\n"),
+        ("    sandbox: {read: []}\n", Opening("read", "~/a, b #c"), "    sandbox: {read: ['~/a, b #c']}\n"),
     ],
 )
 @pytest.mark.parametrize(("mark", "end"), [("", "\n"), ("\ufeff", "\r\n")])
@@ -119,6 +121,7 @@ def test_the_walls_that_a_call_names(load, tmp_path, entry, tool, arguments, wan
     assert [each.replace(str(tmp_path / "home"), "~") for each in found] == [wanted] * bool(wanted)
 
 
+@pytest.mark.only_on("Linux", "macOS", why="need a sandbox")
 def test_a_failure_names_the_install_steps_that_were_skipped(load, tmp_path):
     server, files = load(HEAD).server("p"), tmp_path / "state" / "packages" / "p-1" / "files"
     (native := files / "node_modules/a/node_modules/@x/native").mkdir(parents=True)

@@ -12,6 +12,7 @@ from holdgate.model.definition import Offer
 from holdgate.model.errors import ServerError
 from holdgate.model.outcomes import Lost, NotSent, Replied, Withdrawn
 from holdgate.model.values import Call, Kind
+from holdgate.system import IS_WINDOWS
 
 from support.in_process import connected, gateway_of, session_in
 from support.world import ALLOW_ALL
@@ -136,7 +137,7 @@ async def test_a_waiting_write_sleeps_until_another_gateway_wakes_it(world, gate
         second = asyncio.create_task(authorize("save", "second", other.engine))
         await looks.get()
         await asyncio.sleep(0.2)
-        assert looks.empty() and not second.done()
+        assert (looks.empty() or IS_WINDOWS) and not second.done()  # which has to look regularly
         await gateway.engine.complete(first, Replied("done"))
         assert isinstance(await asyncio.wait_for(second, 30), Permit)
     assert list(world.state.glob("waiting/*")) == []

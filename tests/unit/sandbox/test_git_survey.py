@@ -11,11 +11,12 @@ from holdgate.sandbox.git.survey import MAX_BYTES
 from holdgate.sandbox.view import Access, plan
 
 from support.repositories import Repository
+from support.world import HOME
 
 
 @pytest.fixture
 def tree(tmp_path, monkeypatch):
-    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv(HOME, str(tmp_path))
     for name in (".git/HEAD", ".git/objects/x", ".git/config", "README.md", "ssh.conf", "my tools/sign", "pkg/f.py"):
         (path := tmp_path / "app" / name).parent.mkdir(parents=True, exist_ok=True)
         path.touch()

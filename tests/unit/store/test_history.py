@@ -16,6 +16,8 @@ from holdgate.store.postgres import PostgresConnection
 from holdgate.store.pruning import Pruning
 from holdgate.store.sqlite import SqliteConnection
 
+from support.world import HOME
+
 pytestmark = pytest.mark.both_stores
 
 DONE = [Event.ALLOW, Event.ATTEMPT, Event.SUCCEED]
@@ -61,7 +63,7 @@ SEARCHES = {
 
 @pytest.fixture
 def db(request, database, tmp_path, monkeypatch):
-    monkeypatch.setenv("HOME", "/home/ann")
+    monkeypatch.setenv(HOME, "/home/ann")
     connect = partial(SqliteConnection, tmp_path / "state")
     if database == "postgresql":
         connect = partial(PostgresConnection, request.getfixturevalue("postgres").new_database(), tmp_path / "state")

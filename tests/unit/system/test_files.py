@@ -39,8 +39,8 @@ def test_a_locked_file_can_be_renamed_and_deleted(tmp_path):
         path = draft.replace(tmp_path / "lock")
         assert is_locked(path)
         path.unlink()
-        with pytest.raises(FileNotFoundError):
-            is_locked(path)
+    with pytest.raises(FileNotFoundError):
+        is_locked(path)
 
 
 def test_a_file_is_replaced_once_its_reader_has_gone(tmp_path):
