@@ -53,7 +53,7 @@ class Draft:
         self.config = self._load(self.text) if self._data.get("servers") else None
         if preset and preset != (own := str(self._data.get("preset", "strict")).lower()):
             raise UsageError(f"{path} has the preset {own}, which its other servers rely on. Change it there.")
-        self._workspaces = workspaces
+        self._workspaces, self._had_workspaces = workspaces, bool(self._data.get("workspaces"))
         self._stored_names = stored_names
         self._in_use = {backup.server for backup in backups.listed() if backup.policy == str(path)}
         self._values: dict[str, dict[str, str]] = {}
@@ -104,7 +104,14 @@ class Draft:
         uses_workspace = WORKSPACE.search(to_json(proposal.settings)) or WORKSPACE_OR_HOME in proposal.settings.values()
         if uses_workspace and not self._data.get("workspaces"):
             meaning = "$workspace is the folder that a client was started in, if it is one of these."
-            text = policy_text.add(path, text, ("workspaces",), self._workspaces or _usual_workspaces(entry), meaning)
+            text = policy_text.add(path, text, ("workspaces",), self._workspaces or _usual_workspaces(), meaning)
+        if uses_workspace and entry.via_wsl and not self._workspaces:
+            listed = policy_text.data_of(path, text)["workspaces"]
+            for glob in (each for each in windows_home.project_globs() if each not in listed):
+                if self._had_workspaces:
+                    proposal.notes.append(f"For projects on Windows, add {glob} to the policy's `workspaces`.")
+                else:
+                    text = policy_text.append(path, text, ("workspaces",), glob)
         if "servers" not in self._data:
             text = policy_text.add(path, text, (), {"servers": None})
         origin = f"From {entry.client.title}: {with_tilde(str(entry.file))}"
@@ -170,8 +177,7 @@ def _secrets_in(value: object) -> set[str]:
     return set(REFERENCE.findall(repr(value)))
 
 
-def _usual_workspaces(entry: Entry) -> list[str]:
+def _usual_workspaces() -> list[str]:
     here, home = NATIVE.slashed(launch_folder()), DISK.real(DISK.home())
     is_elsewhere = here and not (is_under(here, home) or is_under(home, here)) and patterns.is_literal(here)
-    others = [f"{here}/**"] if is_elsewhere and has_repository(here) else []
-    return [HOME_PROJECTS, *others, *(windows_home.project_globs() if entry.via_wsl else ())]
+    return [HOME_PROJECTS, *([f"{here}/**"] if is_elsewhere and has_repository(here) else [])]

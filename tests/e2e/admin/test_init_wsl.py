@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from support.clients import entries, entry, policy, write
+from support.clients import client_file, entries, entry, policy, write
 from support.onboarding import SET_UP, puppet, seen_by
 from support.wsl import HOME, Wsl
 
@@ -65,6 +65,7 @@ def test_the_new_entry_starts_the_server_with_linux_paths_and_the_clients_variab
 
 def test_the_open_project_is_where_wsl_starts(world, wsl):
     written = entry(*NOTES, "${workspaceFolder}")
+    client_file(world, "cursor", linux=entry("npx", "other", "${workspaceFolder}"))  # which sets `workspaces` first
     path = write(wsl.home / "AppData/Roaming/Code/User/mcp.json", {"servers": {"a": written}})
     world.cli(*SET_UP)
     assert "--cd ${workspaceFolder} --exec" in " ".join(entries(path)["a"]["args"])
