@@ -36,8 +36,8 @@ class Activity:
         about["days"] = {end: day_of(chosen[end], now, zone) for end in ("since", "until")}
         try:
             since, until = parse_range(chosen["since"], chosen["until"], now, zone)
-            exact = (chosen[name] for name in ("server", "person", "state", "verdict"))
-            query = CallQuery(chosen["text"], *exact, bool(chosen["changes"]), since, until, audience)
+            given: Json = chosen | {"changes": bool(chosen["changes"]), "since": since, "until": until}
+            query = CallQuery(**given, audience=audience)
             about["count"] = self._db.history.count(query)
         except UsageError as error:
             return self._site.page(request, "activity.html", 400, problem=str(error), **about)
