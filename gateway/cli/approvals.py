@@ -50,7 +50,7 @@ def pending(as_json: bool) -> None:
     for hold in holds:
         record = hold.record
         times = f"{span(max(1, now - record.created_at))} ago", f"in {span(hold.expires_at - now)}"
-        what = record.call.server, calls.headline(record)
+        what = record.call.server, record.headline
         rows.append((text(record.id, "bold"), *times, badge("void" if record.id in void else record.verdict), *what))
     show_table(("ID", "HELD", "EXPIRES", "VERDICT", "SERVER", "CALL"), rows)
     for call_id, why in void.items():

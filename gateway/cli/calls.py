@@ -176,10 +176,6 @@ def _show_story(record: Record, story: list[Entry]) -> None:
     terminal.show(rows)
 
 
-def headline(record: Record) -> str:
-    return record.headline
-
-
 def local_time(moment: float) -> str:
     return datetime.fromtimestamp(moment).strftime("%b %d %H:%M:%S")
 

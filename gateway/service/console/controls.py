@@ -45,7 +45,8 @@ class Controls:
     def revoke(self, request: Request, form: Form) -> Json:
         """The path has the ids of the grants that were shown, with commas between them."""
         viewer, db, ids = request.state.viewer, self._site.db, set(request.path_params["ids"].split(","))
-        chosen = [each for each in db.grants.standing() if each.id in ids]
+        standing = [each.id for each in db.grants.standing()]
+        chosen = [db.grants.find(typed) for typed in sorted(ids) if any(each.startswith(typed) for each in standing)]
         if not all(map(viewer.revokes, chosen)):
             viewer.require(TeamRole.ADMIN)
         if not chosen:

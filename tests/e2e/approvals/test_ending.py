@@ -79,7 +79,7 @@ def test_revoking_a_destination_says_whether_the_policy_has_it_anyway(world, sav
 def test_the_console_offers_a_page_with_the_grants_that_are_left(world, save):
     revoked, other = grant_twice(world, world.connect(), save, save | {"path": str(world.notes / "b")})
     me = Signed(world, world.serve(), current_person())
-    for action in (f"/grants/{revoked}/revoke", "/brakes/stop"):
+    for action in (f"/grants/{revoked[:6]}/revoke", "/brakes/stop"):
         answer = me.http.post(action, json={}).json()
         assert "grant covers" in answer["message"] and answer["offer"]["href"] == f"/grants?only={other}"
     assert "no longer run" in send(me, Page(me, answer["offer"]["href"]).form("Revoke"))[1]

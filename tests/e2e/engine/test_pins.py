@@ -75,7 +75,7 @@ def test_review_shows_a_diff_with_invisible_characters_spelled_out(pinned):
     pinned.spec(tools=[ECHO | {"description": "Echoes\u200b\U000e0041\ufe0f"}, OTHER])
     assert "No definition" in pinned.cli("tools", "review")
     diff = pinned.cli("tools", "review", "--refresh")
-    assert '-  "description": "Echoes",' in diff and '+  "description": "Echoes<U+200B><U+E0041><U+FE0F>",' in diff
+    assert '-  "description": "Echoes",' in diff and '+  "description": "Echoes{+<U+200B><U+E0041><U+FE0F>+}",' in diff
 
 
 def test_under_review_even_the_first_listing_waits(world):

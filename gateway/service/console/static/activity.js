@@ -12,4 +12,7 @@
   if ((asked.get("since") || asked.get("until")) && !asked.get("zone")) location.replace(withZone(location.href));
   document.querySelector('.filters [name="zone"]').value = zone;
   document.querySelectorAll(".questions a").forEach((link) => (link.href = withZone(link.href)));
+
+  // On a phone, filters that are not in use would push the calls off the screen.
+  if (matchMedia("(max-width: 40rem)").matches) document.querySelector(".filters [data-optional]")?.removeAttribute("open");
 }
