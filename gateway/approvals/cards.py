@@ -127,7 +127,7 @@ def _scope(principal: Principal, call: Call, facts: Facts, named: Json, cuts: Cu
         return
     paths, plain = [], set()
     for name, at in facts.located(lambda profile, name: True):
-        link = f", which leads to {at.real}" if at.real != at.spelled else ""
+        link = f", which leads to {at.real}" if at.rules.key(at.real) != at.rules.key(at.spelled) else ""
         paths.append(cuts.shorten(f"{'Changes' if profile.writes_to(name) else 'Reads'} {at.spelled}{link}.", 400))
         plain |= {paths[-1]} if named.get(name) == at.spelled == at.real else set()
     for line in cuts.first(paths, _LISTED, "And {} more paths."):
