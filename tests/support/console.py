@@ -1,11 +1,9 @@
-"""The real console, in the system's Chromium or Firefox."""
+"""The real console, in the system's Chromium."""
 
-import os
 import re
 import shutil
-import socket
 import subprocess
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 
 from playwright.sync_api import expect, sync_playwright
 
@@ -17,7 +15,7 @@ expect.set_options(timeout=PATIENCE * 1000)
 MAIL = {"to": "a@corp.example", "body": "Dear all,\nSee you."}
 
 # While the flag is set, the timers that end a control's moment of waiting do not fire. So no test races with them.
-_STOPPABLE = """{
+STOPPABLE = """{
     const later = setTimeout, stopped = new Map(), cancel = clearTimeout;
     window.setTimeout = (run, delay, ...more) => {
         if (delay < 500 || delay > 1000 || !sessionStorage.stopped) return later(run, delay, ...more);
@@ -34,36 +32,14 @@ _STOPPABLE = """{
 def launched_browser():
     no_lookups = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"
     with sync_playwright() as playwright:
-        chromium = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=[no_lookups])
-        chromium.playwright = playwright  # a thread can run only one, and Firefox needs it too
-        yield chromium
-
-
-@contextmanager
-def launched_firefox(chromium, home):
-    """Stock Firefox, over WebDriver BiDi. All but loopback goes to a proxy's port that takes no connection."""
-    home.mkdir()
-    with socket.socket() as dead_end:
-        dead_end.bind(("127.0.0.1", 0))
-        proxy = {"type": 1, "failover_direct": False, "allow_bypass": False}
-        for scheme in ("http", "ssl"):
-            proxy |= {scheme: "127.0.0.1", f"{scheme}_port": dead_end.getsockname()[1]}
-        firefox = chromium.playwright.firefox.launch(
-            channel="moz-firefox",
-            executable_path=shutil.which("firefox-esr"),
-            env={"HOME": str(home), "PATH": os.environ["PATH"], "MOZ_DISABLE_NONLOCAL_CONNECTIONS": "1"},
-            firefox_user_prefs={f"network.proxy.{key}": value for key, value in proxy.items()}
-            | {"network.dns.disabled": True, "network.trr.mode": 5},
-        )
-        with closing(firefox):
-            yield firefox
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=[no_lookups])
 
 
 class Console:
     def __init__(self, world, browser, **context):
         self.world = world
         self.context = browser.new_context(**context)
-        self.context.add_init_script(_STOPPABLE)
+        self.context.add_init_script(STOPPABLE)
         self.page = self.context.new_page()
         self.errors, self.posted = [], []
         self.page.on("request", lambda request: request.method == "POST" and self.posted.append(request.url))

@@ -1,41 +1,59 @@
 """The main flows and guards, in Firefox."""
 
-from playwright.sync_api import expect
+from support.console import MAIL, STOPPABLE
+from support.firefox import launched_firefox
 
-from support.console import MAIL, Console, launched_firefox
+ENTER = "\ue007"
 
 
-def test_the_console_works_in_firefox(world, save, browser):
-    (other := world.notes / "b.txt").write_text("precious")
+def button(call_id, name, state="[not(@aria-disabled)]"):
+    return f"//*[@id='call-{call_id}']//button[.='{name}']{state}"
+
+
+def said(text):
+    return f"//*[@id='said'][contains(., '{text}')]"
+
+
+def test_the_console_works_in_firefox(world, save, console):
+    (world.notes / "a.txt2").write_text("precious")
     wire = world.connect()
-    with launched_firefox(browser, world.folder / "firefox") as firefox, Console(world, firefox) as console:
-        page = console.sign_in()
+    with launched_firefox(world.folder / "firefox") as firefox:
+        firefox.send("Navigate", url=world.cli("open", "--print").strip())
+        firefox.wait_for("//h2[.='Nothing needs you.']")
         first, mail = wire.call("save", **save).id, wire.call("mail", **MAIL).id
         held = wire.call("save", **save | {"body": "2"}).id
-        card = console.card(mail)
-        expect(console.card(held).get_by_role("button", name="Edit…")).to_be_enabled()
-        with console.stopped_moment():
-            world.cli("reject", first)
-            console.expect_refused(card.get_by_role("button", name="Approve", exact=True))
+        firefox.wait_for(button(held, "Approve"))
 
-        console.press("Reject…", card)
-        page.keyboard.type("Not to")
+        # A button that has just moved takes no press.
+        firefox.run(STOPPABLE + "; sessionStorage.stopped = true")
+        world.cli("reject", first)
+        firefox.click(button(mail, "Approve", "[@aria-disabled]"))
+        firefox.wait_for(said("only just appeared"))
+        firefox.run("goOn()")
+
+        # What is being typed survives a change to its card.
+        firefox.click(button(mail, "Reject…"))
+        firefox.type("Not to")
         world.cli("ask", mail, "Why?")
-        expect(card).to_contain_text("asks: Why?")
-        page.keyboard.type("day")
-        console.press("Reject", card)
-        console.said("Rejected")
+        firefox.wait_for("//p[contains(., 'asks: Why?')]")
+        firefox.type("day")
+        firefox.wait_for(button(mail, "Reject"))
+        firefox.type(ENTER)
+        firefox.wait_for(said("Rejected"))
         assert "Not today" in wire.call("mail", **MAIL).text
 
-        console.press("Edit…")
-        page.get_by_label("path").fill(str(other))
-        page.get_by_role("button", name="Approve", exact=True).click(force=True)
-        console.said("An edit is open")
-        console.press("Approve with these edits")
-        expect(page.locator(".preview .del")).to_have_text("-precious")
-        console.press("Approve with these edits")
-        console.said("Approved")
-        assert world.json("show", held)["arguments"] == {"path": str(other), "body": "2"}
+        # An open edit bars the original, and shows its new impact first.
+        firefox.wait_for("//*[@class='count'][.='1']")
+        firefox.click(button(held, "Edit…"))
+        firefox.run("document.activeElement.setSelectionRange(-1, -1)")  # to the end of the path
+        firefox.type("2")
+        firefox.click(button(held, "Approve", ""))
+        firefox.wait_for(said("An edit is open"))
+        firefox.click(button(held, "Approve with these edits"))
+        firefox.wait_for("//*[@class='preview']//*[.='-precious']")
+        firefox.click(button(held, "Approve with these edits"))
+        firefox.wait_for(said("Approved"))
+        assert world.json("show", held)["arguments"] == {"path": save["path"] + "2", "body": "2"}
 
-        console.press("Sign out")
-        expect(page.get_by_role("heading", name="Sign in to continue")).to_be_visible()
+        world.sql("DELETE FROM logins")
+        firefox.wait_for("//h1[.='Sign in to continue']")

@@ -1,7 +1,5 @@
 """No control acts within a moment of appearing, moving or changing."""
 
-import re
-
 import pytest
 from playwright.sync_api import expect
 
@@ -67,7 +65,7 @@ def test_the_second_half_of_a_double_click_does_not_hit_the_next_item(world, sav
         world.cli("pause", "p"), world.cli("pause", "q")
     page = console.sign_in()
     page.goto(console.address + address)
-    buttons = page.locator("main button").filter(has_text=re.compile(f"^{name}"))
+    buttons = page.get_by_role("button", name=name, exact=True)
     expect(buttons).to_have_count(2)
     expect(buttons.last).to_be_enabled()
     with console.stopped_moment():
