@@ -1,6 +1,5 @@
 """Looking up where a path leads. `DISK` is this machine's."""
 
-import ctypes
 import os
 import re
 import stat
@@ -149,6 +148,8 @@ class MacDisk(_CaselessDisk):
 
     def _as_stored(self, path: str) -> str:
         """The C library's `realpath` asks the volume for each name, while Python's keeps the spelling it was given."""
+        import ctypes
+
         found, realpath = ctypes.create_string_buffer(MAX_PATH), ctypes.CDLL(None).realpath
         realpath.restype = ctypes.c_char_p
         return os.fsdecode(realpath(os.fsencode(path), found) or path)
@@ -246,7 +247,7 @@ class WindowsDisk(_CaselessDisk):
         if not self.rules.is_remote(stored):
             return stored
         share = self.rules.plain(self._as_stored(path[:3]))
-        return path[:3] + stored[len(share) :] if self.rules.is_under(stored, share) else stored
+        return self.rules.plain(path[:3] + stored[len(share) :]) if self.rules.is_under(stored, share) else stored
 
     def _with_long_names(self, path: str) -> str:
         """`PROGRA~1` becomes `Program Files`, and a link stays a link."""
@@ -275,6 +276,8 @@ class WindowsDisk(_CaselessDisk):
         return os.path.realpath(path)
 
     def _long_name(self, path: str) -> str:
+        import ctypes
+
         found = ctypes.create_unicode_buffer(1 << 15)
         ctypes.CDLL("kernel32").GetLongPathNameW(self.rules.shown(path), found, len(found))
         return self.rules.name(found.value)

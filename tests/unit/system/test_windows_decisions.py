@@ -201,6 +201,17 @@ def test_two_spellings_of_a_new_file_take_turns(on_windows):
     assert decider.decide("edit", {"id": 2}, unsettled=[lost]).step == Send()  # `object:1` is no file with a stream
 
 
+@pytest.mark.parametrize("share", ["//pc/homes", "//pc/homes/ana"])
+def test_a_mapped_drive_works_under_its_letter(on_windows, share):
+    class Mapped(PretendWindows):
+        def _as_stored(self, path):
+            return super()._as_stored(path).replace("H:", share)
+
+    decider = on_windows(ALLOW_ALL, grants=[r"H:\notes"], disk=Mapped(["H:/Notes/a.txt", "H:/b.txt"]))
+    assert decider.assess("look", {"path": r"h:\notes\A.TXT"}).facts.paths == {"path": "H:/Notes/a.txt"}
+    assert [decider.verdict("look", path=path) for path in (r"H:\notes\a.txt", r"H:\b.txt")] == ["allow", "deny"]
+
+
 def test_a_workspace_is_found_however_the_client_spells_its_folder(on_windows):
     decider = on_windows(ALLOW_ALL, grants=["$workspace"], workspaces=[r"~\*"], launch_folder=r"c:\users\ana\NOTES")
     assert [decider.verdict("look", path=path) for path in ("a.txt", r"~\other\b.txt")] == ["allow", "deny"]
