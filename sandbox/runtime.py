@@ -8,7 +8,6 @@ It has run only on Linux, so a self-test with decoys has to pass before any serv
 import asyncio
 import json
 import os
-import platform
 import re
 import shutil
 import socket
@@ -65,7 +64,7 @@ class SandboxRuntime:
 
     async def _prepare(self) -> None:
         """Install the runtime, and prove it once for each version of the system."""
-        proof, system = self._state / "sandbox-runtime.proven", f"{VERSION} {platform.platform()}"
+        proof, system = self._state / "sandbox-runtime.proven", f"{VERSION} {os.uname().release}"
         self._folder.mkdir(parents=True, exist_ok=True)
         async with AsyncFileLock(self._folder / "lock"):
             if not (receipt := self._folder / "receipt").exists():  # no sandbox exists yet, so no scripts run
