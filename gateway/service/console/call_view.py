@@ -22,13 +22,13 @@ from holdgate.store.ledger import GATEWAY, Entry
 
 _CONVERSATION = (Event.QUESTION, Event.ANSWER)
 _PEOPLES_WORDS = (*_CONVERSATION, Event.REJECT, Event.FAIL)  # or a server's
-_STEPS: dict[str, str] = {
-    Event.ALLOW: "by the policy",
-    Event.DENY: "by the policy",
-    Event.HOLD: "for a person's decision",
-    Event.ATTEMPT: "sent to the server",
-    Event.PASS: "left to the client",
-    Event.SUCCEED: "as the server reports",
+_STEPS: dict[str | None, str] = {  # what a step says if it has no outcome, by the state that it leads to
+    State.AUTHORIZED: "by the policy",
+    State.DENIED: "by the policy",
+    State.INPUT_REQUIRED: "for a person's decision",
+    State.ATTEMPTED: "at the server",
+    State.PASSED: "to the client",
+    State.SUCCEEDED: "as the server reports",
 }
 
 
@@ -131,7 +131,7 @@ class CallView:
 
     @property
     def sent_at(self) -> float:
-        return next((_time(each) for each in self.story if each.event == Event.ATTEMPT), self.record.updated_at)
+        return next((_time(each) for each in self.story if each.state == State.ATTEMPTED), self.record.updated_at)
 
     @property
     def what_to_check(self) -> str:
@@ -155,7 +155,7 @@ class CallView:
         if entry.state == State.PROPOSED:  # the ledger's actor is the person on whose behalf the client called
             said = f"by {client_title(self.record.principal.client)}"
         else:
-            usual = _STEPS.get(event, "by Holdgate") if entry.actor == GATEWAY else f"by {entry.actor}"
+            usual = _STEPS.get(entry.state, "by Holdgate") if entry.actor == GATEWAY else f"by {entry.actor}"
             said = detail.get("outcome") or usual
         is_ours = event not in _PEOPLES_WORDS
         return Step(_time(entry), word, said, is_ours, detail.get("channel", ""), detail.get("notes", []))
