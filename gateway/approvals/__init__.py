@@ -8,6 +8,7 @@ void          a hold whose file has changed since its card was written, so that 
 opening       a person's change that lets a server through a wall of its sandbox (`openings`)
 quorum        how many people have to approve a call, and from which groups
 unresolved    a call that may or may not have taken effect, until a read-back or a person settles it (`unresolved`)
+undo          a new call that reverses an earlier one; `undoing` says whether that is possible now
 notification  news of holds and finished calls, on the desktop or by webhook (`notifier`, `news`, `desktop`)
 phone         a channel that works away from this machine: Slack or ntfy (`phone/`)
 """

@@ -9,4 +9,5 @@ record     a call as it is stored; an attempt is the extra record of a sent call
 outcome    what came back after a call was sent (`outcomes`)
 hold       a call that waits for a person, who is shown its card (`approvals`)
 grant      a person's approval of similar calls, for a limited time or always (`approvals`)
+diff       the lines that a change removes and adds; `diffs` marks the changed words in them
 """

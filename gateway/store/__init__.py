@@ -4,6 +4,7 @@ database  `Database` has one attribute for each group of tables, such as `db.cal
 ledger    the list of every change to a call; each entry has a hash of the one before, so tampering shows
 lease     a lock that a process holds while it lives, so that others can tell when it has died
 pin       a tool's definition that was accepted; any other definition is withheld from the client
+history   people's questions about past calls: filters, a count and a search (`history`, `search_terms`)
 pruning   dropping the details of old calls; their entries stay in the ledger
 outbox    notifications that have yet to be delivered
 phones    the messages in Slack or ntfy whose buttons decide a hold, and which process looks after them

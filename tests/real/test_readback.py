@@ -65,6 +65,7 @@ def test_overwriting_what_someone_changed_since_the_last_read_is_refused(files):
     wire.call("read_multiple_files", paths=[path])
     assert wire.call("write_file", path=path, content="3").state == "confirmed"
     assert wire.call("edit_file", path=path, edits=[{"oldText": "3", "newText": "4"}], dryRun=True).state == "succeeded"
+    assert files.json("log", "edit_file", "-n", "1")[0]["dry_run"]
     assert wire.call("create_directory", path=str(files.notes / "d")).state == "confirmed"
 
 
