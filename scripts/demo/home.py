@@ -93,17 +93,19 @@ class Home:
 
 
 @contextmanager
-def made_up_home() -> Iterator[Home]:
+def made_up_home(at: Path | None = None) -> Iterator[Home]:
+    """By default it is in a temporary folder. Either way it is made new, and removed afterwards."""
     with tempfile.TemporaryDirectory(prefix="holdgate-demo-") as temporary:
         authority = Authority(Path(temporary))
         with Host(tls := authority.context(["localhost"])) as api, Host(tls) as collector:
-            (folder := Path(temporary).resolve() / "home").mkdir()
+            (folder := at or Path(temporary).resolve() / "home").mkdir(mode=0o700)
             home = Home(folder, api, collector, authority)
             try:
                 yield home
             finally:
                 home.holdgate("daemon", "stop")
                 home.holdgate("secret", "lock")
+                shutil.rmtree(folder)
 
 
 def _installed_packages() -> Path:

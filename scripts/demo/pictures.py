@@ -1,6 +1,7 @@
 """Takes the manual's pictures, of the real console with the demo's servers behind it."""
 
 import subprocess
+from pathlib import Path
 
 import anyio
 from home import HOLDGATE, LEAK, ROOT, Home, made_up_home
@@ -10,9 +11,9 @@ from support.console import launched_browser
 FOLDER = ROOT / "docs" / "pictures"
 # Each picture's page, width, height and colour scheme.
 PICTURES = {
-    "inbox.png": ("/", 1000, 760, "light"),
+    "inbox.png": ("/", 1000, 900, "light"),
     "inbox-phone.png": ("/", 390, 760, "dark"),
-    "activity.png": ("/activity", 1000, 620, "light"),
+    "activity.png": ("/activity", 1000, 720, "light"),
 }
 
 
@@ -42,7 +43,7 @@ def take_pictures(home: Home, address: str) -> None:
             print(f"Wrote {name}")
 
 
-with made_up_home() as home:
+with made_up_home(at=Path("/tmp/ana")) as home:  # a short name, as the pictures show it
     home.init()
     anyio.run(make_calls, home)
     with subprocess.Popen(

@@ -5,6 +5,7 @@ import re
 import pytest
 
 from support.manual import PAGES, name_of, prose_of
+from support.world import ROOT
 
 
 def links_of(page):
@@ -25,3 +26,9 @@ def test_links_lead_somewhere(page):
         if not linked.exists() or (anchor and anchor not in anchors_of(linked))
     ]
     assert broken == []
+
+
+def test_the_index_leads_to_every_page():
+    index = ROOT / "docs" / "README.md"
+    listed = {index, *(linked for linked, _ in links_of(index))}
+    assert [name_of(page) for page in PAGES if page.parent != ROOT and page not in listed] == []

@@ -2,15 +2,19 @@
 
 import os
 import pty
+import re
 import subprocess
 import sys
 
+from support.manual import blocks_of
 from support.world import ROOT
 
 
-def test_the_demo_runs_to_its_end():
+def test_the_demo_runs_to_its_end_and_prints_the_readme_s_example():
     demo = subprocess.run([sys.executable, ROOT / "scripts" / "demo"], input="", capture_output=True, text=True)
     assert demo.returncode == 0 and "are intact" in demo.stdout, demo.stdout + demo.stderr
+    example = next(blocks_of(ROOT / "README.md")).text
+    assert [part for part in re.split(r"\n|\.\.\.", example) if part.strip() not in demo.stdout] == []
 
 
 def test_a_person_at_a_terminal_approves_the_demos_edit_from_the_console(browser):
