@@ -30,7 +30,7 @@ def main(world: World) -> None:
             addEventListener("submit", () => (window.pressed = Date.now()), true);
         }""")
         for n in range(ROUNDS):
-            page.wait_for_selector(".empty")
+            page.wait_for_selector(".card", state="detached")
             page.evaluate("window.shown = null")
             began, call = time.time(), wire.start_call("save", path=str(world.notes / "a"), body=str(n))
             console.press("Approve")

@@ -39,12 +39,12 @@ def test_a_typed_rejection_keeps_its_text_focus_and_place_as_things_arrive(world
 
 def test_an_approved_call_stays_in_view_while_it_waits_and_after_it_fails(world, console):
     wire = world.puppet([ALLOW_ALL | {"verdict": "ask"}]).connect()
-    held = wire.call("run", code="send(id=id, error={'code': 1, 'message': 'Disk full'}); time.sleep(60)").id
+    held = wire.call("run", code="raise OSError('Disk full')").id
     page = console.sign_in()
     console.press("Approve")
     expect(console.card(held)).to_contain_text("It has not run yet: ask the assistant to continue.")
     expect(page).to_have_title(re.compile("^Inbox"))
-    wire.request("tools/call", {"name": "holdgate_continue", "arguments": {"id": held}})
+    wire.call("holdgate_continue", id=held)
     expect(console.card(held)).to_contain_text("It was approved, but it failed.")
     console.press("Dismiss")
     page.reload()
