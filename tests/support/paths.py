@@ -4,7 +4,7 @@ import pytest
 
 from holdgate.system import IS_WINDOWS
 
-NEEDS_LINKS = pytest.mark.not_under_wine(why="need symbolic links")
+NEEDS_LINKS = pytest.mark.not_under_wine(why="need links or junctions")
 
 
 def with_drive(value):
@@ -14,8 +14,3 @@ def with_drive(value):
     if isinstance(value, list):
         return list(map(with_drive, value))
     return f"C:{value}" if IS_WINDOWS and isinstance(value, str) and value.startswith("/") else value
-
-
-def set_home(monkeypatch, folder):
-    for name in ("HOME", "USERPROFILE"):
-        monkeypatch.setenv(name, str(folder))

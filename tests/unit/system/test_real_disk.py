@@ -43,7 +43,7 @@ def test_a_short_name_is_the_long_one(diary):
 
 
 @ON_WINDOWS
-@pytest.mark.not_under_wine(why="need junctions")
+@pytest.mark.not_under_wine(why="need links or junctions")
 def test_a_junction_is_followed(tmp_path, diary):
     folder = DISK.rules.shown(DISK.rules.parent(diary))
     subprocess.run(["cmd", "/c", "mklink", "/J", tmp_path / "junction", folder], check=True)
