@@ -63,6 +63,7 @@ def test_a_hold_needs_only_those_who_can_approve_it_and_a_pause_only_an_admin(wo
     assert needed() == {"approver"}
     people["approver"].approve(held), world.cli("pause")
     assert needed() == {"admin"} and people["owner"].sees("has paused every server", "/overview")
+    assert all(people[name].sees(f'data-key="{held}"', "/activity") for name in ("lead", "approver"))
 
 
 def test_a_groups_grant_is_shown_to_its_members_without_the_call_that_made_it(world, save):
