@@ -309,5 +309,6 @@ def save_yaml(path, value):
     yaml = YAML(typ="safe", pure=True)
     yaml.default_flow_style = False
     yaml.allow_unicode = False  # since the file is written in the system's encoding
+    yaml.width = 1 << 20  # ruamel adds a space to a text that it folds after a backslash
     yaml.dump(json.loads(json.dumps(value, default=str)), path.with_suffix(".new"))
     path.with_suffix(".new").replace(path)
