@@ -26,7 +26,7 @@ def test_init_a_read_a_write_approved_once_a_secret_and_restore(world, vault):
     with keyring(world) as place:
         said = world.cli("init", "--yes", "--preset", "strict")
         assert ("not confined" in said) == (policy(world)["servers"][name].get("sandbox") == "none") == IS_WINDOWS, said
-        assert [each["source"] for each in world.json("secret", "list")] == [place] and files_with(world, TOKEN) == []
+        assert {each["source"] for each in world.json("secret", "list")} == {place} and files_with(world, TOKEN) == []
         describe_its_tools(world, name)
 
         wire = as_its_client_does(world, entries(settings)[name])
@@ -55,7 +55,9 @@ def test_init_a_read_a_write_approved_once_a_secret_and_restore(world, vault):
 def describe_its_tools(world, name):
     save_yaml(world.config.with_name("profile.yaml"), FILE_PROFILE)
     written = policy(world)
-    written["servers"][name]["profile"] = "profile.yaml"
+    (server := written["servers"][name])["profile"] = "profile.yaml"
+    if server.get("sandbox") == "none":
+        server["path_arguments"] = {"write": [world.files]}
     save_yaml(world.config, written | {"approvals": {"wait": "0s"}, "notifications": {"desktop": False}})
 
 

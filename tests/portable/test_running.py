@@ -10,7 +10,8 @@ from support.portable import usual_command
 from support.wire import eventually
 from support.world import ALLOW_ALL, is_alive
 
-WORDS = ["a b", "a&echo>made", "%PATH%", "100%", 'say "hi" & more', "x|y^z", "!PATH!", "(a)", "ends\\", "", "é€"]
+WORDS = ["a b", "a&echo>made", 'say "hi" & more', "x|y^z", "!PATH!", "(a)", "ends\\", "", "é€"]
+EXPANDS_ONCE = pytest.mark.not_under_wine(why="need a cmd.exe that expands each variable only once")
 START_A_CHILD = """
 import subprocess
 child = subprocess.Popen([sys.executable, '-c', 'import time; time.sleep(600)'], stdin=subprocess.DEVNULL)
@@ -18,11 +19,12 @@ result = text([os.getpid(), child.pid])
 """
 
 
-def test_a_server_gets_its_arguments_as_text_and_none_of_the_clients_variables(files):
+@pytest.mark.parametrize("words", [WORDS, pytest.param(["%PATH%", "100%", "a%40b%21"], marks=EXPANDS_ONCE)])
+def test_a_server_gets_its_arguments_as_text_and_none_of_the_clients_variables(files, words):
     files.env["DECOY"] = "the client's own"
-    files.server(command=[*usual_command(files), *WORDS], env={"LEVEL": "info"}, cwd=files.stage)
+    files.server(command=[*usual_command(files), *words], env={"LEVEL": "info"}, cwd=files.stage)
     seen = json.loads(files.connect().call("echo").payload)
-    assert seen["argv"] == WORDS and seen["LEVEL"] == "info" and "DECOY" not in seen
+    assert seen["argv"] == words and seen["LEVEL"] == "info" and "DECOY" not in seen
     assert not (files.stage / "made").exists()
 
 

@@ -3,6 +3,9 @@
 import subprocess
 from contextlib import contextmanager, suppress
 
+import pytest
+
+from holdgate.admin.onboarding.backups import KEY
 from holdgate.credentials.errors import SecretError
 from holdgate.credentials.keychain import Keychain
 from holdgate.credentials.stored import Stored
@@ -44,6 +47,10 @@ def keyring(world):
             folder.mkdir(parents=True)
         for step in (["create-keychain", "-p", "decoy"], ["default-keychain", "-s"], ["list-keychains", "-s"]):
             subprocess.run(["security", *step, file], env=world.env, check=True)
+    if IS_WINDOWS:  # which has one Credential Manager for each account, and this would replace its key for backups
+        with suppress(SecretError):
+            Keychain(PATIENCE).get(KEY)
+            pytest.fail("Run this test under an account that does not use Holdgate.")
     try:
         yield "keyring" if IS_MACOS or IS_WINDOWS else "vault"
     finally:
