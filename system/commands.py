@@ -12,8 +12,10 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 
 from holdgate.system import IS_WINDOWS, folders, user
+from holdgate.system.paths.disk import DISK
 
 _BATCH = (".bat", ".cmd")
 _RUNNABLE = (".com", ".exe", *_BATCH)
@@ -48,6 +50,17 @@ def which(name: str, path: Sequence[str]) -> str | None:
     names = [name] if name.lower().endswith(_RUNNABLE) else [name + suffix for suffix in _RUNNABLE]
     places = [""] if os.path.dirname(name) else filter(os.path.isabs, path)
     return next(filter(os.path.isfile, (os.path.join(place, each) for place in places for each in names)), None)
+
+
+def is_executable(path: str) -> bool:
+    """Windows has no such permission. There it goes by the name or by a first line with `#!`, as it does for Git."""
+    if not IS_WINDOWS:
+        return os.access(path, os.X_OK)
+    if not DISK.is_file(path):
+        return False
+    with suppress(OSError), open(path, "rb") as file:
+        return path.lower().endswith(_RUNNABLE) or file.read(2) == b"#!"
+    return True
 
 
 def without_cmd(command: Sequence[str]) -> list[str]:

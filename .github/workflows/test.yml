@@ -51,7 +51,7 @@ jobs:
           python -m uv venv
           python -m uv pip install --constraint constraints.txt --group test ".[notify,postgres,slack,traces]"
           echo "$GITHUB_WORKSPACE/.venv/${{ runner.os == 'Windows' && 'Scripts' || 'bin' }}" >> "$GITHUB_PATH"
-      - run: python -X utf8 -m pytest tests/portable tests/unit
+      - run: python -X utf8 -m pytest -m "not real" tests/portable tests/unit
       - name: Run the macOS sandbox's self-test
         if: runner.os == 'macOS' && !cancelled()
         run: holdgate doctor

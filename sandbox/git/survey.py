@@ -13,6 +13,7 @@ from holdgate.sandbox.git.config import settings
 from holdgate.sandbox.paths import Stamp, links_on_the_way, stamp
 from holdgate.sandbox.protected import GIT_CONTROL
 from holdgate.system import IS_WINDOWS
+from holdgate.system.commands import is_executable
 from holdgate.system.paths import NATIVE
 
 MAX_BYTES = 1 << 20  # of one settings file
@@ -185,7 +186,7 @@ class Survey:
         for name in (name for tool, names in _HOOK_MANAGERS.items() if tool in text for name in names):
             self._file(_path(tree, name), control, if_missing=True)
         for name, use in files_in(text, os.path.dirname(file)) if _is_shell(file, text) else ():
-            if os.path.isabs(path := _path(tree, name)) and (use is not Use.ARGUMENT or os.access(path, os.X_OK)):
+            if os.path.isabs(path := _path(tree, name)) and (use is not Use.ARGUMENT or is_executable(path)):
                 self._file(path, control, if_missing=use in _CERTAIN)
                 self._script(path, tree, control, depth + 1)
 

@@ -4,6 +4,7 @@
 """
 
 import asyncio
+import mimetypes
 from pathlib import Path
 
 from starlette.applications import Starlette
@@ -27,6 +28,8 @@ from holdgate.service.console.sign_in import SignInRoutes
 from holdgate.service.console.site import SignedOut, Site
 
 KEY_HEADER = "x-holdgate-key"
+# On Windows these come from the registry, where many programs make `.js` plain text. No browser would run that.
+_STATIC_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 MAX_BODY = 4 << 20
 
 _HEADERS = {
@@ -51,6 +54,8 @@ def application(site: Site) -> ASGIApp:
         message = "The store cannot be used." if status == 503 and site.gateway else str(error)
         return site.page(Request(request.scope), "problem.html", status, message=message)
 
+    for suffix, kind in _STATIC_TYPES.items():
+        mimetypes.add_type(kind, suffix)
     static = Mount("/static", StaticFiles(directory=Path(__file__).with_name("static"), follow_symlink=True))
     parts = (Pages, ControlPages, Activity, Events, SignInRoutes, Actions, Controls)
     routes = [*(route for part in parts for route in part(site).routes), static]

@@ -9,6 +9,7 @@ from holdgate.sandbox.errors import SandboxError
 from holdgate.sandbox.git.config import settings
 from holdgate.sandbox.git.survey import MAX_BYTES
 from holdgate.sandbox.view import Access, plan
+from holdgate.system import IS_WINDOWS
 
 from support.repositories import Repository
 from support.world import HOME
@@ -58,6 +59,8 @@ def test_what_a_setting_names_is_protected_and_nothing_else(tree, file, text, na
     boundary = Boundary([], [str(tree)], [], {"GIT_CONFIG_GLOBAL": str(tree.parent / "named")})
     assert "protected" in refusal(boundary, tree / name)
     assert not any(refusal(boundary, tree / each) for each in ("", "README.md", "src/a.py", "out/log.sh", "a/b"))
+    if IS_WINDOWS:  # which has no sandbox to plan
+        return
     view = plan(boundary, [])
     is_shared_alias = text.startswith("[alias]") and file != "app/.git/config"
     assert view.mounts.get(str(tree / name)) is (None if is_shared_alias else Access.READ) and view.is_current()
@@ -99,6 +102,7 @@ def test_a_hook_protects_what_it_runs_and_not_what_it_checks(tree, lines, name, 
     assert bool(refusal(Boundary([], [str(tree)], []), tree / name)) == is_protected
 
 
+@pytest.mark.only_on("Linux", "macOS", why="need a sandbox")
 def test_no_placeholder_gets_in_the_way_of_an_install(tree):
     (tree / ".git/config").write_text('[filter "a"]\nclean = .venv/bin/python -m tidy')
     plan(boundary := Boundary([], [str(tree)], []), [])
@@ -107,6 +111,7 @@ def test_no_placeholder_gets_in_the_way_of_an_install(tree):
 
 
 @pytest.mark.parametrize("everything", [True, False])
+@pytest.mark.not_under_wine(why="need git")
 def test_a_path_argument_is_checked_in_a_repository_that_is_new_or_deep(tree, everything):
     boundary, deep = Boundary([], ["/" if everything else str(tree)], []), tree / "a/b/c/d/e/f"
     assert not refusal(boundary, deep / "hooks/pre-commit")
@@ -114,6 +119,7 @@ def test_a_path_argument_is_checked_in_a_repository_that_is_new_or_deep(tree, ev
     assert "core.hookspath" in refusal(boundary, deep / "hooks/pre-commit")
 
 
+@pytest.mark.only_on("Linux", "macOS", why="need a sandbox")
 def test_includes_that_loop_or_never_end_are_read_once_or_refused(tree):
     (tree / ".git/config").write_text("[include]\npath = ../pipe\npath = /dev/zero\n" + "path = config\n" * 50)
     os.mkfifo(tree / "pipe")
@@ -126,6 +132,7 @@ def test_includes_that_loop_or_never_end_are_read_once_or_refused(tree):
         plan(boundary, [])
 
 
+@pytest.mark.only_on("Linux", "macOS", why="need a sandbox")
 def test_placeholders_change_nothing_for_git(tmp_path):
     repo = Repository(tmp_path / "app", tmp_path)
     repo.set({"core.hooksPath": "hooks", "filter.a.clean": "sh gone.sh", "filter.b.clean": "./gone"})
@@ -138,6 +145,7 @@ def test_placeholders_change_nothing_for_git(tmp_path):
     assert repo.git("status", "--short").split() == ["??", ".gitattributes", "??", "gone.sh"]
 
 
+@pytest.mark.not_under_wine(why="need git")
 def test_settings_are_read_as_git_reads_them(tmp_path):
     text = '\ufeff[A.b]c\r\nd = " x\\t" y\\\r\n z # no\n[e "F\\"]"] ; [g]\nh="#;"\\\\\ni =\n#j=1\\\nk=2'
     repo = Repository(tmp_path, tmp_path)
@@ -145,6 +153,7 @@ def test_settings_are_read_as_git_reads_them(tmp_path):
     assert list(settings(text)) == [(*each.split("\n"), "true")[:2] for each in listed]
 
 
+@pytest.mark.not_under_wine(why="need links or junctions")
 def test_a_folder_or_link_on_the_way_to_a_control_cannot_be_moved(tree):
     (tree / ".git/config").write_text("[core]\nhooksPath = links/ci/hooks")
     for name in ("real/hooks", "links"):

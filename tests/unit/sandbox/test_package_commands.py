@@ -59,6 +59,7 @@ def test_any_other_launcher_is_an_ordinary_command(command):
         ("npx a/../../x", None),
     ],
 )
+@pytest.mark.only_on("Linux", "macOS", why="need a sandbox")
 def test_a_projects_copy_is_taken_when_npx_would_take_it(tmp_path, command, found):
     write(tmp_path / "app/package.json", {"bin": {"own": "own.js"}})
     write(tmp_path / "node_modules/@a/b/package.json", {"name": "@a/b", "version": "1.2.3", "bin": "b.js"})

@@ -31,6 +31,7 @@ MOUNTS = r"""
         ("/decoy/my share/state", "fuse.sshfs"),
     ],
 )
+@pytest.mark.only_on("Linux", why="are about Linux alone")
 def test_a_network_file_system_is_recognised(folder, kind):
     assert health.network_file_system(Path(folder), MOUNTS) == kind
 

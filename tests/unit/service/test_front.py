@@ -38,11 +38,13 @@ def test_it_takes_only_a_plain_run(line, expected):
         ({"HOLDGATE_CONFIG": "~/p.yaml", "HOLDGATE_HOME": "/a/../b"}, "~/p.yaml", "/b"),
     ],
 )
+@pytest.mark.only_on("Linux", why="are about Linux alone")
 def test_it_finds_the_policy_and_the_state_folder(monkeypatch, tmp_path, variables, config, state):
     monkeypatch.setattr(os, "environ", {"HOME": str(tmp_path)} | variables)
     assert (address.policy_file(None), address.state_folder()) == tuple(map(os.path.expanduser, (config, state)))
 
 
+@pytest.mark.only_on("Linux", why="are about Linux alone")
 def test_a_setting_chooses_the_daemon_and_any_other_variable_does_not(tmp_path):
     (npmrc := tmp_path / "npmrc").write_text("//registry.example/:_authToken=${REGISTRY_TOKEN}\n")
     settings = {"https_proxy": "a", "HOLDGATE_MANAGED": "b", "NPM_CONFIG_USERCONFIG": str(npmrc), "REGISTRY_TOKEN": "c"}
@@ -50,6 +52,7 @@ def test_a_setting_chooses_the_daemon_and_any_other_variable_does_not(tmp_path):
     assert address.settings_among(settings | others) == settings
 
 
+@pytest.mark.only_on("Linux", why="are about Linux alone")
 def test_there_is_no_daemon_where_confinement_cannot_be_checked(monkeypatch):
     monkeypatch.delenv("HOLDGATE_DAEMON", raising=False)
     assert connect.is_wanted()
@@ -65,6 +68,7 @@ def test_a_message_is_given_only_once_it_is_whole():
         assert first == sent[: cut >= messages.HEADER + 3] and first + decoder.feed(stream[cut:]) == sent
 
 
+@pytest.mark.only_on("Linux", why="are about Linux alone")
 def test_a_receipt_lasts_until_its_answer_has_left_the_daemon():
     receipts = Receipts(fd := linux.memory_file())
     receipts.write(1, "first")
@@ -77,6 +81,7 @@ def test_a_receipt_lasts_until_its_answer_has_left_the_daemon():
     os.close(fd)
 
 
+@pytest.mark.only_on("Linux", why="are about Linux alone")
 def test_a_front_gives_up_on_a_daemon_of_its_own_that_never_answers(tmp_path, monkeypatch):
     monkeypatch.setenv("HOLDGATE_HOME", str(tmp_path))
     monkeypatch.setattr(connect, "_ANSWER_SECONDS", 0)

@@ -1,6 +1,8 @@
 """Sessions in one process have their own environment and workspace, and fail alone."""
 
 import asyncio
+import json
+from pathlib import Path
 
 import pytest
 
@@ -21,8 +23,8 @@ async def test_each_session_has_its_own_variables_secrets_and_workspace(world, m
         two = session_in(world, gateway.db, str(world.secrets), KEY="2")
         async with connected(gateway, one) as (_, call_one), connected(gateway, two) as (_, call_two):
             reports = [Result((await call("run", code=REPORT))["result"]).payload for call in (call_one, call_two)]
-    assert reports == [f'["one", "{world.files}", "1"]', f'[null, "{world.secrets}", "2"]']
-    assert world.sql("SELECT workspace FROM calls ORDER BY seq") == [(str(world.files),), (str(world.secrets),)]
+    assert [*map(json.loads, reports)] == [["one", str(world.files), "1"], [None, str(world.secrets), "2"]]
+    assert [Path(*row) for row in world.sql("SELECT workspace FROM calls ORDER BY seq")] == [world.files, world.secrets]
 
 
 async def test_one_sessions_failure_ends_no_other(world, caplog):
