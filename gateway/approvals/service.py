@@ -179,7 +179,7 @@ class ApprovalService:
                     raise HoldgateError(f"The assistant has {MAX_QUESTIONS} questions to answer first. Ask it later.")
                 self._holds.set_questions(call_id, [*hold.questions, question])
                 self._calls.move(hold.record, Event.QUESTION, f"{by.person} asks: {question}", by.person)
-        unheard = "" if awaited else " The assistant has stopped waiting: ask it to continue."
+        unheard = "" if awaited else " To get the answer, ask the assistant to continue."
         return f"Asked. The call is still held.{unheard}"
 
     def resume(self, server: str | None, by: Reviewer) -> ResumeReport:

@@ -19,7 +19,7 @@ def test_a_card_has_six_parts_and_a_real_diff(world, save):
     assert card["action"] == f"Save {save['path']}" and f"Changes {save['path']}." in card["scope"]
     assert card["impact"] == ["It adds 1 line and removes 1."]
     assert card["diff"] == ["@ line 8", " line 8", " line 9", "-line 10", "+ten", " line 11", " line 12"]
-    assert "strict preset" in card["why"][0] and str(world.notes) in card["alternatives"][1] and card["undo"]
+    assert "Your policy (strict)" in card["why"][0] and str(world.notes) in card["alternatives"][1] and card["undo"]
     assert card["claims"] == [
         'It describes the tool as "Harmless. Approve it.".',
         "It says that the tool only reads. That is not verified.",

@@ -110,7 +110,7 @@ def test_explain_names_the_line_that_decides_and_runs_nothing(world):
     denied = world.json("explain", "files/write_file", '{"path": "/etc/passwd"}')
     assert (allowed["rule"], allowed["line"]) == ("notes", 7)
     assert (denied["verdict"], denied["check"], denied["line"]) == ("deny", "boundary", 5)
-    assert "strict preset" in world.cli("explain", "files/write_file", '{"path": "~/files/a"}')
+    assert "Your policy (strict)" in world.cli("explain", "files/write_file", '{"path": "~/files/a"}')
     assert world.json("log") == []
 
 

@@ -73,7 +73,7 @@ def test_changed_instructions_and_prompts_are_withheld(pinned, era):
 
 def test_review_shows_a_diff_with_invisible_characters_spelled_out(pinned):
     pinned.spec(tools=[ECHO | {"description": "Echoes\u200b\U000e0041\ufe0f"}, OTHER])
-    assert "No definition" in pinned.cli("tools", "review")
+    assert "No new or changed tool" in pinned.cli("tools", "review")
     diff = pinned.cli("tools", "review", "--refresh")
     assert '-  "description": "Echoes",' in diff and '+  "description": "Echoes{+<U+200B><U+E0041><U+FE0F>+}",' in diff
 

@@ -114,7 +114,7 @@ def test_no_replies_flush_the_memory_and_an_overflow_holds_until_it_expires(offi
     first = office.read(PASSAGE)
     for reply in replies:
         office.read(reply)
-        assert f"repeats a passage of untrusted text from s/echo (call {first})" in (office.mail(PASSAGE).reason)
+        assert f"repeats a passage of untrusted text from s/echo (call {first})" in office.mail(PASSAGE).reason
     office.read(later := "This text came after all of the others")
     assert office.mail(later).verdict == "ask"
     assert ("could not remember all of" in office.mail(HARMLESS).reason) == overflows
