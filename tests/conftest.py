@@ -2,6 +2,7 @@ import os
 import subprocess
 from collections import Counter
 from contextlib import ExitStack
+from itertools import groupby
 
 import pytest
 from hypothesis import settings
@@ -31,11 +32,15 @@ def pytest_addoption(parser):
     parser.addoption("--all-through-daemon", action="store_true", help="run every test through the background process")
     parser.addoption("--all-cold", action="store_true", help="start no command from a process with its imports done")
     parser.addoption("--all-on-postgres", action="store_true", help="run every test's store on PostgreSQL")
+    parser.addoption("--cases", type=int, help="run only this many cases of each table, and few examples of a property")
     parser.addoption("--quick-exit", action="store_true", help="let forked commands skip the interpreter's teardown")
 
 
 def pytest_configure(config):
     warm.Popen.quick_exit = config.getoption("quick_exit")
+    if config.getoption("cases"):
+        settings.register_profile("sample", settings.get_profile("seeded"), max_examples=10)
+        settings.load_profile("sample")
 
 
 def pytest_generate_tests(metafunc):
@@ -82,13 +87,22 @@ def pytest_collection_modifyitems(config, items):
     repeats = [item for item in items if is_repeat(item)]
     config.hook.pytest_deselected(items=repeats)
     items[:] = [item for item in items if item not in repeats]
-    leave_out_other_systems(config, items)
+    leave_out_and_count(config, items)
 
 
-def leave_out_other_systems(config, items):
+def leave_out_and_count(config, items):
     left_out = config.stash[LEFT_OUT] = {item: why for item in items if (why := why_not_here(item))}
+    if most := config.getoption("cases"):
+        for _, cases in groupby((item for item in items if item not in left_out), lambda item: item.function):
+            left_out |= dict.fromkeys(beyond_sample([*cases], most), f"are more cases of a table (--cases={most})")
     config.hook.pytest_deselected(items=list(left_out))
     items[:] = [item for item in items if item not in left_out]
+
+
+def beyond_sample(cases, most):
+    """The sample is spread evenly over the table."""
+    kept = {len(cases) * number // most for number in range(most)}
+    return [case for place, case in enumerate(cases) if place not in kept]
 
 
 def why_not_here(item):

@@ -13,6 +13,7 @@ import apsw
 from holdgate.model.errors import StoreError
 from holdgate.store.connection import BUSY_SECONDS, Row, SqlConnection, private_folder
 from holdgate.store.write_queue import NeedsThread
+from holdgate.system import IS_WINDOWS
 
 T = TypeVar("T")
 _WRITE_LOCK_BYTE = 120  # of the `-shm` file
@@ -31,7 +32,7 @@ class SqliteConnection(SqlConnection):
         try:
             self._db = apsw.Connection(self.name)
             path.chmod(0o600)  # SQLite gives its other files the same mode
-            self._db.set_busy_timeout(BUSY_SECONDS * 1000)
+            self._wait_for_locks(BUSY_SECONDS * 1000)
             self._db.pragma("fullfsync", True)  # on macOS, a plain flush stops at the drive's cache
             self._db.pragma("secure_delete", True)  # or pruned text would linger in free space
             self._use_wal()
@@ -85,11 +86,11 @@ class SqliteConnection(SqlConnection):
         if self.run("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size")[0][0] < rewrite_below:
             self.run("VACUUM")
         self.run("PRAGMA wal_checkpoint(PASSIVE)")  # most of the work, without the write lock
-        self._db.set_busy_timeout(20)  # in milliseconds; it holds the write lock while it waits for readers
+        self._wait_for_locks(20)  # in milliseconds; it holds the write lock while it waits for readers
         try:
             return not self.run("PRAGMA wal_checkpoint(TRUNCATE)")[0][0]
         finally:
-            self._db.set_busy_timeout(BUSY_SECONDS * 1000)
+            self._wait_for_locks(BUSY_SECONDS * 1000)
 
     def size(self) -> int:
         pragmas = "pragma_page_count, pragma_freelist_count, pragma_page_size"
@@ -98,9 +99,14 @@ class SqliteConnection(SqlConnection):
     def close(self) -> None:
         self._db.close()
 
+    def _wait_for_locks(self, milliseconds: int) -> None:
+        self._db.set_busy_timeout(milliseconds)
+        if IS_WINDOWS:  # try again and again, rather than queue for the lock: Wine never serves that queue
+            self._db.setlk_timeout(0, 0)
+
     def _allow_waiting(self, may_wait: bool) -> None:
         self._may_wait = may_wait
-        self._db.set_busy_timeout(BUSY_SECONDS * 1000 if may_wait else 0)
+        self._wait_for_locks(BUSY_SECONDS * 1000 if may_wait else 0)
         self._db.wal_autocheckpoint(_CHECKPOINT_PAGES if may_wait else 0)
 
     def _is_flush_near(self) -> bool:

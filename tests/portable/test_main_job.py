@@ -36,8 +36,8 @@ def test_init_a_read_a_write_approved_once_a_secret_and_restore(world, vault):
         note = world.notes / "café.txt"
         held = wire.call("save", path=str(note), body=NOTE)
         assert held.state == "input_required" and not note.exists()
-        status, screen = world.at_terminal("approve", held.id, "--yes")
-        assert status == 0 and "café.txt" in screen, screen
+        assert "日本" in world.cli("show", held.id)
+        assert world.at_terminal("approve", held.id, "--yes")[0] == 0
         assert wire.call("holdgate_continue", id=held.id).state == "confirmed" and note.read_bytes() == NOTE.encode()
         wire.call("holdgate_continue", id=held.id)
         assert wire.call("save", path=str(note), body="again").state == "input_required"

@@ -247,7 +247,8 @@ class World:
         for wire in self.wires:
             wire.close()
         for console in self.consoles():
-            console.kill()
+            with suppress(psutil.NoSuchProcess):  # on Windows, it went with its launcher
+                console.kill()
         for daemon in (daemons := self.daemons()):
             with suppress(psutil.NoSuchProcess):
                 daemon.terminate()

@@ -118,7 +118,7 @@ def test_the_walls_that_a_call_names(load, tmp_path, entry, tool, arguments, wan
         "maybe " * (not wall.is_sure) + (wall.opening.command("p").split(" ", 3)[3] if wall.opening else "shut")
         for wall in walls_of(server, call, classify(server.profile, call, {}), {})
     ]
-    assert [each.replace(str(tmp_path / "home"), "~") for each in found] == [wanted] * bool(wanted)
+    assert [each.replace((tmp_path / "home").as_posix(), "~") for each in found] == [wanted] * bool(wanted)
 
 
 @pytest.mark.only_on("Linux", "macOS", why="need a sandbox")
