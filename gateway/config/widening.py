@@ -24,7 +24,8 @@ def is_open(server: Server, opening: Opening) -> bool:
     key, value = opening
     setting = getattr(server.sandbox, key)
     if key in ("read", "write"):
-        return not server.boundary.refusal(str(value), server.disk.real(str(value)), write=key == "write")
+        path = server.disk.with_home(str(value))
+        return not server.boundary.refusal(path, server.disk.real(path), write=key == "write")
     if key in ("network", "install_network"):  # only a host that is listed by name may be a private one
         rule, listed = HostRule.parse(str(value)), Hosts(setting)
         return rule in listed.rules or (rule.is_exact and all(listed.names_exactly(rule.host, p) for p in rule.ports))
@@ -39,7 +40,7 @@ def obstacle_to(server: Server, opening: Opening) -> str | None:
     if server.settings.url and key != "network":
         return f'The server "{server.name}" is remote, so only hosts can be allowed for it.'
     if key in ("read", "write"):
-        return _protection(server, str(value), write=key == "write")
+        return _protection(server, server.disk.with_home(str(value)), write=key == "write")
     if not opening.is_item:
         return None
     wider = server.sandbox.model_copy(update={"listen" if key == "listen" else "network": [value]})
