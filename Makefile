@@ -22,7 +22,7 @@ test-all:
 	@$(if $(ARGS),,$(MAKE) --no-print-directory test-windows)
 
 test-windows:
-	scripts/wine python -X utf8 -m pytest -p no:cacheprovider -m "not real" $(or $(ARGS),--cases=2 tests/portable tests/unit) </dev/null
+	scripts/wine python -X utf8 -m pytest -p no:cacheprovider --timeout=900 -m "not real" $(or $(ARGS),--cases=2 tests/portable tests/unit) </dev/null
 
 conformance: setup
 	$(BIN)/python scripts/conformance.py

@@ -5,6 +5,14 @@ It imports nothing else from Holdgate, and every other package may import it. Th
 
 A module elsewhere that has a different *value* for each system, such as the place of a client's settings, keeps its
 own table and looks up `NAME` in it. A different *system call* belongs here.
+
+user, folders, session_bus     who the user is, and where their things are
+paths, beneath                 what a path means, and opening one without following links
+locks, private, files          locking a file, shutting other users out, and replacing a file that is in use
+commands, processes, watchdog  finding a program, ending a tree of processes, and work that must not hang
+pipes, events, terminal        standard streams and the event loop
+linux, confinement             what only the daemon needs, such as its socket
+win32                          the functions of Windows that the others call
 """
 
 import sys
