@@ -164,7 +164,7 @@ def _show_protection(config: ConfigSnapshot, servers: list[Protection], lately: 
         rows.add_row(text(f"  {each.name}"), badge(each.confinement), about)
     terminal.show(rows)
     for layer in config.managed:
-        say(f"  The {'signed ' * layer.is_signed}managed policy {layer.document.path} applies too.", "dim")
+        say(f"  {layer.in_words()}", "dim")
 
 
 @click.command()

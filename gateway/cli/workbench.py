@@ -59,6 +59,8 @@ def check(strict: bool, refresh: bool, as_json: bool) -> None:
         counts = {"server": len(config.servers), "rule": len(config.rules.own), "warning": len(warnings)}
         verdict = "loads, but has a server that is not allowed" if bans else "is valid"
         say(f"{config.path} {verdict}: " + ", ".join(f"{n} {noun}{'s' * (n != 1)}" for noun, n in counts.items()) + ".")
+        for layer in config.managed:
+            say(layer.in_words(), "dim")
     click.get_current_context().exit(int(bool(bans or (strict and warnings))))
 
 
@@ -83,14 +85,15 @@ def _check_as_json(errors: Sequence[Problem], warnings: Sequence[Problem]) -> Js
 
 
 @click.command()
+@click.argument("file", metavar="[FILE]", required=False, type=click.Path(exists=True, dir_okay=False, path_type=Path))
 @click.option("--managed", is_flag=True, help="Apply managed policies too.")
 @json_option
-def test(managed: bool, as_json: bool) -> None:
+def test(file: Path | None, managed: bool, as_json: bool) -> None:
     """Check that example calls get the verdicts you expect.
 
-    The examples are in a file beside the policy: holdgate.tests.yaml for holdgate.yaml.
+    The examples are in FILE, or else in a file beside the policy: holdgate.tests.yaml for holdgate.yaml.
     """
-    outcomes = policy_tests.run_tests(load_config(), with_managed=managed)
+    outcomes = policy_tests.run_tests(load_config(), file, with_managed=managed)
     failures = [each.problem for each in outcomes if each.problem]
     if as_json:
         rows = [asdict(each) | {"problem": each.problem and each.problem.message} for each in outcomes]

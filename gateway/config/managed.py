@@ -42,7 +42,7 @@ from holdgate.system.paths.disk import DISK
 
 SYSTEM_FILE = Path(folders.managed(), "managed.yaml")
 PREFIX = "managed:"
-_NOBODY = ":/:"  # a target that no server's name fits
+NOBODY = ":/:"  # a target that no server's name fits
 _SERVER_FIRST = re.compile(r"\*[^/]*|(?:\{[^{}/]*\}|[^{}/])+/.*", re.DOTALL)
 _KINDS = ("tools", "resources", "prompts")
 _RUNNERS = {"npm": "npx", "uv": "uvx"}
@@ -183,6 +183,9 @@ class ManagedPolicy:
         others = self.settings.other_servers
         return others == "deny" or (not others and "servers" in self.settings.model_fields_set)
 
+    def in_words(self) -> str:
+        return f"The {'signed ' * self.is_signed}managed policy {self.document.path} applies too."
+
     def warnings(self) -> Iterator[Problem]:
         listed = self.settings.servers
         for place, target in self._written_targets() if self.is_closed else ():
@@ -304,7 +307,7 @@ class ManagedPolicy:
         for server, _, rest in [each.partition("/") for each in written if each not in targets]:
             targets += (f"{name}/{rest}" for name, alias in self._aliases.items() if name_matches(server, alias))
         targets += (f"{BUILTIN}/{each.partition('/')[2] or '*'}" for each in written if names_builtin(each))
-        return targets or [_NOBODY]
+        return targets or [NOBODY]
 
 
 def _read_by(entry: RuleSettings | LimitSettings) -> list[str]:

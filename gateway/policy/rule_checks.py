@@ -54,22 +54,41 @@ def rule_findings(policy: Policy, call: Call, facts: Facts, now: float, *, with_
 
 
 def can_ever_run(
-    rule_set: RuleSet, kind: Kind, label: str, known: Effect | None, accepted: Effect | None = None
+    rule_set: RuleSet, kind: Kind, label: str, effect: Effect | None, managed_effect: Effect | None
 ) -> bool:
     """False if the rules deny this whatever its arguments are. Such a thing is left out of lists.
 
-    `known` is its mildest effect by its profile. Only the user's own file believes an `accepted` one.
+    `effect` is its mildest effect, and `managed_effect` is that if a managed policy believes it too.
     """
     for layer in (each for each in rule_set.layers if each.enforces):
-        effect = known or (None if layer.managed_file else accepted)
+        believed = managed_effect if layer.managed_file else effect
         lasting = (each for each in layer.rules_about(kind, label) if each[0].settings.enforce)
-        rules = [(rule, min(about, rule.covers(effect))) for rule, about in lasting if not rule.settings.after]
+        rules = [(rule, min(about, rule.covers(believed))) for rule, about in lasting if not rule.settings.after]
         if any(truth and rule.verdict is Verdict.DENY and not rule.arguments for rule, truth in rules):
             return False
         opened = any(rule.verdict is not Verdict.DENY and truth is Truth.TRUE for rule, truth in rules)
-        if not opened and layer.fallback(effect) is Verdict.DENY:
+        if not opened and layer.fallback(believed) is Verdict.DENY:
             return False
     return True
+
+
+def usual_verdict(rule_set: RuleSet, label: str, effect: Effect | None, managed_effect: Effect | None) -> Verdict:
+    """What the rules, presets and defaults say of a call to a tool, if no rule with a condition matches it."""
+    verdicts = []
+    for layer in rule_set.layers:
+        believed = managed_effect if layer.managed_file else effect
+        about = (rule for rule, _ in layer.rules_about(Kind.TOOL, label) if rule.settings.enforce)
+        always = [rule for rule in about if rule.covers(believed) and not (rule.arguments or rule.settings.after)]
+        verdicts += [rule.verdict for rule in always]
+        if not any(_replaces_preset(layer, rule, Kind.TOOL, label, believed) for rule in always):
+            verdicts.append(layer.fallback(believed))
+    return max(verdicts, key=lambda each: each.rank)
+
+
+def _replaces_preset(layer: RuleSet, rule: Rule, kind: Kind, label: str, effect: Effect | None) -> bool:
+    """Only a rule that names the tool exactly can lower a preset's `confirm`."""
+    may_lower = layer.fallback(effect) is not Verdict.CONFIRM
+    return rule.covers(effect) is Truth.TRUE and (may_lower or label in rule.settings.targets(kind))
 
 
 class _Layer:
@@ -101,7 +120,7 @@ class _Layer:
         sure = [rule for rule, truth in matches if truth is Truth.TRUE and not rule.settings.after]
         if self._facts.sensitive and self._rules.preset:
             findings += sensitive_findings(self._facts.sensitive, sure)
-        uncovered = [effect for effect in self._effects if not any(self._replaces_preset(r, effect) for r in sure)]
+        uncovered = [effect for effect in self._effects if not self._is_covered(effect, sure)]
         if uncovered:
             fallback = strictest(map(self._fallback, uncovered))
             findings += [] if self._rules.managed_file and fallback.verdict is Verdict.ALLOW else [fallback]
@@ -119,11 +138,8 @@ class _Layer:
             return Truth.FALSE
         return (truth := rule.holds(self._test)) and min(max(map(rule.covers, self._effects)), truth)
 
-    def _replaces_preset(self, rule: Rule, effect: Effect | None) -> bool:
-        """Only a rule that names the tool exactly can lower a preset's `confirm`."""
-        may_lower = self._rules.fallback(effect) is not Verdict.CONFIRM
-        is_named = self._call.label in rule.settings.targets(self._call.kind)
-        return rule.covers(effect) is Truth.TRUE and (may_lower or is_named)
+    def _is_covered(self, effect: Effect | None, rules: list[Rule]) -> bool:
+        return any(_replaces_preset(self._rules, rule, self._call.kind, self._call.label, effect) for rule in rules)
 
     def _test(self, name: str, condition: Condition) -> Truth:
         if name.startswith("$") and self._rules.managed_file and not self._profile:  # any argument may have the role

@@ -156,8 +156,9 @@ class ToolCatalog:
 
     def can_run(self, kind: Kind, name: str, accepted: Effect | None = None) -> bool:
         server, policy = self._watcher.server, self._watcher.rules
-        label = f"{server.name}/{name}"
-        return server.offers(kind.plural) and can_ever_run(policy, kind, label, server.effect(kind, name), accepted)
+        label, known = f"{server.name}/{name}", server.effect(kind, name)
+        managed_effect = known if server.is_profile_managed else None
+        return server.offers(kind.plural) and can_ever_run(policy, kind, label, known or accepted, managed_effect)
 
     def present(self, definition: Definition) -> Json:
         """A definition as the client gets it."""

@@ -6,11 +6,12 @@ They are evaluated with no store and no server, so they give the same result in 
 import os
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field, JsonValue
 
-from holdgate.config.document import Document, Problem
+from holdgate.config.document import Document, Problem, read
 from holdgate.config.environment import current_person, expand
 from holdgate.config.snapshot import ConfigSnapshot
 from holdgate.config.validation import validate
@@ -62,11 +63,11 @@ class TestResult:
     problem: Problem | None
 
 
-def run_tests(config: ConfigSnapshot, *, with_managed: bool = False) -> list[TestResult]:
+def run_tests(config: ConfigSnapshot, file: Path | None = None, *, with_managed: bool = False) -> list[TestResult]:
     """A managed policy is left out unless it is asked for, or tightening one would switch off its users' gateways."""
-    if (source := config.sources[config.tests]) is None:
+    if (source := read(file) if file else config.sources[config.tests]) is None:
         raise PolicyError(f"There are no tests at {config.tests}. Write expected verdicts there, under `tests`.")
-    document = Document(config.tests, source)
+    document = Document(file or config.tests, source)
 
     @cache
     def config_in(workspace: str) -> ConfigSnapshot:

@@ -12,6 +12,7 @@ from holdgate.facts.pages import why_personal
 from holdgate.model.text import quote
 from holdgate.model.urls import host_and_port
 from holdgate.model.values import Effect, Kind, Verdict
+from holdgate.policy.rule_checks import can_ever_run, usual_verdict
 from holdgate.sandbox.egress.hosts import PUBLIC
 from holdgate.sandbox.paths import deepest, is_under
 
@@ -21,7 +22,12 @@ OFFER_ROOTS = ("claude-code", "cursor", "vscode", "gemini-cli", "opencode")
 Line = tuple[str, str]
 
 _WITHOUT_A_SANDBOX = "Your rules, approvals, reviews of changed tools, redaction of secrets, and the ledger."
-_HEADINGS = {Verdict.ALLOW: "Runs freely", Verdict.NOTIFY: "Runs, tells you"}
+_HEADINGS = {
+    Verdict.ALLOW: "Runs freely",
+    **dict.fromkeys((Verdict.NOTIFY, Verdict.ADVISE), "Runs, tells you"),
+    **dict.fromkeys((Verdict.ASK, Verdict.CONFIRM), "Asks first"),
+    Verdict.DENY: "Denied",
+}
 
 
 def lines(config: ConfigSnapshot, proposal: Proposal, secrets_place: str) -> list[Line]:
@@ -108,19 +114,25 @@ def _lost_roots(server: Server, proposal: Proposal) -> Iterator[str]:
 
 def _verdicts(config: ConfigSnapshot, server: Server) -> Iterator[Line]:
     tools = server.profile.tools if server.profile else {}
-    groups: dict[str, list[str]] = {heading: [] for heading in (*_HEADINGS.values(), "Asks first")}
+    groups: dict[str, list[str]] = {heading: [] for heading in _HEADINGS.values()}
 
-    def verdict(effect: Effect | None) -> Verdict:
-        return max((layer.fallback(effect) for layer in config.rules.layers), key=lambda each: each.rank)
+    def call(name: str, effect: Effect) -> tuple[str, Effect, Effect | None]:
+        return f"{server.name}/{name}", effect, effect if server.is_profile_managed else None
+
+    def verdict(name: str, effect: Effect) -> Verdict:
+        return usual_verdict(config.rules, *call(name, effect))
 
     on_approved_site = Effect.EXECUTE if why_personal(server) else Effect.WRITE
     as_input: dict[str, object] = {"effect": on_approved_site, "cases": []}
     tools = {name: tool.model_copy(update=as_input) if tool.page == "input" else tool for name, tool in tools.items()}
     for name, tool in tools.items():
-        groups[_HEADINGS.get(verdict(tool.effect), "Asks first")].append(name)
+        usual = verdict(name, tool.effect)
+        has_exceptions = usual is Verdict.DENY and can_ever_run(config.rules, Kind.TOOL, *call(name, tool.effect))
+        groups[_HEADINGS[usual]].append("some uses of " * has_exceptions + name)
     for name, tool in tools.items():
-        if verdict(tool.gravest_effect).holds and not verdict(tool.effect).holds:
-            groups["Asks first"].append(f"some uses of {name}")
+        usual, gravest = verdict(name, tool.effect), verdict(name, tool.gravest_effect)
+        if gravest.rank >= Verdict.ASK.rank > usual.rank or (gravest is Verdict.DENY and usual.holds):
+            groups[_HEADINGS[gravest]].append(f"some uses of {name}")
     if any(argument.role.is_destination for tool in tools.values() for argument in tool.arguments.values()):
         groups["Asks first"].insert(0, "any address or recipient that you have not approved")
     if server.settings.other_paths == "ask":
@@ -128,12 +140,15 @@ def _verdicts(config: ConfigSnapshot, server: Server) -> Iterator[Line]:
     for heading, names in ((heading, names) for heading, names in groups.items() if names):
         yield heading, ", ".join(names if len(names) <= 4 else [*names[:3], f"and {len(names) - 3} more"])
     if not server.profile:
-        yield "Asks first", "every call, as Holdgate has no profile of its tools"
+        is_allowlisted = any(layer.default is Verdict.DENY for layer in config.rules.managed)
+        yield from [("Denied", "any call that no managed rule covers")] * is_allowlisted
+        yield "Asks first", f"every {'other ' * is_allowlisted}call, as Holdgate has no profile of its tools"
     labels = [f"{server.name}/{name}" for name in tools or ["*"]]
-    about = (layer.rules_about(Kind.TOOL, label) for layer in config.rules.layers for label in labels)
-    rules = dict.fromkeys(rule.id for found in about for rule, _ in found)
-    if own := [name for name in rules if name != f"{server.name}-asks"]:
-        yield "Rules", f"{', '.join(map(quote, own))} in your policy may change which calls ask"
+    for layer in config.rules.layers:
+        ids = dict.fromkeys(rule.id for label in labels for rule, _ in layer.rules_about(Kind.TOOL, label))
+        if named := [quote(each) for each in ids if each != f"{server.name}-asks"]:
+            whose = "the managed" if layer.managed_file else "your"
+            yield "Rules", f"{', '.join(named)} in {whose} policy may change which calls ask"
     if not config.rules.enforces:
         yield UNPROTECTED, "The policy has `enforce: false`, so its verdicts are only recorded."
 

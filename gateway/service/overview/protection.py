@@ -107,13 +107,14 @@ def _obstacle(config: ConfigSnapshot, server: Server) -> str | None:
 def _fate(policy: RuleSet, server: Server, name: str, accepted: ToolProfile | None) -> str:
     label, profile = f"{server.name}/{name}", server.tool(Kind.TOOL, name) or accepted
     known, mildest = server.effect(Kind.TOOL, name), profile.effect if profile else None
-    if server.ban or not can_ever_run(policy, Kind.TOOL, label, known, mildest):
+    managed_effect = known if server.is_profile_managed else None
+    if server.ban or not can_ever_run(policy, Kind.TOOL, label, known or mildest, managed_effect):
         return "denied"
     asks = False
     names_places = profile and any(each.role.is_destination for each in profile.arguments.values())
     depends = bool(names_places or (profile and len(profile.possible_effects) > 1))
     for layer in (each for each in policy.layers if each.enforces):
-        effect = known if layer.managed_file else mildest
+        effect = managed_effect if layer.managed_file else mildest
         about = (rule for rule, _ in layer.rules_about(Kind.TOOL, label))
         about = (rule for rule in about if known or not (accepted and rule.is_default_for(server.name)))
         rules = [rule for rule in about if rule.settings.enforce and rule.covers(effect)]

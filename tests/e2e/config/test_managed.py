@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from support.clients import client_file, entry
 from support.world import ALLOW_ALL, HOLDGATE, PYTHON, SUPPORT, save_yaml
 
 PUPPET = {"command": [PYTHON, SUPPORT / "puppet.py"]}
@@ -166,3 +167,50 @@ def test_the_systems_file_counts_whatever_the_environment_says(world, manage):
     elsewhere = ["bwrap", "--dev-bind", "/", "/", "--tmpfs", "/etc", "--ro-bind", system, "/etc/holdgate"]
     done = subprocess.run([*elsewhere, HOLDGATE, "explain", "p/echo", "--json"], env=world.env, capture_output=True)
     assert json.loads(done.stdout)["file"] == "/etc/holdgate/managed.yaml"
+
+
+def test_init_says_what_an_allowlist_lets_run_and_what_it_denies(world, manage):
+    files = {"package": "@modelcontextprotocol/server-filesystem", "profile": "filesystem"}
+    reads = {"tools": "files/*", "effects": "read", "verdict": "allow"}
+    notes = {"tools": "files/write_file", "when": {"path": {"under": "~/notes"}}, "verdict": "allow"}
+    edits = {"tools": "files/edit_file", "verdict": "ask"}
+    manage(servers={"files": files, "other": {"command": ["decoy"]}}, default="deny", rules=[reads, notes, edits])
+    client_file(world, docs=entry("npx", files["package"], str(world.files)), other=entry("decoy"))
+    said = " ".join(world.cli("init", "--dry-run", "--no-try").split())
+    assert "Runs freely read_file," in said and "Asks first edit_file Denied some uses of write_file," in said
+    assert "create_directory, move_file" in said and '"managed:#3" in the managed policy' in said
+    assert "Denied any call that no managed rule covers" in said
+
+
+def test_lists_and_status_do_not_count_on_a_profile_that_the_managed_policy_distrusts(world, manage):
+    world.profiled_puppet([ALLOW_ALL])
+    rules = [{"tools": "p/*", "effects": "read", "verdict": "allow"}, {"tools": "p/echo", "verdict": "allow"}]
+    manage(servers={"p": PUPPET}, default="deny", rules=rules)
+    wire = world.connect()
+    assert wire.call("look", path=str(world.files / "hello.txt")).state == "denied"
+    assert "look" not in wire.tools() and "echo" in wire.tools()
+    assert "look" in world.json("status")["servers"][0]["tools"]["denied"]
+    manage(servers={"p": PUPPET}, preset="balanced")
+    assert "look" in world.json("status")["servers"][0]["tools"]["ask"]
+
+
+def test_check_finds_misspellings_in_a_managed_policy_that_is_being_tried(world, manage):
+    files = {"package": "@modelcontextprotocol/server-filesystem", "profile": "filesystem"}
+    save_yaml(world.config, {"servers": {"docs": {"command": ["npx", files["package"]], "profile": "filesystem"}}})
+    servers = {"files": files, "absent": {"package": "decoy"}}
+    sound = [NO_KEYS | {"tools": "*/*"}, {"tools": "absent/anything", "verdict": "deny"}]
+    file = manage(servers=servers, rules=sound)
+    assert f"The managed policy {file} applies too." in world.cli("check", "--strict")
+    argument = {"tools": "files/write_file", "when": {"pth": {"glob": "*.pem"}}, "verdict": "deny"}
+    manage(servers=servers, rules=[*sound, {"tools": "files/move_fiel", "verdict": "deny"}, argument])
+    tool, name = world.json("check")["warnings"]
+    assert tool["file"] == str(file) and 'Did you mean "docs/move_file"?' in tool["message"]
+    assert 'rule "managed:#4" can never match' in name["message"] and 'Did you mean "path"?' in name["message"]
+
+
+def test_a_managed_policys_tests_can_be_in_a_file_that_other_commands_ignore(world, manage):
+    world.profiled_puppet([ALLOW_ALL])
+    manage(default="deny")
+    save_yaml(tests := world.config.with_name("managed.tests.yaml"), {"tests": [{"call": "p/echo", "expect": "deny"}]})
+    assert "1 passed" in world.cli("test", "--managed", str(tests)) and "is valid" in world.cli("check")
+    assert "1 failed" in world.cli("test", str(tests), status=1)

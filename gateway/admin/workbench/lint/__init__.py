@@ -1,8 +1,8 @@
 """Warnings about a valid policy that probably does not do what its author thinks."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
-from holdgate.admin.workbench.lint.rules import idle_target, rule_warnings
+from holdgate.admin.workbench.lint.rules import idle_target, misspellings, rule_warnings
 from holdgate.admin.workbench.lint.servers import leaks, profile_warnings, server_warnings, wide_grants
 from holdgate.admin.workbench.lint.tools import Tool
 from holdgate.config.document import Problem
@@ -44,4 +44,17 @@ def lint(config: ConfigSnapshot, seen: Seen) -> list[Problem]:
         for place, message in rule_warnings(config, rule, tools + builtin * any(map(names_builtin, named)), unknown):
             warnings.append((("rules", rule.index, *place), f'rule "{rule.id}" {message}'))
     own = sorted((config.document.problem(*warning) for warning in warnings), key=lambda problem: problem.line)
-    return [*own, *(problem for layer in config.managed for problem in layer.warnings())]
+    managed = [problem for layer in config.managed for problem in layer.warnings()]
+    return [*own, *managed, *_in_the_trial_file(config, tools, builtin, unknown)]
+
+
+def _in_the_trial_file(
+    config: ConfigSnapshot, tools: list[Tool], builtin: list[Tool], unknown: list[str]
+) -> Iterator[Problem]:
+    """These are for the author of a managed policy, who names it in HOLDGATE_MANAGED. Its users cannot mend it."""
+    for layer in (each for each in config.rules.managed if each.managed_file == str(config.environment.managed_file)):
+        document = config.document_of(layer.managed_file)
+        for rule in layer.own:
+            known = tools + builtin * any(map(names_builtin, rule.settings.tools))
+            for place, message in misspellings(config, rule, known, unknown):
+                yield document.problem(("rules", rule.index, *place), f'rule "{rule.id}" {message}')

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from decimal import Decimal
 
 from holdgate.admin.workbench.lint.tools import Tool, Warnings, some
+from holdgate.config.managed import NOBODY
 from holdgate.config.snapshot import ConfigSnapshot
 from holdgate.model.text import did_you_mean, quote
 from holdgate.model.values import BUILTIN, Json, Kind, Verdict, to_json
@@ -66,6 +67,17 @@ def rule_warnings(config: ConfigSnapshot, rule: Rule, tools: list[Tool], unknown
         yield ("tools",), f'loosens {some(loosened)} to "{rule.verdict}" through a wildcard. {fix}'
     elif rule.verdict is not Verdict.DENY and unseen and not all(map(patterns.is_literal, settings.tools)):
         yield ("tools",), f'loosens whatever {", ".join(unseen)} offers to "{rule.verdict}" through a wildcard.'
+
+
+def misspellings(config: ConfigSnapshot, rule: Rule, tools: list[Tool], unknown: list[str]) -> Warnings:
+    """For a managed rule, which may also be about servers that this user lacks. Its targets have the user's names."""
+    for target in (each for each in rule.settings.tools if each != NOBODY and patterns.is_literal(each)):
+        if message := idle_target(config, Kind.TOOL, target, tools, unknown):
+            yield ("tools",), message
+    covered = [tool for tool in tools if rule.is_about(Kind.TOOL, tool.label) and any(map(rule.covers, tool.effects))]
+    for key, conditions in (("when", rule.settings.when), ("unless", rule.settings.unless)):
+        for name in (name for name, matcher in conditions.items() if matcher.present and not name.startswith("$")):
+            yield from (((key, name), text) for text in _argument_warnings(rule, key, name, covered))
 
 
 def _loosens(config: ConfigSnapshot, rule: Rule, tool: Tool) -> bool:
