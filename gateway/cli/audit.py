@@ -26,7 +26,7 @@ def audit() -> None:
 @audit.command()
 @click.argument("export_file", metavar="[EXPORT]", type=_FILE, required=False)
 @click.option("--checkpoint", "files", type=_FILE, multiple=True, help="A file of checkpoints that you kept elsewhere.")
-@click.option("--public-key", metavar="HEX", help="The key that must have signed every checkpoint.")
+@click.option("--public-key", metavar="HEX", help="The `public_key` that every checkpoint must have.")
 @config_option
 @json_option
 def verify(export_file: Path | None, files: tuple[Path, ...], public_key: str | None, as_json: bool) -> None:
@@ -103,7 +103,7 @@ def export(trace: bool, as_json: bool) -> None:
 def prune(age: float, rewrite: bool, yes: bool) -> None:
     """Delete the arguments and results of old, finished calls.
 
-    The ledger can still be verified afterwards.
+    The ledger can still be verified afterwards. It needs a terminal.
 
     \b
     Example:

@@ -56,7 +56,7 @@ def resume(server: str | None, as_json: bool) -> None:
     """End a pause or a stop.
 
     With no SERVER, it ends the pause of every server, and a server that you paused by name stays paused. If only
-    single servers are paused, it resumes them all.
+    single servers are paused, it resumes them all. It needs a terminal.
     """
     _, approvals, by = terminal.open_approvals()
     report = approvals.resume(server, by)

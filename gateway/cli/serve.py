@@ -55,7 +55,7 @@ def serve(port: int | None, on_demand: bool, log_format: str) -> None:
 def open_(call_id: str | None, only_print: bool) -> None:
     """Open the console, Holdgate's web pages, in your browser.
 
-    It starts the console if need be, and signs you in. With an ID, it opens that call's page.
+    It starts the console if need be, and signs you in. With an ID, it opens that call's page. It needs a terminal.
     """
     db, by = open_database(), terminal.reviewer()
     terminal.require_attended()
@@ -75,7 +75,12 @@ def token() -> None:
 @token.command()
 @click.argument("name", metavar="[PERSON]", required=False, callback=person)
 @click.option(
-    "--for", "purpose", type=click.Choice(get_args(Purpose)), default="mcp", help="What the token gives access to."
+    "--for",
+    "purpose",
+    type=click.Choice(get_args(Purpose)),
+    default="mcp",
+    show_default=True,
+    help="What the token gives access to.",
 )
 @click.option(
     "--expires", "seconds", metavar="TIME", default="90d", callback=duration, show_default=True, help="When it ends."

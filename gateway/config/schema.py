@@ -99,7 +99,7 @@ class NotificationSettings(Settings):
     apprise: Annotated[list[Text], OneOrMany] = []
     """Apprise addresses, for mail and chat services. They need the `notify` extra."""
     arguments: StrictBool = False
-    """Sends the card too. Otherwise a notification that leaves this machine names only the server, tool and call id."""
+    """Sends the card to Apprise and the webhook, which otherwise get no arguments. Slack and ntfy always get it."""
 
     @property
     def channels(self) -> list[str]:
@@ -336,11 +336,11 @@ class ServerSettings(Settings):
     markers: Annotated[MarkerMode, AnyCase] = "wrap"
     """How results are marked as untrusted: `wrap` puts lines around the text, and `meta` sets only `_meta`."""
     trust: Annotated[Trust, AnyCase] = "untrusted"
-    """`trusted` leaves the marker lines out of this server's results."""
+    """`trusted` leaves out the marker lines, and lets this server's text be copied into other calls without asking."""
     learn_contacts: StrictBool = False
     """Lets the gateway run the reads under the profile's `contacts`, to learn your usual recipients."""
     redact: Annotated[Literal["all", "known"], AnyCase] = "all"
-    """`all` hides anything that looks like a token from the model. `known` hides only your own secrets."""
+    """`known` hides only the policy's secrets. `all` also hides well-known tokens, and values from `.env` files."""
     features: Annotated[list[Annotated[str, AfterValidator(_feature)]], OneOrMany] = DEFAULT_FEATURES
     """The parts of MCP that may pass. `sampling`, and methods such as `vendor/do`, pass only when listed."""
     start: Annotated[Literal["on-demand", "always"], AnyCase] = "on-demand"
@@ -373,7 +373,7 @@ class PolicySettings(Settings):
     default: Annotated[Literal["deny", "ask"], AnyCase] = "deny"
     """Decides a call that no rule matches and no profile describes."""
     enforce: StrictBool = True
-    """`false` only records what the rules, the preset and the default would have done."""
+    """`false` only records what the rules, preset, default and flow checks that ask would do. Those calls all run."""
     hooks: StrictBool = False
     """Lets `servers` be empty, in a policy that is only for a coding agent's own tools."""
     workspaces: Annotated[list[Annotated[Text, AfterValidator(valid_glob)]], OneOrMany] = []

@@ -11,7 +11,9 @@ from pydantic.fields import FieldInfo
 
 from holdgate.admin.workbench.json_schema import MODELS, meanings
 from holdgate.model.durations import parse_duration
+from holdgate.policy.labels import DestinationKind
 from holdgate.policy.matchers import Matcher
+from holdgate.policy.roles import Role
 
 PLAIN_TYPES = {bool: "true or false", int: "whole number", float: "number", str: "text", ByteSize: "size"}
 READING = """\
@@ -75,6 +77,8 @@ class Blocks:
 
     def _type(self, annotation: Any) -> str:
         origin, arguments = get_origin(annotation), get_args(annotation)
+        if annotation == DestinationKind:
+            return code(each.value for each in Role if each.is_destination)
         if origin is Annotated:
             return "duration" if _is_duration(annotation) else self._type(arguments[0])
         if origin in (Union, UnionType):
