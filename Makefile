@@ -2,7 +2,7 @@
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest -n 4 --dist loadgroup
 # The modules with code for Windows. `mypy` by itself reads only their code for this system.
-WINDOWS_TYPES := $(addprefix -m holdgate.system.,beneath commands events folders locks pipes private processes terminal user watchdog)
+WINDOWS_TYPES := $(addprefix -m holdgate.system.,beneath commands events folders locks pipes private processes terminal user watchdog paths.disk)
 
 .PHONY: setup demo test test-all test-windows conformance fuzz limits lint bench bench-flow lock
 
@@ -42,7 +42,7 @@ lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/mypy --platform win32 --cache-dir .mypy_cache/windows $(WINDOWS_TYPES)
+	$(BIN)/mypy --platform win32 --python-version 3.12 --cache-dir .mypy_cache/windows $(WINDOWS_TYPES)
 	$(BIN)/lint-imports
 
 bench:

@@ -72,4 +72,6 @@ else:
 
 
 # A folder that never reaches a disk, and that no sandbox sees. Only Linux has a place for one.
-IN_MEMORY = Path(f"/dev/shm/holdgate-{os.getuid()}") if sys.platform == "linux" else None
+IN_MEMORY: Path | None = None
+if sys.platform == "linux":
+    IN_MEMORY = Path(f"/dev/shm/holdgate-{os.getuid()}")
