@@ -1,6 +1,7 @@
 """`allow`: widening a server's sandbox."""
 
 import os
+from collections.abc import Sequence
 
 import click
 
@@ -8,10 +9,12 @@ from holdgate.approvals import openings
 from holdgate.cli import terminal
 from holdgate.cli.options import json_option, server_names, yes_option
 from holdgate.cli.terminal import print_result, say
+from holdgate.config.server import Server
 from holdgate.model.errors import UsageError
 from holdgate.model.walls import Opening
 from holdgate.policy.destinations import host_and_port
 from holdgate.sandbox.egress.hosts import HostRule, spell
+from holdgate.sandbox.paths import deepest
 from holdgate.service.startup import require_own_tests
 
 
@@ -85,3 +88,15 @@ def allow(server: str, yes: bool, as_json: bool, **keys: list[str] | tuple[int, 
         "Allowed. If the server is running, it restarts with this access before its next call.",
         style="green",
     )
+    for path in () if as_json else _not_in_own_list(config.server(server), widening.openings):
+        where = config.where("servers", server, "command")
+        say(f"{server} has its own list of folders too, which lacks {path}. Edit its `command` ({where}).", "yellow")
+
+
+def _not_in_own_list(server: Server, added: Sequence[Opening]) -> list[str]:
+    """The filesystem and git servers refuse what is outside the folders in their arguments, sandbox or not."""
+    if not (server.profile and server.profile.needs.paths == "folders"):
+        return []
+    listed = [word for word in server.command[1:] if os.path.isabs(word)]
+    paths = (str(each.value) for each in added if each.key in ("read", "write"))
+    return [path for path in paths if listed and not deepest(path, listed)]

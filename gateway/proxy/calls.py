@@ -99,7 +99,9 @@ class CallHandler:
             authorization = await self._engine.authorize(self._session, asked)
             while isinstance(authorization, Held) and await self.holds.wait(request, authorization.record, waiter):
                 try:
-                    authorization = await self._engine.authorize(self._session, replace(asked, held_id=waiter.call_id))
+                    with self.holds.still_waiting(waiter, authorization.record):
+                        again = replace(asked, held_id=waiter.call_id)
+                        authorization = await self._engine.authorize(self._session, again)
                 except StoreError:  # the hold is still there, so the model is told to take it up later
                     break
             return authorization

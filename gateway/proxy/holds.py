@@ -2,7 +2,8 @@
 
 import asyncio
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
 
 from holdgate.adapters.frames import notification
@@ -74,6 +75,21 @@ class HeldRequests:
             request.waited = True
             await asyncio.sleep(_POLL_SECONDS)
         return False
+
+    @contextmanager
+    def still_waiting(self, waiter: Waiter, record: Record) -> Iterator[None]:
+        """Taking an approval up can be slow, as when the server restarts. The request counts as waiting meanwhile."""
+
+        async def renew() -> None:
+            while True:
+                await asyncio.sleep(WAITER_SECONDS / 3)
+                self._db.write_later(self._renew, waiter.id, record.id)
+
+        renewing = asyncio.create_task(renew())
+        try:
+            yield
+        finally:
+            renewing.cancel()
 
     def leave(self, request: Request, waiter: Waiter) -> None:
         """This neither waits nor raises, because the request may have just been given a permit."""

@@ -117,13 +117,19 @@ class WallWatch:
                 yield found
 
     def _private_writes(self, text: str) -> Iterator[Wall]:
-        """A hidden folder at the top of a home is the server's own data, which only has to last."""
+        """The server's own data only has to last.
+
+        That is a hidden folder at the top of its home, or a file there that the policy names in the server's `env`.
+        """
         server, home, tmp = self._server, self._child.home, self._child.tmp
         is_kept = server.sandbox.home == "keep"
+        at_top = (each for each in server.env.values() if os.path.dirname(each) == os.path.expanduser("~"))
+        given = {f"{home.path}/{os.path.basename(each)}" for each in at_top} if home else set()
         for path, is_folder in home.written() if home else ():
             assert home
             top = path.removeprefix(f"{home.path}/").partition("/")[0]
-            if not top.startswith(".") or path in text:
+            is_own = top.startswith(".") or (not is_folder and path in given)
+            if not is_own or path in text:
                 fate = "which the user does not see" if is_kept else "which is thrown away when it stops"
                 yield self._private_write(path, is_folder, f"private home folder, {fate}")
                 continue

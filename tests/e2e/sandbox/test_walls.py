@@ -94,6 +94,14 @@ def test_a_denied_path_names_the_command_and_is_in_status(world):
     assert wire.call("look", path=str(world.secrets / "key.txt")).state == "succeeded"
 
 
+def test_allow_says_when_the_server_would_still_refuse_the_folder(world):
+    world.puppet().server(profile="filesystem")
+    assert "lacks" not in world.cli("allow", "p", "--host", "example.com", "--yes")
+    assert f"which lacks {world.secrets}. Edit" in world.cli("allow", "p", "--read", world.secrets, "--yes")
+    world.server(command=["server", world.home / "docs"])
+    assert "lacks" not in world.cli("allow", "p", "--write", world.home / "docs/new", "--yes")
+
+
 def test_a_server_that_dies_of_a_missing_file_says_which(world):
     wire = world.puppet(on_start=f"open('{world.secrets}/key.txt')").spawn()
     mend(world, wire.open()["error"]["message"])
@@ -113,6 +121,14 @@ def test_a_write_to_a_private_folder_is_never_silent(world, home):
     assert f'"{world.home}/src/new/a.txt" was not written' in lost.text and "private" not in wire.call("echo").text
     mend(world, lost.text)
     assert "private" not in wire.run(make.format("src/new/a.txt")).text and (world.home / "src/new/a.txt").exists()
+
+
+@pytest.mark.parametrize("home", ["fresh", "keep"])
+def test_the_file_that_the_policy_gives_a_server_for_its_data_only_has_to_last(world, home):
+    world.puppet().grant(home=home)
+    world.server(env={"MEMORY_FILE_PATH": "~/memory.jsonl"})
+    said = world.connect().run("Path(os.environ['MEMORY_FILE_PATH']).write_text('{}')").text
+    assert "was not written" not in said and ("--keep-home" in said) == (home == "fresh")
 
 
 @pytest.mark.parametrize("proxy", [False, True])
@@ -139,6 +155,19 @@ def test_a_card_offers_to_open_a_host_and_the_approval_then_runs(world, fetcher)
     ran = wire.call("holdgate_continue", id=held.id)
     assert (ran.id, ran.payload) == (held.id, "hello") and "widen" in world.cli("show", held.id)
     assert world.json("status")["servers"][0]["boundary"].count("localhost") == 1
+
+
+def test_an_assistant_counts_as_waiting_while_its_server_restarts(world, fetcher):
+    slow = world.notes / "slow"
+    world.approvals(wait="5m")
+    world.spec(on_start=f"import time\nwhile os.path.exists('{slow}'): time.sleep(0.05)")
+    world.grant(read=[world.notes], network=["public"])
+    request = (wire := world.connect()).start_call("fetch", url=fetcher.url())
+    held = world.held()
+    slow.touch()
+    said = world.approve(held, "--open")
+    slow.unlink()
+    assert "The assistant is waiting" in said and wire.result(request).payload == "hello"
 
 
 def test_a_folder_is_opened_for_a_tool_with_no_profile_and_allow_leaves_the_hold_alone(world):
