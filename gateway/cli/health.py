@@ -24,7 +24,7 @@ from holdgate.service import startup
 from holdgate.service.health import Fault, find_faults
 from holdgate.service.loop import run_async
 from holdgate.service.overview.blocks import HOURS, recent_blocks
-from holdgate.service.overview.bypasses import bypasses
+from holdgate.service.overview.bypasses import Bypass, bypasses
 from holdgate.service.overview.protection import Protection, not_enforced, protection_of
 from holdgate.service.overview.trends import DAYS, Tally, trends
 from holdgate.service.process import launch_folder, state_folder
@@ -107,7 +107,7 @@ def status(as_json: bool) -> None:
     for line in needs:
         say(f"  {' '.join(line.splitlines())}", "yellow")
     if config:
-        _show_protection(config, servers, lately)
+        _show_protection(config, servers, around, lately)
     for hook in (each for each in hooks if each.message not in needs):
         say(f"  {hook.message}", "" if hook.in_force else "dim")
     for each_daemon in in_background:
@@ -150,19 +150,22 @@ def _fail(faults: list[Fault], as_json: bool) -> NoReturn:
     click.get_current_context().exit(1)
 
 
-def _show_protection(config: ConfigSnapshot, servers: list[Protection], lately: Tally) -> None:
+def _show_protection(config: ConfigSnapshot, servers: list[Protection], around: list[Bypass], lately: Tally) -> None:
     say("")
     if why := not_enforced(config):
         say(f"NOT ENFORCING. {why} {lately.not_enforced:,} calls would have been decided differently.", "bold red")
-    say(
-        f"Behind Holdgate, under the {config.settings.preset} preset:" if servers else "The policy has no servers.",
-        "bold",
-    )
-    rows = terminal.table("", "", "")
-    for each in servers:
-        about = text(f"{each.boundary} {each.in_words} ") + text(" ".join(each.gaps), "yellow")
-        rows.add_row(text(f"  {each.name}"), badge(each.confinement), about)
-    terminal.show(rows)
+    unguarded = {each.name for each in around if not each.is_also_guarded}
+    if guarded := [each for each in servers if each.name not in unguarded]:
+        say(f"Behind Holdgate, under the {config.settings.preset} preset:", "bold")
+        rows = terminal.table("", "", "")
+        for each in guarded:
+            about = text(f"{each.boundary} {each.in_words} ") + text(" ".join(each.gaps), "yellow")
+            rows.add_row(text(f"  {each.name}"), badge(each.confinement), about)
+        terminal.show(rows)
+    if unused := [each.name for each in servers if each.name in unguarded]:
+        say(f"In the policy, but no client here starts it through Holdgate: {', '.join(unused)}.", "bold")
+    if not servers:
+        say("The policy has no servers.", "bold")
     for layer in config.managed:
         say(f"  {layer.in_words()}", "dim")
 

@@ -97,8 +97,8 @@ class InitReport:
             clients = " and ".join(dict.fromkeys(planned.file.client.title for planned in self.written))
             servers = "1 server is" if count == 1 else f"{count} servers are"
             self._say(f"{servers} now behind Holdgate. Restart {clients}.", "bold green")
-            caveat = "A client's own tools, such as its shell, are not covered without a hook. " * (not self.hooks)
-            self._say(f"{caveat}`holdgate restore` undoes this.", "dim")
+            caveat = " A client's own tools, such as its shell, are not covered without a hook." * (not self.hooks)
+            self._say(f"`holdgate restore` undoes this.{caveat}", "dim")
         elif any(each["switched"] for each in self.one_prompt) or any(each["added"] for each in self.hooks):
             self._say("No server was added.")
         elif plan.changes and dry_run:

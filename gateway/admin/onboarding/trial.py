@@ -77,16 +77,24 @@ async def attempt(
     blocked = await db.write(_blocked_since, db, head, server.name)  # which waits for the writes before it
     with suppress(HoldgateError, TimeoutError):  # then its client's first session starts it
         await asyncio.wait_for(store_answers(config, db, server.name), _SURVEY_SECONDS)
-    kept = [f"As it started, its sandbox blocked {', '.join(blocked[:3])}."] * bool(blocked)
+    kept = [_in_words(blocked)] * bool(blocked)
     # A profile lists the vendor's hosts, so another public name is most likely for telemetry.
     is_doubtful = doubts or any(not server.profile or is_local(entry) for entry in blocked)
     return TrialResult("starts" if is_doubtful else "works", db.redactor.redact(" ".join((*doubts, *kept))))
 
 
-def _blocked_since(db: Database, head: int, server: str) -> list[str]:
+def _blocked_since(db: Database, head: int, server: str) -> dict[str, bool]:
+    """Each host that the server did not reach, and whether its sandbox is known to be why."""
     details = (json.loads(row[-1]) for row in reports.entries_after(db, head, _MOST_ENTRIES) if row[-1])
     blocked = (each for each in details if each["server"] == server and normalise(each["host"]))
-    return list(dict.fromkeys(spell(each["host"], each["port"]) for each in blocked))
+    return {spell(each["host"], each["port"]): bool(each["opening"] or each.get("background")) for each in blocked}
+
+
+def _in_words(hosts: dict[str, bool]) -> str:
+    closed, failed = [each for each in hosts if hosts[each]], [each for each in hosts if not hosts[each]]
+    kinds = {"its sandbox blocked": closed, "it could not reach": failed}
+    said = (f"{words} {', '.join(some[:3])}" for words, some in kinds.items() if some)
+    return f"As it started, {', and '.join(said)}."
 
 
 def _obstacle(server: Server, proposal: Proposal) -> TrialResult | None:

@@ -16,6 +16,7 @@ class Bypass:
     name: str
     source: str | None  # the plugin, extension or bundle that it comes with
     advice: str
+    is_also_guarded: bool  # whether another entry starts Holdgate for a server of this name
 
 
 def bypasses(folder: str) -> tuple[list[Bypass], list[str]]:
@@ -26,16 +27,17 @@ def bypasses(folder: str) -> tuple[list[Bypass], list[str]]:
         files = with_windows_files(files)
     except OSError as error:
         unread.append(f"The clients on Windows were not checked: {error}.")
-    entries = (entry for file in files for entry in file.entries if entry.enabled and not entry.through_holdgate)
-    found = [_bypass(entry) for entry in entries if not entry.overridden_by]
+    entries = [entry for file in files for entry in file.entries if entry.enabled and not entry.overridden_by]
+    guarded = {str(word) for entry in entries if entry.through_holdgate for word in (entry.name, *entry.words)}
+    found = [_bypass(entry, guarded) for entry in entries if not entry.through_holdgate]
     return found, unread + [f"{file.path} was not checked. {file.problem}" for file in files if file.problem]
 
 
-def _bypass(entry: Entry) -> Bypass:
+def _bypass(entry: Entry, guarded: set[str]) -> Bypass:
     source = entry.extension.title if entry.extension else None
     try:
         launch_of(entry)
         advice = "Run `holdgate init`."
     except Unsupported as error:
         advice = str(error)
-    return Bypass(entry.client.title, str(entry.file), entry.name, source, advice)
+    return Bypass(entry.client.title, str(entry.file), entry.name, source, advice, entry.name in guarded)

@@ -7,6 +7,7 @@ import sqlite3
 from support.clients import client_file, entries, entry, launch, write
 from support.onboarding import SET_UP, decides_by_script, puppet
 from support.remote import Remote
+from support.services import free_port
 from support.world import FILESYSTEM
 
 
@@ -107,3 +108,25 @@ def test_a_databases_socket_can_be_reached_and_its_neighbour_cannot(world, monke
         )
         world.approve(held.id)
         assert wire.call("holdgate_continue", id=held.id).state == "succeeded"
+
+
+def test_a_host_that_is_allowed_and_does_not_answer_is_not_called_blocked(world):
+    allowed, other = free_port(), free_port()
+    dial = "import http.client\nfor port in ({}, {}):\n try: {}\n except OSError: pass"
+    request = "(c := http.client.HTTPConnection('127.0.0.1', port)).request('GET', '/'); c.getresponse()"
+    own = puppet(world, "--host", "127.0.0.1", "--port", str(allowed))
+    world.spec(on_start=dial.format(allowed, other, request))
+    write(world.home / ".claude.json", {"mcpServers": {"p": own}})
+    said = servers(world, "--yes")["p"]["trial"]["message"]
+    assert said == f"As it started, its sandbox blocked localhost:{other}, and it could not reach localhost:{allowed}."
+
+
+def test_status_calls_a_server_guarded_only_while_a_client_starts_it_through_holdgate(world):
+    for client in ("cursor", "claude-code"):
+        client_file(world, client, p=puppet(world))
+    world.cli(*SET_UP)
+    world.cli("restore", "--from", "cursor", "--yes")
+    assert all(words in world.cli("status") for words in ("Behind Holdgate", "p, in Cursor"))
+    world.cli("restore", "--yes")
+    said = world.cli("status")
+    assert "Behind Holdgate" not in said and "In the policy, but no client here starts it through Holdgate: p." in said
