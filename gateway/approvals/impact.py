@@ -22,7 +22,7 @@ _EFFECTS = {
     Effect.WRITE: "It changes data.",
     Effect.SEND: "It sends a message to someone.",
     Effect.SHARE: "It gives someone access.",
-    Effect.DESTROY: "It deletes data.",
+    Effect.DESTROY: "It deletes or overwrites data.",
     Effect.EXECUTE: "It runs code.",
     Effect.COMMIT: "It makes a commitment that is hard to take back.",
     Effect.PAY: "It spends money.",

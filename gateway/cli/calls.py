@@ -1,7 +1,7 @@
 """`log` and `show`, and how any command prints a call."""
 
 import time
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import datetime
 from itertools import islice
 from typing import Any
@@ -24,7 +24,7 @@ from holdgate.model.diffs import excerpt, marked
 from holdgate.model.durations import iso, span
 from holdgate.model.errors import UsageError
 from holdgate.model.records import Record
-from holdgate.model.states import OPEN, State
+from holdgate.model.states import LABELS, OPEN, State
 from holdgate.model.text import escape_multiline, shorten
 from holdgate.model.values import Json, Verdict, to_json
 from holdgate.store.database import Database
@@ -35,7 +35,8 @@ _SCREENFUL = 50
 _TABLE_ROWS = 1000  # a longer list is printed as several tables, to bound memory
 _BRIEF_CHARACTERS = 2000
 _DIFF_LINES = 60
-_STATES = click.Choice([state.value for state in State])
+_LABELLED = {label: state for state, label in LABELS.items()}
+_STATES = click.Choice([*(state.value for state in State), *_LABELLED])
 _VERDICTS = click.Choice([verdict.value for verdict in Verdict])
 _COUNT = click.IntRange(0, 2**62)
 
@@ -78,6 +79,7 @@ def log(
     if today and since:
         raise UsageError("--today is the same as --since today. Give only one of the two.")
     start, end = parse_range("today" if today else since, until, time.time(), None)
+    filters["state"] = _LABELLED.get(filters["state"], filters["state"])
     query = CallQuery(" ".join([*words, phrase]).strip(), since=start, until=end, **filters)
     db = open_database()
     db.holds.expire_overdue()
@@ -194,9 +196,11 @@ def call_as_json(record: Record, db: Database) -> Json:
 
 
 def show_card(record: Record, card: Card, expires_at: float | None, *, whole: bool = False) -> None:
-    say(card.action, "bold")
+    """`expires_at` is None once the call has been sent or has ended, when the card has nothing more to offer."""
+    say(card.long_action or card.action, "bold")
     rows = terminal.table("", "")
-    for part in card.parts():
+    brief = replace(card, scope=[*card.scope[:1], *card.notable_scope])
+    for part in (each for each in brief.parts() if expires_at or not each.is_offer):
         shown, left_out = excerpt(part.diff, None if whole else _DIFF_LINES)
         content = [*map(text, part.lines), *(text("│ ", "dim") + terminal.diff_line(line) for line in shown)]
         if left_out:

@@ -17,6 +17,7 @@ from holdgate.config.environment import current_person
 from holdgate.config.snapshot import ConfigSnapshot
 from holdgate.model.diffs import Line, marked
 from holdgate.model.errors import HoldgateError, StoreError
+from holdgate.model.states import LABELS
 from holdgate.model.text import escape_controls
 from holdgate.service import startup
 from holdgate.service.process import process_environment
@@ -78,7 +79,8 @@ def warn(message: str) -> None:
 
 def badge(word: str) -> Text:
     """A state or a verdict, in its colour."""
-    return text(word, next((colour for colour, words in _COLOURS.items() if word in words), "dim"))
+    colour = next((colour for colour, words in _COLOURS.items() if word in words), "dim")
+    return text(LABELS.get(word, word), colour)
 
 
 def table(*headings: str, wrap: tuple[int, ...] = (-1,)) -> Table:

@@ -38,6 +38,10 @@ class State(StrEnum):
         }.get(self, f"is {self}")
 
 
+# What people read in place of a state's name, where that is jargon. JSON and the store always have the name.
+LABELS: dict[str, str] = {State.INPUT_REQUIRED: "waiting", State.AUTHORIZED: "approved", State.ATTEMPTED: "running"}
+
+
 class Event(StrEnum):
     ALLOW = "allow"  # by policy
     DENY = "deny"

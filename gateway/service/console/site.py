@@ -24,6 +24,7 @@ from holdgate.model.clients import client_title
 from holdgate.model.diffs import excerpt
 from holdgate.model.durations import iso
 from holdgate.model.errors import HoldgateError, PolicyError
+from holdgate.model.states import LABELS
 from holdgate.model.text import escape_controls, escape_multiline, shorten
 from holdgate.model.urls import host_and_port, is_loopback, origin_only
 from holdgate.model.values import Person, Principal, digest
@@ -40,7 +41,6 @@ from holdgate.store.grants import USUAL_USES
 from holdgate.store.logins import Login
 
 _HEALTH_SECONDS = 0.5  # how long a page waits for a fresh look
-_STATES = {"input_required": "waiting", "attempted": "running", "authorized": "approved"}
 
 
 class SignedOut(HoldgateError):
@@ -85,7 +85,7 @@ class Site:
             "client": client_title,
             "excerpt": excerpt,
             "clock": _clock,
-            "state": lambda state: _STATES.get(state, state),
+            "state": lambda state: LABELS.get(state, state),
             "confirming_word": confirming_word,
         }
 

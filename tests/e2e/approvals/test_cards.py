@@ -28,6 +28,16 @@ def test_a_card_has_six_parts_and_a_real_diff(world, save):
     assert all(part in screen for part in ("Scope", "Impact", "Why", "Alternatives", "Undo", "Expires", "+ten"))
 
 
+def test_the_terminal_has_the_consoles_words_and_offers_nothing_once_a_call_has_ended(world, save):
+    held = world.connect().call("save", **save)
+    waiting = world.cli("log", "--state", "waiting") + world.cli("show", held.id)
+    assert waiting.count(" waiting ") >= 2 and "input_required" not in waiting and "Changes /" not in waiting
+    assert [each["state"] for each in world.json("log", "--state", "input_required")] == ["input_required"]
+    world.cli("reject", held.id)
+    ended = world.cli("show", held.id)
+    assert "Impact" in ended and "Alternatives" not in ended and "Always allow" not in ended
+
+
 def test_a_message_shows_its_recipient_and_whole_body_and_a_link_shows_where_it_leads(world, save):
     wire = world.connect()
     mail = card_of(world, wire.call("mail", to="a@corp.example", body="Hi,\n" + "word " * 300 + "the end"))
