@@ -50,7 +50,7 @@ class DesktopNotifier:
                 if request.always and request.is_always_whole:
                     buttons[ALWAYS] = self._pressed(lambda: self._approve(only.id, by, request.version, always=True))
             buttons["Reject"] = self._pressed(lambda: self._reject(only.id, by))
-        page = f"/calls/{only.id}" if only else "/" if news.held or "unknown" in news.title else "/activity"
+        page = f"/calls/{only.id}" if only else "/" if news.held or news.has_unknown_outcome else "/activity"
         buttons["Review"] = self._pressed(lambda: self._review(config, page))
         body = news.text(arguments=True, first=ALWAYS if ALWAYS in buttons else "")
         notice = Notice(news.title, body, buttons, lasting=bool(news.held))

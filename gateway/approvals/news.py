@@ -21,9 +21,13 @@ class News:
     ran: list[tuple[Record, list[str]]]  # each with the notes that the model got, such as advice
 
     @property
+    def has_unknown_outcome(self) -> bool:
+        return any(record.state is State.UNRESOLVED for record, _ in self.ran)
+
+    @property
     def title(self) -> str:
         held, ran = len(self.held), len(self.ran)
-        if not held and any(record.state is State.UNRESOLVED for record, _ in self.ran):
+        if not held and self.has_unknown_outcome:
             return "Holdgate: The outcome of a call is unknown"
         waiting = "A call needs you" if held == 1 else f"{held} calls need you"
         return f"Holdgate: {waiting if held else 'A call ran' if ran == 1 else f'{ran} calls ran'}"
