@@ -20,7 +20,7 @@ def escape_controls(text: str) -> str:
 
 
 def escape_multiline(text: str) -> str:
-    """Like `visible`, keeping line breaks."""
+    """Like `escape_controls`, keeping line breaks."""
     return "\n".join(escape_controls(line) for line in text.split("\n"))
 
 

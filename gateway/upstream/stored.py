@@ -19,7 +19,6 @@ from holdgate.upstream.launcher import Launcher
 from holdgate.upstream.protocol_versions.common import HANDSHAKE_VERSIONS, STATELESS_VERSION
 
 DISCOVER, RESOURCES, ROOTS = "server/discover", "resources/list", "roots/list"
-GREETINGS = ("initialize", DISCOVER)
 LISTS = {  # each with the key of its items
     "tools/list": "tools",
     "prompts/list": "prompts",
