@@ -272,7 +272,9 @@ def restore(
     results += [not stuck] * bool(switches)
     if any(results):
         say("Restart your clients. The policy, the stored secrets and the ledger are kept.")
-    click.get_current_context().exit(0 if all(results) else 1)
+    if not all(results):
+        say("Not everything was restored. Fix the reason above, and run this again before you uninstall.", "bold red")
+        click.get_current_context().exit(1)
 
 
 def _restore(path: str, saved: list[Backup], stored: Stored) -> bool:

@@ -71,6 +71,13 @@ def test_restore_keeps_later_changes_and_a_rule_that_was_the_persons_own(world):
     assert json.loads(settings.read_text()) == {"permissions": {"allow": ["mcp__q", "Read"]}}
 
 
+def test_a_restore_that_is_only_partly_done_says_so_last(world):
+    servers = client_file(world, "claude-code", p=puppet(world))
+    world.cli(*SET_UP, "--one-prompt")
+    write(servers, "{")
+    assert world.cli("restore", "--yes", status=1).splitlines()[-1].startswith("Not everything was restored.")
+
+
 def test_a_server_stays_guarded_while_its_prompt_cannot_be_switched_back_on(world):
     servers = client_file(world, "claude-code", p=puppet(world))
     world.cli(*SET_UP, "--one-prompt")
