@@ -14,7 +14,7 @@ from holdgate.facts.files import snapshot
 from holdgate.facts.gather import Assessment
 from holdgate.facts.undo_plan import undo_foreseen
 from holdgate.facts.walls import walls_of
-from holdgate.model.approvals import FLOW, REPEAT, ApprovalRequest, Card, GrantScope
+from holdgate.model.approvals import FLOW, REPEAT, ApprovalRequest, Card, GrantScope, Highlights
 from holdgate.model.clients import client_title
 from holdgate.model.definition import Definition
 from holdgate.model.durations import span
@@ -23,6 +23,7 @@ from holdgate.model.values import Call, Json, Kind, Principal, Verdict, get_obje
 from holdgate.policy.inputs import Facts
 from holdgate.policy.roles import Role
 from holdgate.policy.scopes import grant_scope
+from holdgate.system.paths import Location
 
 _LISTED = 8
 _LONGEST_VALUE = 1000
@@ -37,7 +38,7 @@ def approval_request(assessment: Assessment, redactor: Redactor) -> ApprovalRequ
     shown = Call(call.server, call.kind, redactor.redact(call.name), redactor.redact(call.arguments))
     change = {"change": redactor.redact(facts.builtin.change)} if facts.builtin and facts.builtin.change else {}
     cuts = Cuts()
-    sentences, diff = impact.describe(
+    sentences, diff, brief = impact.describe(
         facts.classification, shown.arguments | change, by_argument, redactor.redact, cuts
     )
     has_token = shown != call  # the card cannot show all of such a call, so its approval covers no other
@@ -94,6 +95,7 @@ def approval_request(assessment: Assessment, redactor: Redactor) -> ApprovalRequ
         always.scopes,
         is_card_whole=not cuts.were_made,
         is_always_whole=always.is_whole,
+        highlights=_highlights(brief, shown, facts, redactor),
     )
 
 
@@ -127,16 +129,32 @@ def _scope(principal: Principal, call: Call, facts: Facts, named: Json, cuts: Cu
         return
     paths, plain = [], set()
     for name, at in facts.located(lambda profile, name: True):
-        link = f", which leads to {at.real}" if at.rules.key(at.real) != at.rules.key(at.spelled) else ""
+        link = f", which leads to {at.real}" if _follows_a_link(at) else ""
         paths.append(cuts.shorten(f"{'Changes' if profile.writes_to(name) else 'Reads'} {at.spelled}{link}.", 400))
         plain |= {paths[-1]} if named.get(name) == at.spelled == at.real else set()
     for line in cuts.first(paths, _LISTED, "And {} more paths."):
         yield _ScopeLine(escape_controls(line), line in plain)
-    for name, role in facts.classification.roles.items():
-        if (role.is_destination or role is Role.AMOUNT) and (value := call.arguments.get(name)) is not None:
-            count = f" ({len(value)})" if isinstance(value, list) and len(value) > 1 else ""
-            said = f"{name}{count}: {cuts.shorten(to_json(value), _LONGEST_VALUE)}."
-            yield _ScopeLine(escape_controls(said), name in named)
+    for name, value in _destinations_and_amounts(call, facts).items():
+        count = f" ({len(value)})" if isinstance(value, list) and len(value) > 1 else ""
+        said = f"{name}{count}: {cuts.shorten(to_json(value), _LONGEST_VALUE)}."
+        yield _ScopeLine(escape_controls(said), name in named)
+
+
+def _highlights(brief: str, call: Call, facts: Facts, redactor: Redactor) -> Highlights:
+    if not facts.profile:
+        return Highlights(brief)
+    links = redactor.redact([at.real for _, at in facts.located(lambda profile, name: True) if _follows_a_link(at)])
+    names = _destinations_and_amounts(call, facts)
+    return Highlights(brief, [escape_controls(each) for each in links[:_LISTED]], list(map(escape_controls, names)))
+
+
+def _follows_a_link(at: Location) -> bool:
+    return at.rules.key(at.real) != at.rules.key(at.spelled)
+
+
+def _destinations_and_amounts(call: Call, facts: Facts) -> Json:
+    names = (name for name, role in facts.classification.roles.items() if role.is_destination or role is Role.AMOUNT)
+    return {name: value for name in names if (value := call.arguments.get(name)) is not None}
 
 
 def _plain_action(call: Call) -> str:

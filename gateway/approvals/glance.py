@@ -8,7 +8,7 @@ import re
 import unicodedata
 from itertools import accumulate
 
-from holdgate.model.approvals import ALWAYS, Card, Hold
+from holdgate.model.approvals import ALWAYS, Card, Highlights, Hold
 from holdgate.model.text import escape_controls
 from holdgate.model.values import Effect
 
@@ -25,7 +25,7 @@ def at_a_glance(hold: Hold) -> str:
     """What will happen, the gist of the change, why it asks, and what "Always allow" covers or where to see more."""
     card, more = hold.request.card, f"holdgate show {hold.record.id}"
     action = fit(f"Holdgate: {_with_tilde(card.action)}")
-    gist, last = _gist(card, action, WIDTH), _always(hold)
+    gist, last = _gist(card, hold.request.highlights, action, WIDTH), _always(hold)
     if hold.request.would_fail:
         lines = [action, gist, _why(card, WIDTH), f"It would fail in the sandbox. See: {more}"]
     elif not last:
@@ -52,14 +52,14 @@ def fit(text: str, width: int = WIDTH, *, keep_end: bool = True) -> str:
     return f"{_start(text, width - 1 - _width(tail))}…{tail}"
 
 
-def _gist(card: Card, action: str, width: int) -> str:
+def _gist(card: Card, highlights: Highlights, action: str, width: int) -> str:
     """A link that a path follows comes first, then the destinations that the action leaves out, then the change."""
-    links = [_with_tilde(line.partition(", which ")[2]) for line in card.scope if ", which leads to " in line]
-    lead = fit(f"Its path {links[0]}", 48) if links else card.impact[0] if card.impact else ""
-    destinations = {re.split(r"[ :]", line)[0] for line in card.scope}
+    destinations, lead = set(highlights.arguments), card.impact[0] if card.impact else ""
     pieces = _pieces(card, action, destinations)
-    if pieces and not links:
-        lead = _briefly(lead)
+    if highlights.links:
+        lead = fit(f"Its path leads to {_with_tilde(highlights.links[0])}.", 48)
+    elif pieces:  # so that the change itself has room
+        lead = fit(highlights.impact or lead.removesuffix("."), 32, keep_end=False)
     for count in range(min(len(pieces), 3), 0, -1):
         left = f" (+{len(pieces) - count:,} more)" * (len(pieces) > count)
         room = width - _width(lead) - len(left) - len(_BAR) * count
@@ -71,15 +71,6 @@ def _gist(card: Card, action: str, width: int) -> str:
         ):
             return _BAR.join([lead, *cut]) + left
     return fit(lead, width, keep_end=False)
-
-
-def _briefly(impact: str) -> str:
-    """The first words of the card's impact, so that the change itself has room."""
-    if found := re.fullmatch(r"It adds (\S+) lines? and removes (\S+)\.", impact):
-        return f"Lines +{found[1]} -{found[2]}"
-    if impact.startswith("No profile"):
-        return "Unknown effect"
-    return fit(impact.removesuffix(".").replace("It makes a new file of", "New file,"), 32, keep_end=False)
 
 
 def _pieces(card: Card, action: str, destinations: set[str]) -> list[str]:
@@ -104,10 +95,10 @@ def _where_they_differ(old: str, new: str) -> list[str]:
 
 
 def _why(card: Card, width: int) -> str:
-    first, *others = [*[card.repeat] * bool(card.repeat), *card.why, *card.sandbox]
-    left = f" (+{len(others)})" * bool(others)
     if card.repeat:
-        return fit(first.partition(":")[0] + ". " + " ".join(others), width, keep_end=False)
+        return fit(" ".join(["This same call ran a moment ago.", *card.why, *card.sandbox]), width, keep_end=False)
+    first, *others = [*card.why, *card.sandbox]
+    left = f" (+{len(others)})" * bool(others)
     return fit(f"Why: {_with_tilde(first)}", width - len(left), keep_end=False) + left
 
 
@@ -120,6 +111,7 @@ def _always(hold: Hold) -> str:
     if "" in scopes[0].exactly:
         return f"{ALWAYS}: only this very call{times}"
     scope, tool = _with_tilde(scopes[0].always), escape_controls(hold.record.call.name)
+    # These shorten the words of `policy/always.py`. If those change, the line is only longer, and a test fails.
     bounds = re.sub(r", with any `.*", "", scope)  # what is not named is free
     terse = re.sub(r"when `([^`]*)` is", r"\1", bounds)
     wordings = [

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from itertools import islice
+from typing import NamedTuple
 
 from holdgate.approvals.diffs import MAX_LINES, THE_REST, diff
 from holdgate.facts.files import Snapshot
@@ -11,7 +12,6 @@ from holdgate.policy.classify import Classification
 from holdgate.policy.profile import Changes
 from holdgate.policy.roles import Role
 
-Impact = tuple[list[str], list[str]]  # sentences, and the lines of a diff
 Snapshots = Mapping[str, Snapshot]  # by argument
 Redact = Callable[[str], str]
 
@@ -30,6 +30,12 @@ _EFFECTS = {
 }
 
 
+class Impact(NamedTuple):
+    sentences: list[str]
+    diff: list[str]
+    brief: str = ""  # the first sentence in a few words, if it has a short form
+
+
 def describe(known: Classification, arguments: Json, snapshots: Snapshots, redact: Redact, cuts: Cuts) -> Impact:
     """`arguments` are redacted already."""
     changes, named = (known.profile.changes, known.profile.arguments) if known.profile else (None, {})
@@ -37,10 +43,10 @@ def describe(known: Classification, arguments: Json, snapshots: Snapshots, redac
     target = snapshots.get(changes.file) if changes else None
     if changes and target and (found := _file(changes, arguments, target, snapshots, redact, cuts)):
         others = {name: value for name, value in shown.items() if name not in (changes.content, changes.edits)}
-        return found[0], [*_listed(others, cuts), *found[1]]
+        return found._replace(diff=[*_listed(others, cuts), *found.diff])
     if known.profile and known.profile.is_dry_run(arguments):
-        return ["It is a dry run, so it only shows what would change."], _listed(shown, cuts)
-    return [_EFFECTS[known.effect]], _listed(shown, cuts)
+        return Impact(["It is a dry run, so it only shows what would change."], _listed(shown, cuts))
+    return Impact([_EFFECTS[known.effect]], _listed(shown, cuts), "" if known.effect else "Unknown effect")
 
 
 def _file(
@@ -52,7 +58,9 @@ def _file(
         destination = snapshots.get(changes.moves_to)
         taken = "Something is already at the destination, and may be replaced."
         fate = "Nothing is at the destination yet." if destination and destination.kind == "absent" else taken
-        return ["The source does not exist." if target.kind == "absent" else f"It moves one {target.kind}.", fate], []
+        return Impact(
+            ["The source does not exist." if target.kind == "absent" else f"It moves one {target.kind}.", fate], []
+        )
     before = "" if target.kind == "absent" else target.text
     if changes.edits:
         after = None if before is None else changes.after_edits(arguments, redact(before))
@@ -60,16 +68,18 @@ def _file(
             unsure = "The text to replace was not found exactly, so this shows the request and not the result."
             edits = objects(arguments.get(changes.edits))
             old, new = ("\n".join(str(edit.get(key)) for edit in edits) for key in (changes.old, changes.new))
-            return [unsure], diff(old, new, cuts)[0]
+            return Impact([unsure], diff(old, new, cuts)[0])
     elif not isinstance(after := arguments.get(changes.content or ""), str):
         return None
     lines, added, removed = diff(redact(before or ""), after, cuts)
     if target.kind == "absent":
-        return [f"It makes a new file of {_count(added, 'line')}."], lines
+        return Impact([f"It makes a new file of {_count(added, 'line')}."], lines, f"New file, {_count(added, 'line')}")
     if before is None:
-        return [f"It replaces {_count(target.size, 'byte')} that cannot be shown as text."], lines
+        return Impact([f"It replaces {_count(target.size, 'byte')} that cannot be shown as text."], lines)
+    if not lines:
+        return Impact(["It changes no line that can be shown."], lines)
     counted = f"It adds {_count(added, 'line')} and removes {removed:,}."
-    return [counted if lines else "It changes no line that can be shown."], lines
+    return Impact([counted], lines, f"Lines +{added:,} -{removed:,}")
 
 
 def _listed(arguments: Json, cuts: Cuts) -> list[str]:

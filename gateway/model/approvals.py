@@ -108,6 +108,15 @@ class Card:
 
 
 @dataclass(frozen=True)
+class Highlights:
+    """What leads when a client shows only a few lines of a card. These are values, so no sentence has to be parsed."""
+
+    impact: str = ""  # the card's first sentence of impact in a few words, if it has a short form
+    links: list[str] = field(default_factory=list)  # where each path that follows a link really leads
+    arguments: list[str] = field(default_factory=list)  # the names of those that hold a destination or an amount
+
+
+@dataclass(frozen=True)
 class Quorum:
     """What the rules that hold a call demand of those who approve it."""
 
@@ -203,6 +212,7 @@ class ApprovalRequest:
     always: list[GrantScope] = field(default_factory=list)  # the grants that "Always allow" makes, if it is offered
     is_card_whole: bool = False  # whether the card leaves out nothing of the call; not known for a hold of 0.1.0
     is_always_whole: bool = False  # the same, for what it says "Always allow" would cover
+    highlights: Highlights = field(default_factory=Highlights)
 
     @property
     def openings(self) -> list[Opening]:

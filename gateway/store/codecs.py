@@ -3,10 +3,11 @@
 The keys here are the stored format. The classes' fields can be renamed freely, and these keys cannot.
 """
 
+import re
 from dataclasses import replace
 
 from holdgate.adapters import numbers
-from holdgate.model.approvals import ApprovalRequest, Card, GrantScope, Quorum
+from holdgate.model.approvals import ApprovalRequest, Card, GrantScope, Highlights, Quorum
 from holdgate.model.values import Json, to_json
 from holdgate.model.walls import Opening, Wall
 
@@ -39,7 +40,7 @@ def decode_scope(stored: Json) -> GrantScope:
 
 
 def encode_request(request: ApprovalRequest) -> str:
-    quorum = request.quorum
+    quorum, highlights = request.quorum, request.highlights
     stored: Json = {
         "binding": request.digest,
         "card": request.card.as_json(),
@@ -49,6 +50,7 @@ def encode_request(request: ApprovalRequest) -> str:
         "asks": request.asks,
         "quorum": {"among": quorum.among, "people": quorum.people, "self_approval": quorum.self_approval},
         "vouches": request.destinations,
+        "highlights": [highlights.impact, highlights.links, highlights.arguments],
     }
     if request.walls:
         stored["walls"] = [[wall.said, wall.opening, wall.obstacle, wall.is_sure] for wall in request.walls]
@@ -63,10 +65,10 @@ def encode_request(request: ApprovalRequest) -> str:
 
 def decode_request(text: str) -> ApprovalRequest:
     stored = numbers.loads(text)
-    quorum = stored["quorum"]
+    quorum, card = stored["quorum"], decode_card(stored["card"])
     return ApprovalRequest(
         digest=stored["binding"],
-        card=decode_card(stored["card"]),
+        card=card,
         targets=stored["targets"],
         grant_scope=stored["reach"] and decode_scope(stored["reach"]),
         definition=stored["definition"],
@@ -77,4 +79,12 @@ def decode_request(text: str) -> ApprovalRequest:
         always=list(map(decode_scope, stored.get("always", ()))),
         is_card_whole=stored.get("card_whole", False),
         is_always_whole=stored.get("always_whole", False),
+        highlights=Highlights(*stored["highlights"]) if "highlights" in stored else _highlights_in(card),
     )
+
+
+def _highlights_in(card: Card) -> Highlights:
+    """Version 0.1.0 stored only the card, so these come from the words that it wrote."""
+    links = (line.rpartition(", which leads to ") for line in card.scope)
+    names = [re.split("[ :]", line)[0] for line in card.scope]
+    return Highlights(links=[real.removesuffix(".") for _, found, real in links if found], arguments=names)

@@ -89,8 +89,9 @@ def _card(card):
 
 
 def _as_released(stored):
-    """Without the offer of "Always allow" and the record of what was cut, which the release did not store."""
-    return {key: value for key, value in stored.items() if key not in ("always", "card_whole", "always_whole")}
+    """Without the offer of "Always allow", the record of what was cut, and the highlights: the release stored none."""
+    added = ("always", "card_whole", "always_whole", "highlights")
+    return {key: value for key, value in stored.items() if key not in added}
 
 
 def _detail(detail):

@@ -205,16 +205,28 @@ LONG = "word " * 40
         ("save", {"path": "old.txt", "body": f"{LONG}new\nsame\n"}, ["Lines +1 -1 │ -…", "old │ +…", "new"]),
         ("save", {"path": f"{'deep/' * 30}end.txt", "body": "漢字" * 200}, ["/end.txt", "│ +漢字"]),
         ("save", {"path": "link.txt", "body": "x"}, ["Its path leads to ~/files/notes/old.txt"]),
+        ("save", {"path": "a, which leads to b", "body": "x"}, ["New file, 1 line │ +x"]),
+        ("save", {"path": "c, which is new", "body": "x"}, ["Its path leads to ~/files/notes/old.txt"]),
         ("mail", {"to": "a@example.com", "body": f"{LONG}\nWhy: fine", "cc": "b@example.com"}, ["│ cc: b@example.com"]),
         ("run", {"code": "print(1)"}, ["Unknown effect │ code: print(1)", "Always allow: only this very call"]),
         ("echo", {f"a{number}": "x" * 100 for number in range(50)}, ["more)"]),
     ],
-    ids=["an edit", "long and wide", "a link", "a second recipient", "no profile", "many arguments"],
+    ids=[
+        "an edit",
+        "long and wide",
+        "a link",
+        "named like a link",
+        "a link named to mislead",
+        "a second recipient",
+        "no profile",
+        "many arguments",
+    ],
 )
 def test_any_card_fits_four_lines_and_keeps_what_matters(world, save, name, arguments, says):
     world.policy(rules=[{"tools": ["p/run", "p/echo"], "verdict": "ask"}])
     (world.notes / "old.txt").write_text(f"{LONG}old\nsame\n")
     (world.notes / "link.txt").symlink_to("old.txt")
+    (world.notes / "c, which is new").symlink_to("old.txt")
     arguments = arguments | ({"path": str(world.notes / arguments["path"])} if "path" in arguments else {})
     asked = world.connect(era="stateless", name="claude-code", capabilities=FORMS).call(name, **arguments)
     message = asked["inputRequests"]["holdgate"]["params"]["message"]

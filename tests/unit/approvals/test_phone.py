@@ -87,7 +87,7 @@ def test_a_card_is_whole_only_if_nothing_was_cut(old, new, is_whole):
 )
 def test_arguments_count_as_shown_whole_only_if_they_are(arguments, is_whole):
     unknown = SimpleNamespace(profile=None, effect=None)
-    _, lines = impact.describe(unknown, arguments, {}, str, cuts := Cuts())
+    lines = impact.describe(unknown, arguments, {}, str, cuts := Cuts()).diff
     assert (not cuts.were_made, "END" in "".join(lines)) == (is_whole, is_whole)
 
 
