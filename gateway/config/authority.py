@@ -12,7 +12,7 @@ from holdgate.credentials import unlocked
 from holdgate.sandbox import programs, protected
 from holdgate.sandbox.protected import Protected
 
-_PACKAGES = ("holdgate", "holdgate.adapters", "holdgate.credentials", "holdgate.sandbox")
+_PACKAGES = ("holdgate", "holdgate.adapters", "holdgate.credentials", "holdgate.sandbox", "holdgate.system")
 _OWN_CODE = "Holdgate's own code"
 _SERVER_CODE = "the code of a server, or of a secret's command"
 _SEARCHED = "a folder in which programs are looked up"

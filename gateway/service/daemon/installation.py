@@ -6,7 +6,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from holdgate import adapters, credentials, sandbox, service
+from holdgate import adapters, credentials, sandbox, service, system
 from holdgate.sandbox.paths import stamp
 from holdgate.service.front import messages
 
@@ -48,7 +48,7 @@ def _files() -> set[object]:
     """Changes with any file of Holdgate, and when a package beside it is installed or removed."""
     found: set[object] = set()
     main = os.path.dirname(service.__path__[0])
-    libraries = (each.__path__[0] for each in (adapters, credentials, sandbox))
+    libraries = (each.__path__[0] for each in (adapters, credentials, sandbox, system))
     folders = [main, *(each for each in libraries if os.path.dirname(each) != main)]  # as in an editable install
     for folder in _package_folders():
         with suppress(OSError):
