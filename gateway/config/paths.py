@@ -9,6 +9,8 @@ from holdgate.policy import patterns
 WORKSPACE = re.compile(r"\$workspace\b|\$\{workspace\}")
 WORKSPACE_OR_HOME = "${workspace:-~}"
 _WORKSPACE_OR_ELSE = re.compile(r"\$\{workspace:-([^}]+)\}")
+# No wildcard stands for it. It has no dot, but is as private as ~/.config, and Windows clients are installed in it.
+_APP_DATA = "/appdata"
 
 
 class PathResolver:
@@ -20,6 +22,7 @@ class PathResolver:
         self.launch_folder = launch_folder = self.disk.respelled(environment.launch_folder)
         self.workspace = ""
         globs = [glob for pattern in workspaces for glob in patterns.anchored(pattern, self.anchor)]
+        globs = [glob for glob in globs if glob.lower().count(_APP_DATA) >= launch_folder.lower().count(_APP_DATA)]
         if any(patterns.glob(glob, paths=True).found_in(launch_folder) for glob in globs):
             self.workspace = launch_folder
 

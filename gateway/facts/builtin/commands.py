@@ -79,7 +79,7 @@ def _runs_holdgate_some_way(command: Command) -> bool:
 
 
 def _stops_holdgate(command: Command) -> bool:
-    if command.program in ("pkill", "killall"):
+    if command.program in ("pkill", "killall", "taskkill", "stop-process", "spps"):
         return any("holdgate" in word.lower() for word in command.arguments)
     changes = command.program in _INSTALLERS and any(word.endswith(_INSTALLING) for word in command.operands)
     return changes and any(map(_HOLDGATE.fullmatch, command.operands))

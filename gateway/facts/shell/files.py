@@ -6,6 +6,7 @@ from dataclasses import replace
 from enum import Enum, auto
 from typing import NamedTuple
 
+from holdgate.facts.shell.windows import twin_of
 from holdgate.facts.shell.words import Command, names
 from holdgate.facts.shell.wrappers import is_interpreter, plain_words
 
@@ -67,6 +68,15 @@ def patched_files(patch: str) -> list[str]:
 
 
 def touches(command: Command) -> Iterator[Touch]:
+    """A Windows command that changes files is also read as it stands, in case its twin has left a path out."""
+    if twin := twin_of(command):
+        yield from _touches(twin)
+    is_harmless = twin and (twin.program in NO_FILES or twin.program in READERS)
+    if not is_harmless or "/" in command.disk.rules.slashed(command.words[0]):  # which is some other program
+        yield from _touches(command)
+
+
+def _touches(command: Command) -> Iterator[Touch]:
     command = _without_exclusions(command)
     program, operands = command.program, command.operands
     yield from (Touch(word, Use.READ) for word in command.inputs)

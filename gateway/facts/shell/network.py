@@ -22,6 +22,8 @@ _NO_DESTINATION = names("""
 """)
 _TEXT_OPTIONS = names("-m --message -b --body -t --title --notes --description")
 _UPLOADS = ("--data", "--json", "--form", "--upload", "--post", "--body", "--header", "--cookie", "--user")
+_POWERSHELLS_WEB = names("invoke-webrequest iwr invoke-restmethod irm")
+_POWERSHELL_UPLOADS = re.compile(r"-(?:body|infile|form|head|method)", re.IGNORECASE)
 _URL = re.compile(r"(?<![a-z0-9+.-])[a-z][a-z0-9+.-]{1,20}://[^\s\"'<>\\]+", re.IGNORECASE)
 _HOST = re.compile(
     r"(?:(?:tcp|udp|ssl|openssl)[46]?:|[^\s@/:]*@)?(?P<host>[^\s/:@=?#]*\.[\w-]+\.?|localhost)(?P<rest>[:/?#].*)?",
@@ -59,6 +61,7 @@ def _sends(command: Command) -> Iterator[Send]:
     addresses = [address for word in (*words, *code) for address in _addresses(program, word)]
     uploads = command.has_option("dFTHbu") or any(word.startswith(_UPLOADS) for word in command.arguments)
     is_download = all(map(is_known, command.words)) and not (uploads if program in _WEB else "push" in command.words)
+    is_download &= not (program in _POWERSHELLS_WEB and any(map(_POWERSHELL_UPLOADS.match, command.arguments)))
     login = next((word.partition("@")[0] for word in words if "@" in word and program not in _WEB), "")
     yield from (Send(each, is_download and program not in _HOSTS, login) for each in addresses)
     is_sender = program in _WEB or (program in _HOSTS and program != "openssl") or program in _MAILERS

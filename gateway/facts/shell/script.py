@@ -7,7 +7,7 @@ from functools import cache
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
-from holdgate.facts.shell import wrappers
+from holdgate.facts.shell import windows, wrappers
 from holdgate.facts.shell.words import Command, TooComplex, expand, fill, is_known, source, values_of
 from holdgate.system.paths import WINDOWS
 from holdgate.system.paths.disk import Disk
@@ -18,24 +18,16 @@ _SUBSHELLS = ("subshell", "command_substitution", "process_substitution")
 _SEQUENCES = ("program", "compound_statement", "do_group")
 _VERBATIM = ("comment", "raw_string", "heredoc_body", "heredoc_content")
 _PLAIN_CD = re.compile(r"cd [^|&;\n]*(?:&&|$|\|\| *exit)")
-_SEPARATOR = re.compile(r"\\(?=[\w.?*\\])")
-_WINDOWS_VARIABLE = re.compile(r"\$env:(\w+)|%(\w+)%", re.IGNORECASE)
 _BACKTICKS = re.compile(r"(?<!\\)`([^`]+)`")
 
 
 def commands_in(text: str, folder: str, variables: Mapping[str, str], disk: Disk) -> list[Command]:
     """Raises `TooComplex`."""
     found = _Reader(folder, variables, disk).commands_in(text)
-    if disk.rules is WINDOWS and (translated := _from_powershell(text)) != text:
+    if disk.rules is WINDOWS and (translated := windows.as_bash(text)) != text:  # the shell is not known
         known = set(map(repr, found))
         found += (each for each in _Reader(folder, variables, disk).commands_in(translated) if repr(each) not in known)
     return found
-
-
-def _from_powershell(text: str) -> str:
-    """The shell may be PowerShell or cmd. They keep a path's backslashes, and name variables in other ways."""
-    text = _WINDOWS_VARIABLE.sub(lambda found: f"${{{(found[1] or found[2]).upper()}}}", text)
-    return _SEPARATOR.sub(r"\\\\", text)
 
 
 class _Reader:
@@ -156,7 +148,9 @@ class _Reader:
     def _run(self, words: list[str]) -> Command:
         self._deeper()
         command, before = self._add(words), self._folders
-        if command.program in ("cd", "pushd", "popd"):
+        if (twin := windows.twin_of(command)) and twin.program == "cd":
+            self._change_folder(next(iter(twin.operands), "~"))
+        elif command.program in ("cd", "pushd", "popd"):
             target = "-" if command.program == "popd" else next(iter(command.operands or command.arguments), "~")
             self._change_folder(target)
         elif command.program in ("echo", "printf"):
@@ -173,7 +167,9 @@ class _Reader:
                 given = command.words[command.words.index(script) + 1 :]
                 self._variables |= {str(at): [word] for at, word in enumerate(given)}
             self.read(script)
-        if folder or command.program in wrappers.SHELLS:
+        if script := windows.inner_script(command):  # it is no wrapper, as only part of that language is understood
+            self.read(script)
+        if folder or script or command.program in wrappers.SHELLS:
             self._move_to(before)
         self._depth -= 1
         return command

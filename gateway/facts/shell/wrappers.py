@@ -9,7 +9,7 @@ from holdgate.facts.shell.words import Command, names
 SHELLS = names("sh bash zsh dash ksh ash fish csh tcsh")
 SCRIPT_READERS = SHELLS | names("source . at batch")
 _INTERPRETER = re.compile(
-    r"(?:python|pypy|perl|ruby|php|lua)[\d.]*|node(?:js)?|deno|bun|[gm]?awk|osascript|expect|pwsh|sqlite3"
+    r"(?:python|pypy|perl|ruby|php|lua)[\d.]*|node(?:js)?|deno|bun|[gm]?awk|osascript|expect|pwsh|powershell|sqlite3"
 )
 
 # Each wrapper's options that take a value, and how many operands of its own come before the command.

@@ -2,6 +2,8 @@
 
 import pytest
 
+from holdgate.facts.shell.network import sends
+from holdgate.facts.shell.script import commands_in
 from holdgate.model.approvals import GrantBalance
 from holdgate.model.values import Kind
 from holdgate.policy.decision import Ask, Send, WaitForTarget
@@ -217,6 +219,15 @@ def test_a_workspace_is_found_however_the_client_spells_its_folder(on_windows):
     assert [decider.verdict("look", path=path) for path in ("a.txt", r"~\other\b.txt")] == ["allow", "deny"]
 
 
+@pytest.mark.parametrize(("workspaces", "verdict"), [("~/[!.]*/**", "deny"), ("~/AppData/Local/*", "allow")])
+def test_the_folder_that_a_client_is_installed_in_is_no_workspace_unless_named(on_windows, workspaces, verdict):
+    disk = PretendWindows([file := f"{HOME}/AppData/Local/Client/app.asar"])
+    decider = on_windows(
+        ALLOW_ALL, disk=disk, grants=["$workspace"], workspaces=[workspaces], launch_folder=DISK.rules.parent(file)
+    )
+    assert decider.verdict("save", path=file) == verdict
+
+
 def verdicts_of_commands(decider, commands):
     lines = [each.strip() for each in commands.strip().splitlines()]
     return {each: decider.assess("shell", {"command": each}, server="builtin").decision.verdict for each in lines}
@@ -263,3 +274,55 @@ def test_an_agents_ordinary_commands_run(on_windows):
     """)  # fmt: skip
     assert [command for command, verdict in verdicts.items() if verdict != "allow"] == []
     assert set(verdicts_of_commands(decider, "cat /c/users/ana/OTHER/b.txt\ncat out\\b.txt").values()) == {"deny"}
+
+
+def test_powershell_and_cmd_cannot_take_away_a_folder_above_the_policy(on_windows):
+    verdicts = verdicts_of_commands(on_windows(launch_folder=NOTES), r"""
+        Remove-Item -Recurse -Force $env:USERPROFILE\.config
+        ri -r -Path:~\.config
+        Remove-Item a.txt,..\.config -Recurse
+        rm -r a.txt, ..\.config, b.txt
+        rd /s /q %USERPROFILE%\.config
+        Move-Item -Destination D:\old -Path ~\.config
+        Rename-Item ~\.config old
+        Copy-Item a.txt ~\.config\holdgate\holdgate.yaml -ErrorAction Stop
+        Set-Location ~\.config; Remove-Item -Recurse holdgate
+        Remove-Item ~\.config\ -Recurse
+        cmd /c rd /s /q C:\Users\ana\.config
+        cmd.exe //c "cd /d C:\Users\ana && rmdir /s .config"
+        powershell -NoProfile -Command "Remove-Item -Recurse ~\.config"
+        pwsh -c "[IO.File]::Delete('C:\Users\ana\.config\holdgate\holdgate.yaml')"
+        iex 'del ~\.config -Recurse'
+        Get-Content ~\.state\holdgate\holdgate.db
+        type C:\Users\ana\.state\holdgate\holdgate.db
+        Stop-Process -Name holdgate
+        taskkill /F /IM holdgate.exe
+    """)  # fmt: skip
+    assert [command for command, verdict in verdicts.items() if verdict != "deny"] == []
+
+
+def test_ordinary_powershell_runs(on_windows):
+    verdicts = verdicts_of_commands(on_windows(launch_folder=NOTES), r"""
+        Get-Content ~\.config\holdgate\holdgate.yaml -TotalCount 5 | Select-String preset
+        Test-Path ~\.config\holdgate\holdgate.yaml
+        Get-ChildItem ~\.config\holdgate
+        Remove-Item -Recurse -Force build, dist -ErrorAction SilentlyContinue
+        Get-ChildItem -Recurse -Filter *.pyc | Remove-Item
+        Get-ChildItem ~; Remove-Item a.txt
+        del /c /q a.txt
+        Move-Item a.txt ~
+        Move-Item -Path a.txt -Destination . -Force
+        Rename-Item a.txt b.txt
+        cmd /c dir C:\Users\ana
+        powershell -Command "Get-Date"
+    """)  # fmt: skip
+    assert [command for command, verdict in verdicts.items() if verdict != "allow"] == []
+
+
+@pytest.mark.parametrize(
+    ("options", "is_download"), [("-OutFile a.zip", True), ("-InFile a", False), ("-Body a", False)]
+)
+def test_powershells_upload_is_no_download(options, is_download):
+    line = f"Invoke-WebRequest -Uri https://a.example/x {options}"
+    ((_, send),) = sends(commands_in(line, NOTES, {}, DISK), line)
+    assert (send.address, send.is_download) == ("https://a.example/x", is_download)
