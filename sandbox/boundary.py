@@ -43,11 +43,11 @@ class Boundary:
         self._grant_keys = {
             rules.key(grant): self.spellings.get(grant, grant) for grant in (*self.read, *self.spellings)
         }
-        keys = ((each, rules.key(each.path)) for each in both_ways)
+        places, grants = ((each, rules.fold(each.path)) for each in both_ways), set(map(rules.fold, self._grant_keys))
         self.protected = [
             each
-            for each, key in keys
-            if any(rules.is_under(key, grant) or rules.is_under(grant, key) for grant in self._grant_keys)
+            for each, place in places
+            if any(rules.is_under(place, grant) or rules.is_under(grant, place) for grant in grants)
         ]
         self._folded = [(each, rules.fold(each.path).rstrip("/")) for each in self.protected]
 
@@ -93,10 +93,10 @@ class Boundary:
                 continue
             if rules.is_under(folded, place or "/"):
                 return each.what
-            if write and rules.is_under(place, folded) and rules.may_be_under(each.path, path):
-                if not exists(path):
+            if write and rules.is_under(place, folded):
+                if not exists(path) and rules.may_be_under(each.path, path):
                     return f"a missing folder on the way to {each.what}"  # another could be moved into its place
-                if moves and exists(each.path):
+                if moves and exists(path) and exists(each.path):
                     return f"a folder that holds {each.what}"
         for name in folded.removeprefix(rules.fold(grant)).split("/"):
             if name in HIDDEN_NAMES:

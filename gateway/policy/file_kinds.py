@@ -12,6 +12,7 @@ from holdgate.system.paths import NATIVE, PathRules
 
 MAY_BE_A_KEY = "a private key"  # as opposed to a certificate, which has the same endings
 _NAME, _INSIDE, _YAML = r"[^/]*", r"(/.*)?", r"\.ya?ml"
+_SCRIPT = r"\.(bat|cmd|ps1)"  # on Windows
 _COPY = r"(~|[._-](bak|backup|old|orig|save|swp|copy|\d+))?"
 
 _SECRETS = {
@@ -54,14 +55,19 @@ _RUN_LATER = {
     ),
     "a script that runs when the project is installed or built": (
         r"setup\.py|hatch_build\.py|pdm_build\.py|build\.rs|binding\.gyp|extconf\.rb|pkgbuild",
-        r"install\.(sh|ps1)|(pre|post)-?install\.(sh|[cm]?js|ts|py)|debian/(\w+\.)?(pre|post)(inst|rm)",
+        rf"install(\.sh|{_SCRIPT})|(pre|post)-?install(\.(sh|[cm]?js|ts|py)|{_SCRIPT})",
+        r"debian/(\w+\.)?(pre|post)(inst|rm)",
     ),
     "a package manager's or build tool's settings, which decide what it runs": (
         rf"\.npmrc|\.yarnrc({_YAML})?|\.yarn/(plugins|releases){_INSIDE}|\.pnpmfile\.[cm]?js|\.pnp\.c?js|bunfig\.toml",
-        rf"\.cargo/config(\.toml)?|gradlew|mvnw|gradle/wrapper{_INSIDE}|\.mvn{_INSIDE}|pip\.conf",
+        rf"\.cargo/config(\.toml)?|(gradlew|mvnw)({_SCRIPT})?|gradle/wrapper{_INSIDE}|\.mvn{_INSIDE}|pip\.(conf|ini)",
     ),
     "installed code, which runs when the project's programs start": (
-        rf"(site|user)customize\.py|site-packages/{_NAME}\.pth|node_modules/\.bin{_INSIDE}|\.?venv/bin{_INSIDE}",
+        rf"(site|user)customize\.py|site-packages/{_NAME}\.pth|node_modules/\.bin{_INSIDE}",
+        rf"\.?venv/(bin|scripts){_INSIDE}",
+    ),
+    "a program that Windows would run in place of the real one, for a command in this folder": (
+        r"(git|node|np[mx]|pnpm|yarn|py(thon3?)?|pip3?|uvx?|cmd|powershell|pwsh|holdgate)\.(bat|cmd|com|exe)",
     ),
     "a script that your shell runs when you enter the folder": (
         rf"\.envrc(\.(?!example|sample|template){_NAME})?|\.direnv{_INSIDE}|\.autoenv(\.zsh)?|\.rvmrc",

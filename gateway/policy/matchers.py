@@ -14,7 +14,7 @@ from holdgate.model.settings import Exact, OneOrMany, Settings
 from holdgate.policy import patterns
 from holdgate.policy.arguments import Gap, Truth, Value
 from holdgate.policy.patterns import Anchor
-from holdgate.system.paths import Location, PathRules
+from holdgate.system.paths import LINUX, Location, PathRules
 
 # A URL, an address or a bare host. Anything that parsers disagree on, such as `user@` or `\`, fails to match.
 _HOST = re.compile(
@@ -174,7 +174,16 @@ def _text_glob(text: str, globs: list[str], rules: PathRules) -> Truth:
         return Truth.TRUE
     tries = [(glob, text) for glob in globs]
     tries += ((rules.from_policy(glob), alias) for alias in rules.aliases(text[-_LONGEST_PATH:]) for glob in globs)
+    tries += ((glob, each) for each in _as_a_path(text, rules) for glob in globs)
     return Truth.of(False, any(patterns.glob(glob, paths=False, any_case=True).found_in(each) for glob, each in tries))
+
+
+def _as_a_path(text: str, rules: PathRules) -> tuple[str, ...]:
+    """The plain form and the last name of a text such as `a/.env`. `fix/main` and `cat a/.env` are no paths."""
+    plain = LINUX.plain(text := rules.slashed(text))
+    name = rules.plain(rules.name(plain)[-_LONGEST_PATH:])
+    is_path = text.startswith(("/", "~/", "./", "../")) or ("." in name and " " not in text)
+    return (plain, name) if is_path else ()
 
 
 def _within(value: Any, least: Decimal, most: Decimal) -> Truth:

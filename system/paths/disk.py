@@ -19,6 +19,9 @@ _CONTROL = re.compile(r"[\x00-\x1f\ud800-\udfff]")
 _MOST_LINKS = 63  # as many as Windows follows
 _JUNCTION = 0xA0000003  # the reparse tag
 _LOOP = "//./loop"  # a device, so that nothing looks at it
+_BY_SHORT_NAME = "has a short name such as NOTES~1, which could stand for any file. Give the long name"
+_RELATIVE = "is relative, so it is not clear where it leads. Give the full path"
+_OF_WINDOWS = r"is a Windows path, and this server does not run on Windows. In WSL, C:\notes is /mnt/c/notes"
 _ON_A_SHARE = "is on a network share or a device, or leads to one. Map the share to a drive, and use that"
 
 
@@ -35,7 +38,7 @@ class Disk:
         if not self.rules.is_absolute(text):
             self.rules.check(base := self.with_home(base))
             if not self.rules.is_absolute(text := self.rules.join(base, text)):
-                raise BadPath("is relative, so it is not clear where it leads. Give the full path")
+                raise BadPath(_OF_WINDOWS if WINDOWS.is_absolute(text) else _RELATIVE)
         at = self._look_up(text)
         if at.doubt:
             raise BadPath(at.doubt)
@@ -56,7 +59,7 @@ class Disk:
 
     def has_moved(self, at: Location) -> bool:
         """Whether a path leads somewhere else than it did."""
-        return self.real(at.spelled) != at.real
+        return bool(at.looked_up) and self.real(at.looked_up) != at.real
 
     def from_shell(self, word: str, folder: str) -> str:
         """The path that a word stands for, in a shell that is in `folder`."""
@@ -111,18 +114,29 @@ class Disk:
         return os.path.islink(path)
 
     def _look_up(self, path: str) -> Location:
-        return Location(self.rules, self.rules.plain(path), real := self.real(path), self.is_folder(real))
+        real = self.real(path)
+        doubt = _BY_SHORT_NAME if "~" in real and self._has_short_name(real) else ""
+        return Location(self.rules, self.rules.plain(path), real, self.is_folder(real), doubt=doubt, looked_up=path)
+
+    def _has_short_name(self, real: str) -> bool:
+        """On a Windows drive, as in WSL, `SSH~1` opens `.ssh`. No folder lists such a name, and `realpath` keeps it."""
+        rules = self.rules
+        short = (each for each in (real, *rules.parents(real)) if is_short_name(rules.name(each)) and self.exists(each))
+        try:
+            return any(rules.name(each) not in os.listdir(rules.parent(each)) for each in short)
+        except OSError:
+            return True
 
     def _in_doubt(self, text: str, base: str, doubt: str) -> Location | None:
-        return None  # a rule then tests its text
+        return replace(self.guess(text, base), doubt=doubt)
 
 
 class _CaselessDisk(Disk):
     def respelled(self, folder: str) -> str:
         return folder and self.real(folder)
 
-    def _in_doubt(self, text: str, base: str, doubt: str) -> Location | None:
-        return replace(self.guess(text, base), doubt=doubt)
+    def _has_short_name(self, real: str) -> bool:
+        return False  # `real` has each name as it is stored
 
 
 class MacDisk(_CaselessDisk):
@@ -147,7 +161,7 @@ class MacDisk(_CaselessDisk):
         return os.path.realpath(path)
 
     def _as_stored(self, path: str) -> str:
-        """The C library's `realpath` asks the volume for each name, while Python's keeps the spelling it was given."""
+        """Apple's `realpath` asks the volume for each name (ATTR_CMN_NAME). Python's keeps the spelling it is given."""
         import ctypes
 
         found, realpath = ctypes.create_string_buffer(MAX_PATH), ctypes.CDLL(None).realpath
@@ -163,9 +177,7 @@ class WindowsDisk(_CaselessDisk):
     def locate(self, text: str, base: str = "") -> Location:
         at = super().locate(text, base)
         if any(map(is_short_name, at.real.split("/"))) and any(map(is_short_name, self._walk(at.real)[1])):
-            raise BadPath(
-                "has a short name such as NOTES~1, which could come to stand for any file. Give the long name"
-            )
+            raise BadPath(_BY_SHORT_NAME)
         return at
 
     def real(self, path: str) -> str:

@@ -1,6 +1,6 @@
 """A path argument that has been looked up."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from holdgate.system.paths.rules import PathRules
@@ -16,6 +16,7 @@ class Location:
     is_folder: bool = False
     also: tuple[str, ...] = ()  # other places that a program might take it for
     doubt: str = ""  # why nobody can tell where it leads, in which case `real` is a guess; completes "The path ..."
+    looked_up: str = field(default="", compare=False)  # what gave `real`, with its `..`; empty if no disk was asked
 
     @cached_property
     def folded(self) -> set[str]:

@@ -40,3 +40,11 @@ def test_status_does_not_call_it_a_sandbox(unconfined):
 def test_it_is_refused_beside_a_sandbox(world):
     world.puppet().server(path_arguments={"read": [str(world.files)]})
     assert "for a local server with `sandbox: none`" in world.cli("check", status=2)
+
+
+@pytest.mark.parametrize("path", ["{}/link/../hello.txt", "docs/hello.txt"])
+def test_a_path_that_is_only_guessed_at_does_not_keep_a_call_from_running(world, path):
+    (world.files / "docs/deep").mkdir(parents=True)
+    (world.files / "link").symlink_to("docs/deep")
+    world.puppet().server(sandbox="none")
+    assert world.connect().call("look", path=path.format(world.files)).state == "succeeded"

@@ -43,9 +43,11 @@ def test_files_are_known_by_their_names():
     secrets = """.env .ENV .env.production.local .env~ prod.env .envrc .dev.vars id_ed25519 a.P12 .npmrc _netrc
     gcp-credentials.json my-service-account.json a.auto.tfvars terraform.tfstate.backup config/secrets.yml kubeconfig"""
     later = """.GitHub/Workflows/a.yml .gitlab-ci.yml .circleci/config.yml Jenkinsfile azure-pipelines.yml setup.py
-    .envrc .pre-commit-config.yaml .devcontainer/devcontainer.json a.code-workspace build.rs .npmrc lefthook.yml"""
+    .envrc .pre-commit-config.yaml .devcontainer/devcontainer.json a.code-workspace build.rs .npmrc lefthook.yml
+    gradlew gradlew.bat mvnw.cmd .venv/Scripts/Activate.ps1 install.bat postinstall.ps1 pip.ini npx.cmd node.exe"""
     neither = """.env.example .env.local.sample example.env id_rsa.pub env.js .env.d.ts secrets.py environment.yml
-    credentials.ts main.tf terraform.tfvars.example .github/CODEOWNERS .github/workflows/README.md test_setup.py"""
+    credentials.ts main.tf terraform.tfvars.example .github/CODEOWNERS .github/workflows/README.md test_setup.py
+    scripts/report.ps1 node.js"""
     assert [name for name in secrets.split() if not secrets_kind(f"/p/{name}")] == []
     assert [name for name in later.split() if not run_later_kind(f"/p/{name}")] == []
     assert [name for name in neither.split() if secrets_kind(f"/p/{name}") or run_later_kind(f"/p/{name}")] == []
