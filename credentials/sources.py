@@ -61,7 +61,7 @@ def _output(command: list[str], cwd: str, path: Sequence[str], variables: Mappin
     env = {name: value for name, value in variables.items() if name != PASSPHRASE_VARIABLE}
     env["PATH"] = os.pathsep.join(path)
     try:
-        done = commands.output_of(commands.without_cmd(command), env, cwd, _COMMAND_SECONDS)
+        done = commands.output_of(commands.as_started(command), env, cwd, _COMMAND_SECONDS)
     except subprocess.TimeoutExpired:
         raise SecretError(f"Its command did not finish in {_COMMAND_SECONDS} s.") from None
     if done.returncode:

@@ -5,12 +5,17 @@ from dataclasses import dataclass, replace
 
 from holdgate import system
 from holdgate.sandbox.settings import BackendName, SandboxSettings
+from holdgate.system import wsl
 
 _OTHER_READS = "It can read what lies outside home folders, mounted volumes and temporary folders, such as /etc."
 _PROXY_ONLY = "It reaches its hosts only if it honours HTTPS_PROXY, which database clients do not."
 _GO = "A program written in Go cannot verify certificates in this sandbox, so its HTTPS requests fail."
 _NO_LISTENING = "Its `listen` ports cannot be reached in this sandbox."
 _OTHER_SOCKETS = "It can connect to any unix socket that it can see, and not only to those in its grants."
+_OTHER_SPELLINGS = (  # a mount covers one spelling of a name, and WSL passes any other on to Windows
+    "It has a folder on a Windows drive. There its own code may reach what is protected, such as"
+    " .git/hooks, by spelling the name with other capitals."
+)
 NO_CHROMIUM = "Chromium cannot start in the macOS sandbox"
 
 
@@ -27,12 +32,14 @@ class Enforcement:
     verifies_go_tls: bool = True
     other_limits: tuple[str, ...] = ()
 
-    def gaps(self, settings: SandboxSettings) -> Iterator[str]:
+    def gaps(self, settings: SandboxSettings, grants: list[str]) -> Iterator[str]:
         """What a server can reach beyond its `sandbox` block."""
         if not self.reads_only_grants:
             yield _OTHER_READS
         if settings.unix_sockets and not self.sockets_only_in_grants:
             yield _OTHER_SOCKETS
+        if _has_windows_files(grants):
+            yield _OTHER_SPELLINGS
 
     def hindrances(self, settings: SandboxSettings, *, starts_browser: bool) -> Iterator[str]:
         """What its `sandbox` block allows, and may not work all the same."""
@@ -94,3 +101,10 @@ def why_missing(backend: BackendName | None = None) -> str:
         return f"{backend} does not run on {system.NAME}. Remove `backend` from the server's `sandbox`."
     ways = "Give the server `sandbox: none` to run it unconfined, or run Holdgate in WSL2 for the Linux sandbox."
     return f"Holdgate has no sandbox on {system.NAME}. {ways}"
+
+
+def _has_windows_files(grants: list[str]) -> bool:
+    try:
+        return bool(wsl.distribution()) and any(map(wsl.is_on_a_drive, grants))
+    except OSError:  # `wslpath` gave no answer, so go by the usual place
+        return any(grant.startswith("/mnt/") for grant in grants)

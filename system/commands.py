@@ -20,6 +20,7 @@ from holdgate.system.paths.disk import DISK
 _BATCH = (".bat", ".cmd")
 _RUNNABLE = (".com", ".exe", *_BATCH)
 _OPERATOR = re.compile(r"&&?|\|\|?|\d?[<>]{1,2}(&\d)?")
+_BUILT_IN = ("call", "cd", "chdir", "echo", "for", "if", "pushd", "set", "start", "type")  # to cmd.exe: no programs
 _PROGRAM_ALONE = re.compile(r"[A-Z]:[^:]+\.(?:exe|cmd|bat)", re.IGNORECASE)
 _WORD = re.compile(r'(?:"[^"]*"|[^\s"])+')
 _PLAIN = re.compile(r"[\w#$*+\-./:?@\\]*[\w#$*+\-./:?@]")
@@ -73,9 +74,14 @@ def without_cmd(command: Sequence[str]) -> list[str]:
             if len(words) == 1 and not _PROGRAM_ALONE.fullmatch(words[0]):
                 has_syntax = re.search("[&|<>^]", re.sub('"[^"]*"', "", words[0]))
                 words = [] if has_syntax else words_of(words[0])
-            if words and not any(map(_OPERATOR.fullmatch, words)):
+            if words and words[0].lower() not in _BUILT_IN and not any(map(_OPERATOR.fullmatch, words)):
                 return words
     return list(command)
+
+
+def as_started(command: Sequence[str]) -> list[str]:
+    """Ask before any variable is filled in, so that no value can make a script of it. WSL needs its `cmd.exe /c`."""
+    return without_cmd(command) if IS_WINDOWS else list(command)
 
 
 def words_of(line: str) -> list[str]:
@@ -115,6 +121,7 @@ def basic_variables(path: Sequence[str]) -> dict[str, str]:
     if IS_WINDOWS:
         found = {name: os.environ[name] for name in _WINDOWS_VARIABLES if name in os.environ}
         found |= {"USERPROFILE": folders.home(), "USERNAME": user.name()}
+        found["NoDefaultCurrentDirectoryInExePath"] = "1"  # or `node` in a batch file could be a project's node.cmd
     else:
         found = {"HOME": folders.home(), "USER": user.login(), "LOGNAME": user.login(), "LANG": "C.UTF-8"}
         path = (*path, "/usr/local/bin", "/usr/bin", "/bin")

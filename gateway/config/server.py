@@ -32,6 +32,7 @@ from holdgate.sandbox.protected import Protected, in_home
 from holdgate.sandbox.settings import SandboxSettings
 from holdgate.store.database import Database
 from holdgate.store.pins import Pins
+from holdgate.system.commands import as_started
 
 
 @dataclass(eq=False, repr=False)
@@ -77,7 +78,7 @@ class Server:
 
     @cached_property
     def command(self) -> list[str]:
-        words = [self._expand(word) for word in self.settings.command]
+        words = [self._expand(word) for word in as_started(self.settings.command)]
         return words and programs.anchored(words, self.cwd)
 
     @cached_property
@@ -201,7 +202,7 @@ class Server:
             "listen on port": [*map(str, self.sandbox.listen)] * enforced.can_listen,
         }
         granted = [f"{verb} {', '.join(places)}" for verb, places in reach.items() if places]
-        if gaps := " ".join(enforced.gaps(self.sandbox)):
+        if gaps := " ".join(self.gaps):
             return (
                 f"Its sandbox lets it {'; '.join(granted)}. {gaps}"
                 if granted
@@ -215,6 +216,12 @@ class Server:
     def enforcement(self) -> Enforcement | None:
         """What its back end enforces. None if it is remote or unconfined, or if this system lacks that back end."""
         return declared(self.sandbox.backend) if self.confined and self.settings.command else None
+
+    @property
+    def gaps(self) -> list[str]:
+        """What it can reach beyond its `sandbox` block."""
+        grants = self.places.paths([*self.sandbox.read, *self.sandbox.write])
+        return [*self.enforcement.gaps(self.sandbox, grants)] if self.enforcement else []
 
     @property
     def hindrances(self) -> list[str]:

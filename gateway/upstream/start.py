@@ -40,7 +40,7 @@ async def start(
     env = env if is_container else without_outbound(env)
     if not server.confined:  # its launcher installs it
         env |= {name: fill(value, credentials.values) for name, value in server.install_env.items()}
-        program = _with_secrets(programs.locate(commands.without_cmd(server.command), server.path), credentials)
+        program = _with_secrets(programs.locate(server.command, server.path), credentials)
         return await _start_unconfined(server, program, env, DIRECT if is_container else credentials.route), None
 
     program, settings = _with_secrets(await _program(server, credentials), credentials), server.sandbox

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 
 import psutil
 import pytest
@@ -67,3 +68,30 @@ def test_a_program_in_the_clients_folder_is_not_taken_for_the_server(files):
 
 def test_a_remote_server_is_reached(world, remote):
     assert world.connect().call("echo").state == "succeeded" and len(remote.calls) == 1
+
+
+@pytest.mark.only_on("Windows", why="are about Windows alone")
+def test_a_variables_value_cannot_make_a_script_of_a_command(files):
+    files.env["FIRST"], files.env["SECOND"] = "&", "a b"
+    files.server(command=[*usual_command(files), "${env:FIRST}", "${env:SECOND}"])
+    seen = json.loads(files.connect().call("echo").payload)
+    assert seen["argv"] == ["&", "a b"]
+    assert "NODEFAULTCURRENTDIRECTORYINEXEPATH" in seen  # Wine's cmd.exe ignores it
+
+
+@pytest.mark.only_on("Windows", why="are about Windows alone")
+@pytest.mark.not_under_wine(why="need a cmd.exe that can be kept from looking in the current folder")
+def test_a_batch_file_does_not_take_a_program_from_the_clients_folder(files):
+    _, _, program, *arguments = usual_command(files)
+    (files.files / "notes.cmd").write_text(f'@echo planted> "{files.stage / "planted"}"\n')
+    (shim := files.folder / "shim.cmd").write_text("@notes %*\n")
+    files.server(command=[shim, *arguments], cwd=files.files, path=[os.path.dirname(program)])
+    assert files.connect().call("echo").state == "succeeded" and not (files.stage / "planted").exists()
+
+
+@pytest.mark.only_on("Linux", why="are about WSL, where cmd.exe is how a Windows program is started")
+def test_cmd_is_left_out_on_windows_alone(files):
+    (cmd := files.folder / "cmd.exe").write_text(f'#!/bin/sh\nexec {shlex.join(usual_command(files))} "$@"\n')
+    cmd.chmod(0o755)
+    files.server(command=[cmd, "/c", "notes"])
+    assert json.loads(files.connect().call("echo").payload)["argv"] == ["/c", "notes"]

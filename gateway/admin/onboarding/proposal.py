@@ -138,7 +138,7 @@ def _local(proposal: Proposal, launch: Launch, env_file: EnvFile) -> None:
         proposal.notes.append(f"Any folder or private host in {', '.join(unknown)} has to be added to its `sandbox`.")
     has_own_folder = given.cwd.startswith("${workspace:-~/")  # it works there when no project is open
     if WORKSPACE in str(settings) and proposal.entry.client.name == "claude-desktop" and not has_own_folder:
-        proposal.doubts.append("Claude Desktop opens no project, so name a folder in its `sandbox` in the policy.")
+        proposal.doubts.append(f"Claude Desktop opens no project. In the policy, put a folder in place of {WORKSPACE}.")
     if launch.is_sandboxed:
         if given.sandbox is None:
             raise Unsupported("Its client keeps it in a sandbox, and Holdgate could not.")

@@ -171,8 +171,7 @@ def _gaps(config: ConfigSnapshot, server: Server, proposal: Proposal) -> Iterato
         yield "It has no sandbox, so it can reach all of your files and the whole network."
     elif PUBLIC in server.sandbox.network and not server.profile:
         yield "Holdgate does not know which hosts it needs, so it can send data to any public host."
-    if server.enforcement:
-        yield from server.enforcement.gaps(server.sandbox)
+    yield from server.gaps
     if deepest(os.path.realpath(os.path.expanduser("~")), server.boundary.write) and server.confined:
         yield "It can change your whole home folder, apart from credentials and settings that run programs."
     package = server.package_request()

@@ -43,6 +43,7 @@ def test_each_windows_client_starts_holdgate_through_wsl_and_restore_undoes_it(w
     assert server["command"] == [*NOTES[2:], str(wsl.home / "My notes")] and server["profile"] == "filesystem"
     assert server["sandbox"] == {"write": [str(wsl.home / "My notes")]}
     assert json.loads(world.cli("status", "--json"))["bypassing"] == []
+    assert all("on a Windows drive" in " ".join(each.split()) for each in (said, world.cli("status")))
     world.cli("restore", "--yes")
     assert {path: path.read_bytes() for path in originals} == originals
 
@@ -75,7 +76,7 @@ def test_the_open_project_is_where_wsl_starts(world, wsl):
 
 def test_an_entry_that_starts_wsl_already_gets_the_sandbox_too(world, wsl):
     write(wsl.home / DESKTOP, {"mcpServers": {"a": entry("wsl", "-d", "ubuntu", "-e", *NOTES[2:], world.files)}})
-    world.cli(*SET_UP)
+    assert "on a Windows drive" not in " ".join(world.cli(*SET_UP).split())
     assert policy(world)["servers"]["a"]["sandbox"] == {"write": ["~/files"]}
 
 

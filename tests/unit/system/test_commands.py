@@ -9,6 +9,7 @@ from holdgate.system import commands
         ("cmd /c npx -y a", "npx -y a"),
         (r"C:\Windows\System32\CMD.EXE /d /s /C npx a&b", "npx a&b"),
         *((script, script) for script in ("cmd /c cd a && npx b", "cmd /c npx a 2>&1", "cmd /k npx", "cmd /c", "npx")),
+        *((script, script) for script in ("cmd /c set A=1&& npx b", "cmd /c CD a&npx b", "cmd /c call npx b")),
     ],
 )
 def test_cmd_is_left_out_unless_it_is_given_a_script(written, run):
