@@ -30,7 +30,6 @@ _MODULES = {  # any other command is in the module of its own name
     "pause": ("pause", "stop", "resume"),
     "resolve": ("resolve", "handoff", "undo"),
     "serve": ("serve", "open", "token"),
-    "servers": ("install", "tools", "profile"),
     "workbench": ("check", "test", "replay", "schema"),
 }
 
