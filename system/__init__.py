@@ -10,9 +10,10 @@ user, folders, session_bus     who the user is, and where their things are
 paths, beneath                 what a path means, and opening one without following links
 locks, private, files          locking a file, shutting other users out, and replacing a file that is in use
 commands, processes, watchdog  finding a program, ending a tree of processes, and work that must not hang
+program_names                  a program's name, without its folder or an ending such as `.exe`
 pipes, events, terminal        standard streams and the event loop
 linux, confinement             what only the daemon needs, such as its socket
-win32                          the functions of Windows that the others call
+win32, wsl                     the functions of Windows that the others call, and Windows as seen from WSL
 """
 
 import sys

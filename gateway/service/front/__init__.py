@@ -9,6 +9,7 @@ address      which daemon a process belongs to, and where its socket is
 connect      reaching that daemon, and starting it if need be; `connect.ask` is one request and its answer
 messages     what goes over the socket
 relay        passing lines between the client and the daemon, and keeping what a new daemon would need
+hook         the start of `holdgate hook`, which has to be as light, and must answer even if it crashes or hangs
 
 Its calls to the operating system are in `system/linux.py` and `system/confinement.py`, which are as light.
 """
