@@ -9,8 +9,8 @@ from holdgate.adapters.clients.errors import BadFile
 from holdgate.adapters.hooks.clients import HOOK_CLIENTS, HookClient
 from holdgate.admin.hooks import hook_statuses, is_used
 from holdgate.admin.onboarding import hook_entries
-from holdgate.admin.onboarding.grant_list import with_tilde
 from holdgate.admin.onboarding.switches import Switch
+from holdgate.admin.onboarding.tilde import with_tilde
 from holdgate.cli.options import policy_path
 from holdgate.cli.terminal import load_config, say
 from holdgate.model.errors import HoldgateError

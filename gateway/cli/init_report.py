@@ -8,7 +8,7 @@ from holdgate.adapters.clients.table import CLIENTS
 from holdgate.admin.onboarding import summary
 from holdgate.admin.onboarding.plan import Change, FilePlan, Plan
 from holdgate.admin.onboarding.proposal import Proposal
-from holdgate.admin.onboarding.sandbox_grants import with_tilde
+from holdgate.admin.onboarding.tilde import with_tilde
 from holdgate.admin.onboarding.trial import TrialResult
 from holdgate.cli import terminal
 from holdgate.cli.terminal import print_json, text

@@ -18,7 +18,7 @@ from holdgate.admin.onboarding.backups import Backup
 from holdgate.admin.onboarding.draft import Draft
 from holdgate.admin.onboarding.plan import Plan
 from holdgate.admin.onboarding.proposal import Proposal
-from holdgate.admin.onboarding.sandbox_grants import with_tilde
+from holdgate.admin.onboarding.tilde import with_tilde
 from holdgate.cli import init_hooks, one_prompt, terminal
 from holdgate.cli.credentials import stored_secrets
 from holdgate.cli.init_report import InitReport

@@ -9,9 +9,9 @@ from holdgate.adapters.clients.entries import ConfigFile
 from holdgate.adapters.clients.errors import BadFile
 from holdgate.adapters.clients.table import CLIENTS
 from holdgate.admin.onboarding import one_prompt
-from holdgate.admin.onboarding.grant_list import with_tilde
 from holdgate.admin.onboarding.one_prompt import Candidate
 from holdgate.admin.onboarding.switches import ONE_PROMPT, Switch, recorded, turn_off, turn_on
+from holdgate.admin.onboarding.tilde import with_tilde
 from holdgate.cli.terminal import load_config, say
 from holdgate.model.errors import HoldgateError
 from holdgate.model.values import Json

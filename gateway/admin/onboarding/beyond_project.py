@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 
 from holdgate.admin.onboarding.proposal import Proposal
-from holdgate.admin.onboarding.sandbox_grants import with_tilde
+from holdgate.admin.onboarding.tilde import with_tilde
 from holdgate.config.environment import VARIABLE, expand
 from holdgate.config.server import Server
 from holdgate.sandbox.egress.hosts import LOCALHOST, PUBLIC, HostRule, is_address

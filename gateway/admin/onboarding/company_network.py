@@ -6,7 +6,7 @@ from functools import partial
 from urllib.parse import unquote
 
 from holdgate.adapters.clients.errors import Unsupported
-from holdgate.admin.onboarding.sandbox_grants import with_tilde
+from holdgate.admin.onboarding.tilde import with_tilde
 from holdgate.admin.onboarding.variables import Translator, is_a_word, unused
 from holdgate.config import outbound
 from holdgate.config.environment import expand

@@ -10,7 +10,7 @@ from pathlib import Path
 from holdgate.adapters.clients.entries import Entry
 from holdgate.admin.onboarding import backups, company_network, sign_ins, timeouts, windows_home
 from holdgate.admin.onboarding.proposal import Proposal, propose
-from holdgate.admin.onboarding.sandbox_grants import with_tilde
+from holdgate.admin.onboarding.tilde import with_tilde
 from holdgate.admin.onboarding.variables import slug
 from holdgate.config import policy_text
 from holdgate.config.document import read

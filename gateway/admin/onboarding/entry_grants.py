@@ -3,11 +3,12 @@
 import os
 from collections.abc import Collection
 
-from holdgate.admin.onboarding.grant_list import SandboxBlock, SandboxGrants, with_tilde
+from holdgate.admin.onboarding.grant_list import SandboxBlock, SandboxGrants
 from holdgate.admin.onboarding.named.hosts import Address, named_addresses
 from holdgate.admin.onboarding.named.kubeconfig import kubeconfig_at
 from holdgate.admin.onboarding.named.paths import WORKSPACE, absolute, named_paths
 from holdgate.admin.onboarding.named.settings import pairs, settings_of
+from holdgate.admin.onboarding.tilde import with_tilde
 from holdgate.config.paths import WORKSPACE_OR_HOME
 from holdgate.config.snapshot import built_in_profile
 from holdgate.policy.needs import Need

@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 
 from holdgate.adapters.clients.entries import Entry
 from holdgate.adapters.clients.errors import Unsupported
-from holdgate.admin.onboarding.sandbox_grants import WORKSPACE, with_tilde
+from holdgate.admin.onboarding.named.paths import WORKSPACE
 from holdgate.admin.onboarding.secret_detection import secrets_in
+from holdgate.admin.onboarding.tilde import with_tilde
 from holdgate.admin.onboarding.variables import Translator
 from holdgate.config.env_file import read_env_file
 from holdgate.config.environment import VARIABLE, expand

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from holdgate.admin.onboarding.named.paths import WORKSPACE, NamedPath
+from holdgate.admin.onboarding.tilde import with_tilde
 from holdgate.model.values import Json
 from holdgate.sandbox import programs
 from holdgate.sandbox.paths import deepest, is_under, links_on_the_way
@@ -101,11 +102,6 @@ class SandboxBlock:
                 self.doubts.append(
                     f"It will not reach the socket {with_tilde(path)}, which leads out of its sandbox. {fix}"
                 )
-
-
-def with_tilde(path: str) -> str:
-    home = DISK.home()
-    return f"~{NATIVE.slashed(path[len(home) :])}" if home != "/" and NATIVE.is_under(path, home) else path
 
 
 def _is_sensitive(path: str) -> bool:

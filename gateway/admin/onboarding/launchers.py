@@ -8,8 +8,10 @@ from dataclasses import replace
 from urllib.parse import urlsplit
 
 from holdgate.admin.onboarding import own_code
-from holdgate.admin.onboarding.sandbox_grants import WORKSPACE, SandboxGrants, with_tilde
+from holdgate.admin.onboarding.grant_list import SandboxGrants
+from holdgate.admin.onboarding.named.paths import WORKSPACE
 from holdgate.admin.onboarding.secret_detection import secrets_in
+from holdgate.admin.onboarding.tilde import with_tilde
 from holdgate.config.managed import SYSTEM_FILE
 from holdgate.config.paths import WORKSPACE_OR_HOME
 from holdgate.model.values import Json

@@ -22,8 +22,8 @@ from holdgate.adapters.clients.finding import find_configs
 from holdgate.adapters.clients.namesakes import NO_PROMPT, changes_what_starts
 from holdgate.adapters.clients.table import CLIENTS, Client
 from holdgate.admin.onboarding import files
-from holdgate.admin.onboarding.grant_list import with_tilde
 from holdgate.admin.onboarding.switches import ONE_PROMPT, Switch, recorded
+from holdgate.admin.onboarding.tilde import with_tilde
 from holdgate.config.snapshot import ConfigSnapshot
 
 SUPPORTED = ("claude-code", "codex", "gemini-cli")

@@ -20,7 +20,7 @@ from holdgate.adapters.clients.layers import override_place
 from holdgate.adapters.clients.table import Place
 from holdgate.admin.onboarding import backups, files
 from holdgate.admin.onboarding.backups import Backup
-from holdgate.admin.onboarding.grant_list import with_tilde
+from holdgate.admin.onboarding.tilde import with_tilde
 from holdgate.model.values import Json, get_object
 
 

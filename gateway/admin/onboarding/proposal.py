@@ -12,9 +12,10 @@ from holdgate.adapters.clients.oauth import OAuth
 from holdgate.admin.onboarding import company_network, matching, sandbox_grants, timeouts, windows_home
 from holdgate.admin.onboarding.env_files import EnvFile, env_file_of
 from holdgate.admin.onboarding.launchers import Launcher
+from holdgate.admin.onboarding.named.paths import WORKSPACE
 from holdgate.admin.onboarding.named.settings import pairs
-from holdgate.admin.onboarding.sandbox_grants import WORKSPACE, with_tilde
 from holdgate.admin.onboarding.secret_detection import names_a_secret
+from holdgate.admin.onboarding.tilde import with_tilde
 from holdgate.admin.onboarding.variables import Translator, is_a_word
 from holdgate.config.environment import VARIABLE, expand
 from holdgate.config.outbound import without_outbound

@@ -6,10 +6,8 @@ from collections.abc import Collection
 
 from holdgate.admin.onboarding import matching, own_code
 from holdgate.admin.onboarding.entry_grants import EntryGrants
-from holdgate.admin.onboarding.grant_list import SandboxGrants as SandboxGrants
-from holdgate.admin.onboarding.grant_list import with_tilde as with_tilde
-from holdgate.admin.onboarding.named.paths import WORKSPACE as WORKSPACE
-from holdgate.admin.onboarding.named.paths import absolute
+from holdgate.admin.onboarding.grant_list import SandboxGrants
+from holdgate.admin.onboarding.named.paths import WORKSPACE, absolute
 from holdgate.sandbox import containers, enforcement, programs
 from holdgate.sandbox.errors import SandboxError
 from holdgate.sandbox.packages import command as packages
