@@ -25,7 +25,7 @@ _MODULES = {  # any other command is in the module of its own name
     "calls": ("log", "show"),
     "credentials": ("secret", "login", "logout"),
     "health": ("status", "doctor"),
-    "onboarding": ("init", "restore"),
+    "onboarding": ("init",),
     "options": ("completion",),
     "pause": ("pause", "stop", "resume"),
     "resolve": ("resolve", "handoff", "undo"),
