@@ -7,7 +7,7 @@ from holdgate.credentials.redaction import Redactor
 from holdgate.model.errors import StoreError
 from holdgate.store.accepted_tools import AcceptedTools
 from holdgate.store.answers import Answers
-from holdgate.store.attempts import Attempts, Undos
+from holdgate.store.attempts import Attempts
 from holdgate.store.calls import Calls
 from holdgate.store.charges import Charges
 from holdgate.store.connection import SqlConnection
@@ -28,6 +28,7 @@ from holdgate.store.pins import Pins
 from holdgate.store.taint import TaintStore
 from holdgate.store.threads import Store
 from holdgate.store.tokens import Tokens
+from holdgate.store.undos import Undos
 
 _KEYS = ("redaction", "markers", "flow")
 
