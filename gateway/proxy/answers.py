@@ -47,16 +47,16 @@ OUTCOME_UNREAD = (
     " now. Do not send it again: tell the user, who can check."
 )
 
-_NO_DETOUR = "Do not try to get the same result another way."
+NO_DETOUR = "Do not try to get the same result another way."
 _TEXTS = {
     State.DENIED: f"Holdgate denied this call, so it did not run. {{reason}} If that reason says how to fix the"
-    f" call, or the arguments were a mistake, correct the call. Otherwise tell the user. {_NO_DETOUR}",
+    f" call, or the arguments were a mistake, correct the call. Otherwise tell the user. {NO_DETOUR}",
     State.INPUT_REQUIRED: f"Holdgate is holding this call for the user (id {{id}}). It has not run. {{reason}}"
-    f" Stop here, and tell the user that it is waiting for their decision. {_NO_DETOUR} Once they say that"
+    f" Stop here, and tell the user that it is waiting for their decision. {NO_DETOUR} Once they say that"
     " they have decided, {resume}.",
     State.AUTHORIZED: "This call (id {id}) is approved, and has not run yet. {outcome} To run it later, {resume}.",
     State.REJECTED: f"This call did not run. {{outcome}} Follow the user's wishes, and send it again"
-    f" only if they ask. {_NO_DETOUR}",
+    f" only if they ask. {NO_DETOUR}",
     State.EXPIRED: "This call did not run: it waited too long, and has expired. {outcome} Tell the user, and"
     " send it again only if they still want it.",
     State.CANCELLED: "This call was cancelled and did not run. {outcome} Send it again only if the user asks.",

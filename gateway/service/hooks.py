@@ -26,13 +26,12 @@ from holdgate.model.states import State
 from holdgate.model.text import quote
 from holdgate.model.values import BUILTIN, Call, Json, Kind, Principal, Verdict, strings_in, to_json
 from holdgate.policy.builtin import FETCH, MAIN_ARGUMENT, SHELL, WRITE, name_is_taken
-from holdgate.proxy.answers import UNHEARD
+from holdgate.proxy.answers import NO_DETOUR, UNHEARD
 from holdgate.store.holds import WAITER_SECONDS
 
 _POLL_SECONDS, _TRANSCRIPT_SECONDS = 0.05, 1.0
 _ASKED_SECONDS = 3600  # a client does not say that its user declined, so such a hold must not last the usual day
 _UNATTENDED = ("bypassPermissions", "dontAsk", "auto")  # modes in which the client may not put a question to a person
-_NO_DETOUR = "Do not try to get the same result another way."
 _TEXTS = {
     State.DENIED: "Holdgate denied this call, so it did not run. {reason} Tell the user.",
     State.INPUT_REQUIRED: "Holdgate is holding this call for the user (id {id}). It has not run. {reason} Stop here,"
@@ -116,7 +115,7 @@ class Hook:
             hold = await engine.db.read(engine.db.holds.peek, record.id)
             text += f" They ask: {' '.join(hold.questions)}" if hold and hold.questions else ""
             text += "" if await engine.notifier.can_reach_anyone() else f" {UNHEARD}"
-        return objection(self.client, "deny", engine.db.redactor.redact(f"{text} {_NO_DETOUR}"))
+        return objection(self.client, "deny", engine.db.redactor.redact(f"{text} {NO_DETOUR}"))
 
     def _leave_to_client(self, request: CallRequest, record: Record, tool_use: str) -> bool:
         """Whether the client's own prompt may settle the hold. That takes one yes, from whoever is there."""

@@ -20,13 +20,8 @@ from holdgate.proxy.request import RequestContext
 from holdgate.store.database import Database
 from holdgate.upstream.messages import PROTOCOL, SUBSCRIPTION, envelope_of, is_stateless, meta_of
 from holdgate.upstream.protocol_versions import common
+from holdgate.upstream.stored import LISTS
 
-_LISTS = {
-    "tools/list": "tools",
-    "prompts/list": "prompts",
-    "resources/list": "resources",
-    "resources/templates/list": "resourceTemplates",
-}
 _CHANGING = {"listChanged": True}
 log = logging.getLogger(__name__)
 
@@ -56,7 +51,7 @@ class MergedServers:
         self._apps = AppTools()
         self._table: dict[str, Callable[[Json, RequestContext], Awaitable[Json]]] = {
             **dict.fromkeys(("initialize", "server/discover"), self._greet),
-            **dict.fromkeys(_LISTS, self._list),
+            **dict.fromkeys(LISTS, self._list),
             **dict.fromkeys(("tools/call", "prompts/get", "completion/complete"), self._pass),
             **dict.fromkeys(("resources/read", "resources/subscribe", "resources/unsubscribe"), self._pass),
             **dict.fromkeys(("ping", "logging/setLevel"), self._tell_all),
@@ -146,14 +141,14 @@ class MergedServers:
         self._has_listed = True
         if frame["method"] == "tools/list" and apps.shows_apps(self._capabilities(frame)):
             items += self._apps.aliases(list(self._servers()))
-        return _reply(frame, {_LISTS[frame["method"]]: items}, _UNCACHED)
+        return _reply(frame, {LISTS[frame["method"]]: items}, _UNCACHED)
 
     def _capabilities(self, frame: Json) -> Json:
         own = get_object(meta_of(frame), f"{PROTOCOL}clientCapabilities")
         return own or get_object(self._hello, "params", "capabilities")
 
     async def _gather(self, origin: Json, method: str, *only: str) -> list[Json]:
-        key = _LISTS[method]
+        key = LISTS[method]
         members = [each for each in await self._open(*only) if each.offers(method.partition("/")[0])]
         lists = await asyncio.gather(*(each.listed(origin, method, key) for each in members))
         found = {each.name: items for each, items in zip(members, lists, strict=True)}
