@@ -24,7 +24,7 @@ from holdgate.store.outbox import Batch
 if TYPE_CHECKING:
     from holdgate.adapters.notify.webhook import Webhook
     from holdgate.approvals.desktop import DesktopNotifier
-    from holdgate.approvals.phone.supervisor import Supervisor
+    from holdgate.approvals.phone.supervisor import PhoneSupervisor
 
 log = logging.getLogger(__name__)
 
@@ -41,7 +41,7 @@ class Notifier:
         self._worker: asyncio.Task[None] | None = None
         self._deliveries: set[asyncio.Task[None]] = set()
         self._has_used_desktop = False
-        self._phones: dict[str, Supervisor] = {}
+        self._phones: dict[str, PhoneSupervisor] = {}
 
     @property
     def has_buttons(self) -> bool:
@@ -60,9 +60,9 @@ class Notifier:
         if self._has_used_desktop:
             await self._desktop.withdraw_decided()
         for name in self._config().settings.approvals.phones.keys() - self._phones.keys():
-            from holdgate.approvals.phone.supervisor import Supervisor
+            from holdgate.approvals.phone.supervisor import PhoneSupervisor
 
-            self._phones[name] = Supervisor(name, self._config, self._db, self._secrets)
+            self._phones[name] = PhoneSupervisor(name, self._config, self._db, self._secrets)
         for phone in self._phones.values():
             await phone.tick()
 

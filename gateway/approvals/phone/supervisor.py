@@ -30,7 +30,7 @@ _RETRY_SECONDS = 15  # after a worker could not start, as when the vault is lock
 _FLUSH_SECONDS = 0.7
 
 
-class Supervisor:
+class PhoneSupervisor:
     def __init__(
         self, channel: str, config: Callable[[], ConfigSnapshot], db: Database, resolver: SecretResolver
     ) -> None:

@@ -22,7 +22,7 @@ from holdgate.service.console.actions import Actions
 from holdgate.service.console.activity import Activity
 from holdgate.service.console.control_pages import ControlPages
 from holdgate.service.console.controls import Controls
-from holdgate.service.console.events import Events
+from holdgate.service.console.events import EventStream
 from holdgate.service.console.pages import Pages
 from holdgate.service.console.sign_in import SignInRoutes
 from holdgate.service.console.site import SignedOut, Site
@@ -57,7 +57,7 @@ def application(site: Site) -> ASGIApp:
     for suffix, kind in _STATIC_TYPES.items():
         mimetypes.add_type(kind, suffix)
     static = Mount("/static", StaticFiles(directory=Path(__file__).with_name("static"), follow_symlink=True))
-    parts = (Pages, ControlPages, Activity, Events, SignInRoutes, Actions, Controls)
+    parts = (Pages, ControlPages, Activity, EventStream, SignInRoutes, Actions, Controls)
     routes = [*(route for part in parts for route in part(site).routes), static]
     return LoginGuard(Starlette(routes=routes, exception_handlers={HoldgateError: problem}), site)
 

@@ -21,7 +21,7 @@ from holdgate.service.console.site import SignedOut, Site
 _POLL_SECONDS, _HEARTBEAT_SECONDS = 0.1, 2.0
 
 
-class Events:
+class EventStream:
     def __init__(self, site: Site) -> None:
         self._site = site
         self._db = site.db

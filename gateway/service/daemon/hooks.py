@@ -9,7 +9,7 @@ from holdgate.adapters.hooks.clients import HOOK_CLIENTS
 from holdgate.engine.types import Session
 from holdgate.model.errors import HoldgateError
 from holdgate.service.daemon.request import FrontRequest, readable
-from holdgate.service.daemon.sessions import Outdated, Sessions
+from holdgate.service.daemon.sessions import DaemonOutdated, Sessions
 from holdgate.service.daemon.variables import ClientVariables
 from holdgate.service.front import messages
 from holdgate.service.front.hook import HookRequest
@@ -53,7 +53,7 @@ class HookEvents:
 
     async def _session(self, asked: HookRequest, variables: ClientVariables) -> Session:
         if self._sessions.is_closing:
-            raise Outdated
+            raise DaemonOutdated
         key = (asked.client, asked.folder, variables.fingerprint)
         session, opened_at = self._kept.pop(key, (None, 0.0))
         if session and self._sessions.gateway:

@@ -19,7 +19,7 @@ from holdgate.model.durations import iso
 from holdgate.model.errors import HoldgateError
 from holdgate.service.daemon.hooks import HookEvents
 from holdgate.service.daemon.request import FrontRequest, readable
-from holdgate.service.daemon.sessions import Outdated, Sessions, Unsuited
+from holdgate.service.daemon.sessions import DaemonOutdated, Sessions, Unsuited
 from holdgate.service.front import address, messages
 from holdgate.service.gateway import TICK_SECONDS
 from holdgate.service.loop import allow_many_files, run_async, settle_in
@@ -135,7 +135,7 @@ class Daemon:
             await self._requests[request.kind](request)
         except (PermissionError, ConnectionError, TimeoutError) as error:
             request.answer(messages.REFUSED, text=str(error))
-        except Outdated:
+        except DaemonOutdated:
             self._retire()
             request.answer(messages.RETIRED)
         except Unsuited:
@@ -164,7 +164,7 @@ class Daemon:
     async def _session(self, request: FrontRequest) -> None:
         try:
             await self._sessions.serve(request, self._changed)
-        except (HoldgateError, Outdated, Unsuited) as error:
+        except (HoldgateError, DaemonOutdated, Unsuited) as error:
             if self._path:
                 raise
             # A daemon that serves alone is its front's last resort, so refusing would end the client's session.

@@ -33,7 +33,7 @@ DRAIN_SECONDS = 5.0  # for calls under way, when the daemon leaves a client that
 _USUAL_MAX_FRAME = 64 << 20
 
 
-class Outdated(Exception):
+class DaemonOutdated(Exception):
     """The daemon's code or store is no longer the one that a new client would use."""
 
 
@@ -69,7 +69,7 @@ class Sessions:
     async def open(
         self, variables: ClientVariables, folder: str, client: str, servers: list[str], pid: int = 0
     ) -> Session:
-        """A session in a client's environment. Raises `HoldgateError`, `Outdated` or `Unsuited`."""
+        """A session in a client's environment. Raises `HoldgateError`, `DaemonOutdated` or `Unsuited`."""
         async with self._opening:
             config = await asyncio.to_thread(self._load, variables, folder, servers, pid)
         assert self.gateway
@@ -84,7 +84,7 @@ class Sessions:
         gateway, config = self.gateway, session.config.last_valid
         assert gateway
         if self.is_closing:
-            raise Outdated
+            raise DaemonOutdated
         with self._logs.for_session(log_fd, gateway.db.redactor, greeting.log_format) as own_log:
             names = [config.server(name).name for name in dict.fromkeys(greeting.servers)]
             link = Link(request.connection, receipts_fd, config.settings.max_frame, greeting.generation)
@@ -150,7 +150,7 @@ class Sessions:
     def _load(self, variables: ClientVariables, folder: str, servers: list[str], pid: int) -> ConfigWatcher:
         """Each session reads the policy afresh, as what a path or an `env_file` stands for may have changed. Blocks."""
         if self._installation.has_changed():
-            raise Outdated
+            raise DaemonOutdated
         environment = replace(process_environment(), variables=variables, launch_folder=folder, pid=pid)
         watcher = startup.watch_config(self._policy, environment)
         for name in servers:
@@ -175,7 +175,7 @@ class Sessions:
             gateway.config.refresh()
             gateway.config.current()
         except (StoreError, PolicyError) as error:
-            raise Outdated(str(error)) from None
+            raise DaemonOutdated(str(error)) from None
 
 
 async def _drain(link: Link) -> float:
