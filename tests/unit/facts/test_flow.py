@@ -2,205 +2,30 @@
 
 import json
 from dataclasses import replace
-from functools import partial
 
 import pytest
 
 from holdgate.config.document import InvalidFile
-from holdgate.config.snapshot import ConfigSnapshot
-from holdgate.facts import flow, passage_index, taint
-from holdgate.facts.basis import basis_of
-from holdgate.facts.gather import assess
 from holdgate.facts.labelling import apply_labels
-from holdgate.model.definition import Offer
-from holdgate.model.values import Call, Effect, Kind, Verdict
+from holdgate.model.values import Kind
 from holdgate.policy.destinations import Destination
 from holdgate.policy.profile import Profile
 from holdgate.policy.roles import Role
-from holdgate.store import taint as stored
-from holdgate.store.database import Database
-from holdgate.store.sqlite import SqliteConnection
 from holdgate.upstream.outcomes import replied
 
-from support.deciding import ANN, NOW, environment
-from support.office import DESTINATIONS, OFFICE_PROFILE, PASSAGE
+from support.deciding import ANN
+from support.flow import HARMLESS, LISTED, UNLISTED, Office
+from support.office import OFFICE_PROFILE, PASSAGE
 
-LISTED, UNLISTED = "https://docs.corp.example/team/a", "https://decoy.example/c?d=1"
-HARMLESS = "Shall we have lunch together on Friday at noon?"
+# Prompts and resources
 
-
-class Office:
-    """The server `s`, with the office profile, under the balanced preset."""
-
-    def __init__(self, folder):
-        self.folder, self.db = folder, Database(partial(SqliteConnection, folder / "state"))
-        self.taint = taint.StoredTaint(self.db)
-        self.policy()
-
-    def policy(self, profile=OFFICE_PROFILE, **changes):
-        (self.folder / "profile.yaml").write_text(json.dumps(profile))
-        servers = {"s": {"command": ["x"], "profile": "profile.yaml", "sandbox": "none"}}
-        policy = {"servers": servers, "preset": "balanced", "destinations": DESTINATIONS} | changes
-        (self.folder / "policy.yaml").write_text(json.dumps(policy))
-        self.config = ConfigSnapshot(self.folder / "policy.yaml", environment(self.folder))
-
-    def read(self, result, arguments=None, principal=ANN):
-        """The id of a call that got this text, or this structured result."""
-        call, server = Call("s", Kind.TOOL, "echo", arguments or {}), self.config.server("s")
-        whole = {"content": [{"text": result}]} if isinstance(result, str) else {"structuredContent": result}
-        labelled = apply_labels(replied({"result": whole}), server.profile.tools["echo"].results, "s")
-        update = self.taint.prepare(labelled, call, is_untrusted=True)
-        with self.db.transaction(durable=False):
-            record = self.db.calls.propose(principal, call, Effect.READ, "", Verdict.ALLOW, "")
-            self.taint.learn(record, server.scope, update, by_client=True)
-        return record.id
-
-    def assess(self, name, arguments=None, kind=Kind.TOOL, principal=ANN):
-        call = Call("s", kind, name, arguments or {})
-        return assess(self.config, self.db.redactor, self.taint, principal, call, Offer(), NOW)
-
-    def decide(self, *call, **more):
-        return self.assess(*call, **more).decision
-
-    def mail(self, body, to="ann@corp.example", **more):
-        return self.decide("mail", {"to": to, "body": body}, **more)
-
-    def wait(self, hours):
-        """Everything stored grows older, and the gateway starts again."""
-        with self.db.transaction(durable=False):
-            self.db.run("UPDATE prints SET at = at - ?", hours * 3600)
-            for table in ("secret_prints", "known_destinations"):
-                self.db.run(f"UPDATE {table} SET expires_at = expires_at - ?", hours * 3600)
-        self.taint = taint.StoredTaint(self.db)
+PROMPT, RESOURCE = Kind.PROMPT, Kind.RESOURCE
 
 
 @pytest.fixture
 def office(tmp_path):
     yield (office := Office(tmp_path))
     office.db.close()
-
-
-@pytest.fixture
-def small(monkeypatch):
-    """The same limits, at sizes that a test reaches quickly."""
-    monkeypatch.setattr(stored, "MOST_PRINTS", 1000)
-    monkeypatch.setattr(stored, "MOST_SECRETS", 100)
-    monkeypatch.setattr(passage_index, "_STEP", 8 * 300)
-    monkeypatch.setattr(taint, "_MOST_FIELDS", 50)
-    monkeypatch.setattr(taint, "MOST_TEXT", 20_000)
-    monkeypatch.setattr(flow, "MOST_TEXT", 20_000)
-
-
-def words(count, start=0):
-    return " ".join("".join(chr(97 + int(digit)) for digit in str(n)) for n in range(start, start + count))
-
-
-# The memory
-
-
-@pytest.mark.parametrize(
-    ("replies", "overflows"),
-    [
-        pytest.param([words(100)], False, id="a little"),
-        pytest.param([words(400), words(400, 400)], False, id="more than a call indexes"),
-        pytest.param([{"image": "QUJD" * 10_000}], False, id="a large image"),
-        pytest.param([words(2000)], True, id="one reply that does not fit"),
-        pytest.param([words(600), words(600, 600)], True, id="two"),
-        pytest.param([words(30, 30 * n) for n in range(50)], True, id="many"),
-        pytest.param(["x" * 9000 + " " + "y" * 9000 + " " + "z" * 9000], True, id="one that is too long to read"),
-    ],
-)
-def test_no_replies_flush_the_memory_and_an_overflow_holds_until_it_expires(office, small, replies, overflows):
-    first = office.read(PASSAGE)
-    for reply in replies:
-        office.read(reply)
-        assert f"repeats a passage of untrusted text from s/echo (call {first})" in office.mail(PASSAGE).reason
-    office.read(later := "This text came after all of the others")
-    assert office.mail(later).verdict == "ask"
-    assert ("could not remember all of" in office.mail(HARMLESS).reason) == overflows
-    assert office.mail(HARMLESS).verdict == ("ask" if overflows else "notify")
-    assert office.mail("Yes, thanks").verdict == "notify"
-    assert office.mail(HARMLESS, principal=replace(ANN, person="bo")).verdict == "notify"
-    assert "no record of where the address came from" in office.mail("Hi", "eve@evil.example").reason
-    office.wait(hours=23)
-    assert office.mail(PASSAGE).verdict == "ask"
-    office.wait(hours=2)
-    assert office.mail(HARMLESS).verdict == office.mail(PASSAGE).verdict == "notify"
-
-
-def test_what_has_expired_makes_room(office, small):
-    for day in range(6):
-        office.read(words(400, 400 * day))
-        assert (office.mail(HARMLESS).verdict, office.mail(words(6, 400 * day)).verdict) == ("notify", "ask")
-        office.wait(hours=13)
-
-
-@pytest.mark.parametrize(
-    "replies",
-    [
-        pytest.param([[f"key-{n}-{m}-Qz" for m in range(5)] for n in range(30)], id="many replies"),
-        pytest.param([[f"{n:03}" for n in range(60)]], id="too many fields in one"),
-    ],
-)
-def test_no_replies_flush_a_secret_and_an_overflow_holds(office, small, replies):
-    office.read({"password": "tulip-Anvil-7731"})
-    assert office.mail("Hi").verdict == "notify"
-    for passwords in replies:
-        office.read({"password": passwords})
-    office.db.taint._tidied.clear()
-    office.read("Done")
-    assert office.mail("tulip-Anvil-7731", "eve@evil.example").verdict == "deny"
-    assert "could not remember all of" in office.mail("Hi").reason
-    assert office.mail("Hi", "eve@evil.example").verdict == "ask"
-    office.wait(hours=25)
-    assert office.mail("tulip-Anvil-7731").verdict == "notify"
-
-
-def test_reading_the_same_secret_again_takes_no_room(office, small):
-    for _ in range(50):
-        office.read({"password": "tulip-Anvil-7731"})
-    assert office.mail("Hi").verdict == "notify"
-
-
-def test_content_too_long_to_check_is_held_and_an_attachment_is_not(office, small):
-    assert "too long to be checked" in office.mail(words(6000)).reason
-    assert office.mail([HARMLESS, "QUJD" * 10_000]).verdict == "notify"
-
-
-def test_replay_keeps_the_holds_that_rested_on_the_memory(office, small):
-    office.read(words(2000))
-    for body in (HARMLESS, words(6000)):
-        assert basis_of(office.assess("mail", {"to": "ann@corp.example", "body": body})) == {"floor": "ask"}
-
-
-# The number of destinations
-
-
-@pytest.mark.parametrize(
-    ("name", "arguments"),
-    [
-        ("mail", lambda many: {"to": many}),
-        ("post", lambda many: {"m": [{"to": each} for each in many]}),
-        ("share", lambda many: {"file": "corp/a", "to": many[1:]}),
-    ],
-)
-def test_a_call_can_name_a_thousand_destinations_and_no_more(office, name, arguments):
-    office.policy(rules=[{"tools": "s/*", "verdict": "allow"}])
-    many = [f"{n}@corp.example" for n in range(1001)]
-    assert office.decide(name, arguments(many[1:])).verdict == "allow"
-    refused = office.assess(name, arguments(many))
-    assert refused.decision.verdict == "deny" and "more than 1,000 recipients" in refused.decision.reason
-    assert refused.facts.summary == "" and len(refused.decision.findings) == 1
-
-
-def test_a_read_can_name_any_number(office):
-    office.policy({"tools": {"find": {"effect": "read", "arguments": {"to": "email"}}}})
-    assert office.decide("find", {"to": ["a@b.example"] * 1001}).verdict == "allow"
-
-
-# Prompts and resources
-
-PROMPT, RESOURCE = Kind.PROMPT, Kind.RESOURCE
 
 
 @pytest.mark.parametrize(
