@@ -27,6 +27,8 @@ from holdgate.system.paths import Location
 
 _LISTED = 8
 _LONGEST_VALUE = 1000
+# These ask about every call of some kind, or have a part of the card to themselves. Any other check gives a warning.
+_ROUTINE_CHECKS = ("rule", "preset", "default", "limit", "boundary", REPEAT)
 _HINTS = {"readOnlyHint": (True, "only reads"), "destructiveHint": (False, "destroys nothing")}
 
 
@@ -48,7 +50,6 @@ def approval_request(assessment: Assessment, redactor: Redactor) -> ApprovalRequ
     asking, remember = [each for each in decision.findings if each.verdict.holds], config.settings.approvals.remember
     is_remembered = remember and not has_token and all(each.check == FLOW for each in asking)
     destinations = {each.key: each.destination for each in asking if each.destination and is_remembered}
-    lasting = f"Approving also allows {', '.join(destinations.values())} on this server for {span(remember)}."
 
     always = (
         not_offered("the call contains a token, which Holdgate does not show.")
@@ -58,16 +59,21 @@ def approval_request(assessment: Assessment, redactor: Redactor) -> ApprovalRequ
     walls = walls_of(config.target(call.server), shown, facts.classification, facts.schema)
     action, named = facts.summary or _plain_action(shown), _named_in_action(shown, facts)
     in_scope = list(_scope(assessment.principal, shown, facts, named, cuts))
+    name, value = _sole_destination(action, named, facts)
+    allowed = ", ".join(_as_referred_to(each, value) for each in destinations.values())
+    lasting = f"Approving also allows {allowed} on this server for {span(remember)}."
     card = Card(
         action=action,
         long_action=_uncut(action, named),
         scope=redactor.redact([*(line.text for line in in_scope), *[lasting] * bool(destinations)]),
         restated=[at for at, line in enumerate(in_scope) if line.is_in_action],
+        restated_diff=[diff.index(line)] if (line := escape_controls(f" {name}: {value}")) in diff and name else [],
         impact=sentences
         + ["It contains a token, which is hidden here. Two hidden tokens may look the same and still differ."]
         * has_token,
         diff=diff,
         why=redactor.redact([escape_controls(each.reason) for each in asking]) or [EDITED],
+        warnings=redactor.redact([escape_controls(e.reason) for e in asking if e.check not in _ROUTINE_CHECKS]),
         alternatives=_alternatives(decision.verdict, None if destinations else scope, can_edit=not facts.builtin),
         undo=undo_foreseen(config.target(call.server).profile, call, facts, redactor),
         claims=list(_claims(definition)),
@@ -111,6 +117,19 @@ def _named_in_action(call: Call, facts: Facts) -> Json:
     names = sorted((name for name, at in places.items() if at >= 0), key=places.__getitem__)
     single = {name: value for name in names if not isinstance(value := call.arguments[name], list | dict)}
     return {name: value for name, value in single.items() if len(str(value)) <= _LONGEST_VALUE}
+
+
+def _sole_destination(action: str, named: Json, facts: Facts) -> tuple[str, str]:
+    """Its name and value, if the action gives nothing else. Of two values in one sentence, one could pose as both."""
+    roles = facts.classification.roles
+    found = [(name, str(value)) for name, value in named.items() if name in roles and roles[name].is_destination]
+    return found[0] if found and len(named) == 1 and escape_controls(found[0][1]) in action else ("", "")
+
+
+def _as_referred_to(destination: str, in_action: str) -> str:
+    """`the link "…"` becomes `this link`, if the action has just that link."""
+    noun = destination.removesuffix(f" {quote(in_action)}")
+    return f"this {noun.removeprefix('the ')}" if in_action and noun != destination else destination
 
 
 def _uncut(action: str, named: Json) -> str:

@@ -12,7 +12,8 @@ MAX_LINES = 400
 THE_REST = "@ the rest is not shown; see the full arguments"
 
 _CONTEXT = 2
-_LINE_LENGTH = 400  # a longer line loses unchanged text, and the middle of any change that is itself longer
+_LINE_LENGTH = 400  # a longer line loses unchanged text
+_LONGEST_CHANGE = 2000  # a longer one loses its middle; a new paragraph is one change
 _LONGEST_LINE = 4000  # however many changes it has
 _SPARE_STEPS = 100_000
 
@@ -84,7 +85,8 @@ def _shortened(pieces: list[Piece], cuts: Cuts) -> str:
             return f"{line}…({more:,} more characters, with {changed:,} more changes)"
         start, hidden, end = piece.folded(is_first=at == 0, is_last=at == len(pieces) - 1)
         cuts.were_made |= bool(hidden)
-        line += f"{start}…({len(hidden):,} unchanged characters)…{end}" if hidden else cuts.shorten(start, _LINE_LENGTH)
+        line += cuts.shorten(start, _LONGEST_CHANGE)
+        line += f"…({len(hidden):,} unchanged characters)…{end}" if hidden else ""
     return line
 
 

@@ -9,7 +9,7 @@ import unicodedata
 from itertools import accumulate
 
 from holdgate.model.approvals import ALWAYS, Card, Highlights, Hold
-from holdgate.model.text import escape_controls
+from holdgate.model.text import escape_controls, with_tilde
 from holdgate.model.values import Effect
 
 WIDTH = 74
@@ -131,8 +131,7 @@ def _shares(wanted: list[int], room: int) -> list[int]:
 
 
 def _with_tilde(text: str) -> str:
-    home = os.path.expanduser("~").rstrip("/")
-    return re.sub(rf'(?<![^ "]){re.escape(home)}(?=/)', "~", text) if home else text
+    return with_tilde(text, os.path.expanduser("~"))
 
 
 def _start(text: str, width: int) -> str:

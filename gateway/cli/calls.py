@@ -1,7 +1,7 @@
 """`log` and `show`, and how any command prints a call."""
 
 import time
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from datetime import datetime
 from itertools import islice
 from typing import Any
@@ -17,7 +17,7 @@ from holdgate.cli.json_lists import print_json_list
 from holdgate.cli.options import call_ids, json_option
 from holdgate.cli.terminal import badge, open_database, print_json, say, show_table, text
 from holdgate.config.environment import current_person
-from holdgate.model.approvals import Card
+from holdgate.model.approvals import WARNING, Card
 from holdgate.model.clients import client_title
 from holdgate.model.dates import parse_range
 from holdgate.model.diffs import excerpt, marked
@@ -197,15 +197,15 @@ def call_as_json(record: Record, db: Database) -> Json:
 
 def show_card(record: Record, card: Card, expires_at: float | None, *, whole: bool = False) -> None:
     """`expires_at` is None once the call has been sent or has ended, when the card has nothing more to offer."""
-    say(card.long_action or card.action, "bold")
+    card = card.concise()
+    say(card.action, "bold")
     rows = terminal.table("", "")
-    brief = replace(card, scope=[*card.scope[:1], *card.notable_scope])
-    for part in (each for each in brief.parts() if expires_at or not each.is_offer):
+    for part in (each for each in card.parts() if expires_at or not each.is_offer):
         shown, left_out = excerpt(part.diff, None if whole else _DIFF_LINES)
         content = [*map(text, part.lines), *(text("│ ", "dim") + terminal.diff_line(line) for line in shown)]
         if left_out:
             content.append(text(f"Not shown here: {left_out}", "bold yellow"))
-        rows.add_row(text(part.label, "dim"), Text("\n").join(content))
+        rows.add_row(text(part.label, "bold red" if part.label == WARNING else "dim"), Text("\n").join(content))
     if expires_at:
         rows.add_row(text("Expires", "dim"), text(f"in {span(expires_at - time.time())}"))
     rows.add_row(text("In full", "dim"), text(f"holdgate show {record.id} --all"))

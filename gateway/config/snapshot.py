@@ -26,6 +26,7 @@ from holdgate.model.text import did_you_mean, quote
 from holdgate.model.values import BUILTIN, Person, Verdict
 from holdgate.policy.builtin import builtin_profile, limits_for_builtin, rules_for_builtin
 from holdgate.policy.decision import Finding
+from holdgate.policy.destinations import DestinationSettings, ManagedDestinations
 from holdgate.policy.inputs import Policy
 from holdgate.policy.limits import with_presets
 from holdgate.policy.profile import Profile
@@ -69,7 +70,10 @@ class ConfigSnapshot:
             approvals = layer.tightened_approvals(self.settings.approvals)
             self.settings = self.settings.model_copy(update={"approvals": approvals})
         self.banned_phones = [name for name in settings.approvals.phones if name not in self.settings.approvals.phones]
-        self.destinations = [layer.settings.destinations for layer in managed if layer.settings.destinations]
+        lists = filter(None, (layer.settings.destinations for layer in managed))
+        self.destinations: list[DestinationSettings] = [
+            ManagedDestinations.model_construct(**dict(each)) for each in lists
+        ]
         self.destinations += [settings.destinations] * ("destinations" in settings.model_fields_set)
         self.tests = path.with_name(f"{path.stem}.tests{path.suffix}")
         self.sources[self.tests] = read(self.tests) if os.path.lexists(self.tests) else None

@@ -82,7 +82,9 @@ class FlowTracer:
         source = self._taint.source_of_name(self._principal, destination.value) if is_plain else None
         subject = self._subject(destination, outsiders)
         is_site_listed = any(each.lists_site_of(destination) for each in self._lists)
-        return Unvouched(destination, is_named, subject, outsiders or (), source, is_site_listed)
+        lacking = [each for each in self._lists if not all(map(each.lists, outsiders or [destination]))]
+        is_managed = bool(lacking) and all(each.is_managed for each in lacking)
+        return Unvouched(destination, is_named, subject, outsiders or (), source, is_site_listed, is_managed)
 
 
 def _destination_of(link: str) -> Destination:

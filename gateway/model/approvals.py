@@ -20,6 +20,7 @@ FLOW = "flow"  # the name of the checks on where a call sends data
 REPEAT = "repeat"  # the finding that the same call has just run
 SEND_AGAIN = "The call can be sent again."  # ends each reason why a hold or an approval is void
 ALWAYS = "Always allow"
+WARNING = "Warning"
 ALL = "*"  # in place of a server's name
 
 
@@ -29,6 +30,11 @@ class Pause:
     at: float
     person: str
     policy: str
+    is_stop: bool = False
+
+    @property
+    def verb(self) -> str:
+        return "stopped" if self.is_stop else "paused"
 
     @property
     def what(self) -> str:
@@ -64,13 +70,22 @@ class Card:
     repeat: str = ""  # says so if this same call has just run
     long_action: str = ""  # the action with its long values whole, if `action` cuts any
     restated: list[int] = field(default_factory=list)  # the positions in `scope` of lines that only repeat the action
+    restated_diff: list[int] = field(default_factory=list)  # the same, in `diff`
+    warnings: list[str] = field(default_factory=list)  # those of `why` that found something amiss in this very call
 
-    OPTIONAL: ClassVar = ("sandbox", "always", "repeat", "long_action", "restated")  # keys that are left out if empty
+    # The keys that are left out if they are empty.
+    OPTIONAL: ClassVar = ("sandbox", "always", "repeat", "long_action", "restated", "restated_diff", "warnings")
 
     @property
-    def notable_scope(self) -> list[str]:
-        """The scope, without its first line, which names the tool and the client, and without what the action says."""
-        return [line for at, line in enumerate(self.scope) if at and at not in self.restated]
+    def routine_reasons(self) -> list[str]:
+        return [each for each in self.why if each not in self.warnings]
+
+    def concise(self) -> "Card":
+        """For a screen that shows the action whole, and so need not repeat what that says."""
+        scope = [line for at, line in enumerate(self.scope) if at not in self.restated]
+        diff = [line for at, line in enumerate(self.diff) if at not in self.restated_diff]
+        action = self.long_action or self.action
+        return replace(self, action=action, long_action="", scope=scope, diff=diff, restated=[], restated_diff=[])
 
     def as_json(self) -> Json:
         """These keys are stored, and printed by `--json`."""
@@ -82,10 +97,11 @@ class Card:
         """The labelled parts that follow the action."""
         parts = (
             CardPart("Repeat", [self.repeat] * bool(self.repeat)),
+            CardPart(WARNING, self.warnings),
             CardPart("Scope", self.scope),
             CardPart("Impact", self.impact, self.diff),
             CardPart("Sandbox", self.sandbox),
-            CardPart("Why", self.why),
+            CardPart("Why", self.routine_reasons),
             CardPart("Alternatives", self.alternatives, is_offer=True),
             CardPart(ALWAYS, [self.always] * bool(self.always), is_offer=True),
             CardPart("Undo", [self.undo]),
@@ -96,10 +112,10 @@ class Card:
     def as_text(self, seconds_left: float, diff_lines: int, first: str = "") -> str:
         """For channels that take only text. What a model wrote is set off by a bar, so it cannot pose as a part.
 
-        The part with the label `first` moves to the top, for a screen that may cut the text short.
+        The part with the label `first` comes next after any warning, for a screen that may cut the text short.
         """
         lines = [self.action]
-        for part in sorted(self.parts(), key=lambda part: part.label != first):
+        for part in sorted(self.parts(), key=lambda part: part.label not in (WARNING, first)):
             lines.append(f"{part.label}: {' '.join(part.lines)}")
             shown, left_out = excerpt(part.diff, diff_lines)
             lines += (f"│ {line.in_brackets()}" for line in shown)

@@ -7,15 +7,16 @@ from collections.abc import Iterable
 # Printable by Unicode's account, yet drawn as nothing: fillers, joiners, variation selectors, blank braille.
 _BLANK = re.compile("[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\U000e0100-\U000e01ef]")
 _PICTURE = "[\u00a9\u00ae\u203c\u2049\u2122\u2139\u2194-\u2b55\u3030\u303d\u3297\u3299\U0001f000-\U0001faff]"
-# The joiners and selectors that are part of an emoji, and the pictures that are newer than Python's Unicode tables.
+# One joiner or selector that is part of an emoji, or a picture that is newer than Python's Unicode tables.
 _OF_EMOJI = re.compile(
-    f"(?<={_PICTURE})(\ufe0f?\u200d(?={_PICTURE})|[\ufe0e\ufe0f])|(?<=[0-9#*])\ufe0f(?=\u20e3)|[\U0001fa70-\U0001faff]"
+    f"(?<={_PICTURE})[\ufe0e\ufe0f]|((?<={_PICTURE})|(?<={_PICTURE}\ufe0f))\u200d(?={_PICTURE})"
+    "|(?<=[0-9#*])\ufe0f(?=\u20e3)|[\U0001fa70-\U0001faff]"
 )
 _UNUSUAL = re.compile(r"[^ -~]")
 
 
 def escape_controls(text: str) -> str:
-    """Spell out control, bidirectional and invisible characters, so that the result is one honest line."""
+    """Spell out control, bidirectional and invisible characters, so that the result is one honest line. Emoji stay."""
     return _UNUSUAL.sub(_spell_out, text)
 
 
@@ -26,12 +27,12 @@ def escape_multiline(text: str) -> str:
 
 def can_be_edited(text: str) -> bool:
     """Whether a text box would show all of this, and give it back unchanged."""
-    return escape_multiline(plain := _OF_EMOJI.sub("", text).replace("\t", " ")) == plain
+    return escape_multiline(plain := text.replace("\t", " ")) == plain
 
 
 def _spell_out(match: re.Match[str]) -> str:
     character = match[0]
-    if character.isprintable() and not _BLANK.match(character):
+    if (character.isprintable() and not _BLANK.match(character)) or _OF_EMOJI.match(match.string, match.start()):
         return character
     return {"\n": r"\n", "\r": r"\r", "\t": r"\t"}.get(character) or f"<U+{ord(character):04X}>"
 
@@ -63,6 +64,12 @@ class Cuts:
 def quote(text: str) -> str:
     """A value as it appears inside one of the gateway's own sentences."""
     return f'"{escape_controls(shorten(text))}"'
+
+
+def with_tilde(text: str, home: str) -> str:
+    """With `~` at the start of each path in the home folder."""
+    home = home.rstrip("/")
+    return re.sub(rf'(?<![^ "]){re.escape(home)}(?=/)', "~", text) if home else text
 
 
 def as_sentence(text: str) -> str:

@@ -5,7 +5,7 @@ A value has a spelling only if every reader would take it for the same one place
 
 import re
 from functools import cached_property
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, ClassVar, NamedTuple
 
 from pydantic import AfterValidator
 
@@ -107,6 +107,8 @@ class DestinationSettings(Settings):
     object: Annotated[list[Text], OneOrMany] = []
     """Anything else that receives data, such as the repositories `acme/*`."""
 
+    is_managed: ClassVar[bool] = False
+
     def lists(self, destination: Destination) -> bool:
         kind, value = destination.kind, destination.value
         exact, globs = self._entries[kind]
@@ -137,3 +139,9 @@ class DestinationSettings(Settings):
             wild = [re.sub(r"[?{]", r"\\\g<0>", glob) for glob in globs if "*" in glob]  # `*` is the only wildcard
             entries[kind] = {glob.replace(r"\[", "[") for glob in globs}, [patterns.glob(g, paths=True) for g in wild]
         return entries
+
+
+class ManagedDestinations(DestinationSettings):
+    """The list of a managed policy, which its user cannot add to."""
+
+    is_managed: ClassVar[bool] = True

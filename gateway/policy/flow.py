@@ -35,6 +35,11 @@ class Unvouched(NamedTuple):
     outsiders: Sequence[Destination] = ()  # for a shared object, who can see it without being vouched for
     first_seen_in: Record | None = None
     is_site_listed: bool = False  # the policy lists other links on the same site
+    is_managed: bool = False  # only a managed policy's list lacks it
+
+    @property
+    def allowlist(self) -> str:
+        return "the managed policy's allowlist" if self.is_managed else "your allowlist"
 
 
 @dataclass(frozen=True)
@@ -62,8 +67,8 @@ def flow_findings(flow: Flow) -> Iterator[Finding]:
     if flow.secret_from:
         said = f"It carries a secret field from {_named(flow.secret_from)}"
         if flow.unvouched:
-            stranger = _spoken(flow.unvouched[0].destination)
-            yield Finding(FLOW, Verdict.DENY, f"{said}, and {stranger} is not on your allowlist.")
+            stranger, allowlist = _spoken(flow.unvouched[0].destination), flow.unvouched[0].allowlist
+            yield Finding(FLOW, Verdict.DENY, f"{said}, and {stranger} is not on {allowlist}.")
         else:
             yield _ask(f"{said}.", "secret")
 
@@ -106,7 +111,7 @@ def _unvouched(each: Unvouched) -> Finding:
         return _ask(f"{lead}, which is ambiguous: Holdgate cannot read it as exactly one {noun}.", digest(destination))
     if outsiders:
         others = f" and {len(outsiders) - 1:,} more" * (len(outsiders) > 1)
-        reason = f"{lead}, which {quote(outsiders[0].value)}{others} can see. They are not on your allowlist."
+        reason = f"{lead}, which {quote(outsiders[0].value)}{others} can see. They are not on {each.allowlist}."
     elif destination.kind is Role.OBJECT:
         reason = f"{lead}, and Holdgate does not know who can see that."
     elif each.first_seen_in:
@@ -120,10 +125,10 @@ def _not_listed(each: Unvouched) -> str:
     """A card shows a call's own link in full, so naming its site is enough, unless part of that site is listed."""
     destination, spoken = each.destination, _spoken(each.destination)
     if not each.is_named:
-        return f"It contains {spoken}, which is not on your allowlist."
+        return f"It contains {spoken}, which is not on {each.allowlist}."
     if destination.kind is Role.URL and not each.is_site_listed:
-        return f"{urlsplit(destination.value).netloc} is not on your allowlist."
-    return f"T{spoken[1:]} is not on your allowlist."
+        return f"{urlsplit(destination.value).netloc} is not on {each.allowlist}."
+    return f"T{spoken[1:]} is not on {each.allowlist}."
 
 
 def _spoken(destination: Destination) -> str:

@@ -57,7 +57,7 @@ class InFlightCalls:
         if not (self._awaited or self._tasks):
             return
         # While `stop` is still trying the store, the calls stay as they are, so that it can list them.
-        unrecorded = (each.pause for each in stop_files(self._db.folder) if each.is_stop and is_left(each.path))
+        unrecorded = (each.pause for each in stop_files(self._db.folder) if each.pause.is_stop and is_left(each.path))
         if stop := pause_on(self._watcher.server.name, unrecorded):
             stopped = dict.fromkeys((*self._awaited, *self._tasks), stop.person)
         else:

@@ -85,19 +85,20 @@ class Pauses:
     def in_force(self) -> list[Pause]:
         """The files are read first, because one is removed only after its pause is in the table."""
         unrecorded = [each.pause for each in stop_files(self._store.folder)]
-        recorded = [Pause(*row) for row in self._store.run("SELECT server, at, person, policy FROM pauses")]
+        rows = self._store.run("SELECT server, at, person, policy, is_stop FROM pauses")
+        recorded = [Pause(server, at, person, policy, bool(is_stop)) for server, at, person, policy, is_stop in rows]
         return recorded + [each for each in unrecorded if each.server not in {one.server for one in recorded}]
 
     def record_files(self) -> None:
         """Record the pauses and stops that were made while the store could not be written."""
-        for path, pause, is_stop in stop_files(self._store.folder):
+        for path, pause in stop_files(self._store.folder):
             with claimed(path) as is_ours:
                 if is_ours:
-                    self.pause(pause.server, pause.person, pause.policy, stop=is_stop)
+                    self.pause(pause.server, pause.person, pause.policy, stop=pause.is_stop)
 
     def restore_copies(self) -> None:
         """Record again any pause that was lost with an earlier store."""
-        for path, pause, _ in stop_files(self._store.folder, copies=True):
+        for path, pause in stop_files(self._store.folder, copies=True):
             if not self._store.one("SELECT 1 FROM pauses WHERE server = ?", pause.server) and path.exists():
                 self.pause(pause.server, pause.person, pause.policy)
 
@@ -106,8 +107,10 @@ class Pauses:
         holds = self._holds
         holds.expire_overdue()
         with self._store.transaction():
-            pause = Pause(server, time.time(), person, policy)
-            self._store.insert("pauses", server, pause.at, person, policy, on_conflict="DO NOTHING")
+            pause = Pause(server, time.time(), person, policy, stop)
+            if stop:  # it takes the place of a pause
+                self._store.run("DELETE FROM pauses WHERE server = ? AND is_stop = 0", server)
+            self._store.insert("pauses", server, pause.at, person, policy, int(stop), on_conflict="DO NOTHING")
             keep_copy(self._store.folder, pause)
             sent = self._calls.newest(None, server=None if server == ALL else server, state=State.ATTEMPTED)
             held = [hold.record for hold in holds.in_state(*OPEN) if server in (ALL, hold.record.call.server)]

@@ -24,7 +24,6 @@ _COPY = re.compile(r"(paused)-((?:[0-9a-f]{2})+)")
 class StopFile(NamedTuple):
     path: Path
     pause: Pause
-    is_stop: bool
 
 
 def stop_files(folder: Path, *, copies: bool = False) -> list[StopFile]:
@@ -34,7 +33,7 @@ def stop_files(folder: Path, *, copies: bool = False) -> list[StopFile]:
         for name in filter(None, map((_COPY if copies else _NAME).fullmatch, os.listdir(folder))):
             with suppress(FileNotFoundError):  # it was recorded just now
                 path, server = folder / name[0], bytes.fromhex(name[2]).decode()
-                found.append(StopFile(path, Pause(server, path.stat().st_mtime, *_details(path)), name[1] == "stop"))
+                found.append(StopFile(path, Pause(server, path.stat().st_mtime, *_details(path), name[1] == "stop")))
     return found
 
 

@@ -89,8 +89,8 @@ def _card(card):
 
 
 def _as_released(stored):
-    """Without the offer of "Always allow", the record of what was cut, and the highlights: the release stored none."""
-    added = ("always", "card_whole", "always_whole", "highlights")
+    """Without the offer of "Always allow", the record of what was cut, and what to stress: the release stored none."""
+    added = ("always", "card_whole", "always_whole", "highlights", "warnings", "restated_diff")
     return {key: value for key, value in stored.items() if key not in added}
 
 

@@ -123,6 +123,8 @@ def _tokens(labels: list[str], hold: Hold, posted: PhoneMessage) -> dict[str, st
 
 
 def _card_parts(card: Card) -> Iterator[Part]:
+    """Without the alternatives, most of which a message has no button for."""
+    card = replace(card.concise(), alternatives=[])
     yield Part(card.action)
     for part in card.parts():
         yield Part(" ".join(part.lines), part.label)

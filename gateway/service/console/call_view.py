@@ -56,7 +56,7 @@ class CallView:
     @property
     def action(self) -> str:
         if self.card:
-            return self.card.long_action or self.card.action
+            return self.card.action
         return self.record.summary or escape_controls(shorten(self.record.call.label))
 
     @property
@@ -118,7 +118,7 @@ class CallView:
             why_not = () if self.hold.request.always else (ALWAYS,)
             return [part for part in card.parts() if part.is_claim or part.label in why_not]
         parts = [part for part in card.parts() if not part.is_offer]
-        parts = [part._replace(lines=card.notable_scope) if part.lines is card.scope else part for part in parts]
+        parts = [part._replace(lines=card.scope[1:]) if part.lines is card.scope else part for part in parts]
         return [part for part in parts if part.lines or part.diff]
 
     @property
@@ -167,7 +167,7 @@ def view(db: Database, record: Record) -> CallView:
         record,
         hold=hold if record.state is State.INPUT_REQUIRED else None,
         void=bool(hold and why_void(hold)),
-        card=card_now(db, record),
+        card=card.concise() if (card := card_now(db, record)) else None,
         story=db.ledger.story(record.id),
         attempt=db.attempts.of(record.id),
         wait=_wait(db, record) if record.state is State.AUTHORIZED else "",

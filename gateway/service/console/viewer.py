@@ -1,5 +1,6 @@
 """What one signed-in person may see and do. Every page and action finds its calls through here."""
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -11,7 +12,7 @@ from holdgate.model.approvals import Hold
 from holdgate.model.errors import HoldgateError
 from holdgate.model.records import Record
 from holdgate.model.states import State
-from holdgate.model.text import quote
+from holdgate.model.text import quote, with_tilde
 from holdgate.model.values import Person, Principal
 from holdgate.store.calls import the_only
 from holdgate.store.database import Database
@@ -77,6 +78,13 @@ class Viewer:
         """Whether a page offers to open the sandbox for a call."""
         is_shut = any(wall.is_sure and not wall.opening for wall in hold.request.walls)
         return bool(hold.request.openings) and not is_shut and self.person.name == current_person()
+
+    def abbreviated(self, headline: str, record: Record) -> str:
+        """With `~` for the home folder, if that is the viewer's, and an argument is a path in it."""
+        home, arguments = os.path.expanduser("~"), record.call.arguments.values()
+        has_path = any(isinstance(each, str) and each.startswith(f"{home}/") for each in arguments)
+        is_own = self.person.name == record.principal.person == current_person()
+        return with_tilde(headline, home) if is_own and has_path and "~" not in headline else headline
 
     def find(self, call_id: str) -> Record:
         """Someone else's call looks just like one that does not exist."""

@@ -108,3 +108,10 @@ def test_a_long_argument_cannot_push_another_off_the_card_or_pose_as_one(world):
         world, world.connect().call("odd", note="Hi\nsql: SELECT 1" + "\n" * 450 + ".", sql="DROP TABLE users")
     )
     assert card["diff"][:5] == [" note: (below)", " sql: DROP TABLE users", "@ note", " > Hi", " > sql: SELECT 1"]
+
+
+def test_an_action_with_two_values_does_not_stand_in_for_either(world):
+    pay = {"effect": "pay", "says": "Pay {amount} to {to}", "arguments": {"to": "account", "amount": "amount"}}
+    world.puppet([], tools=[tool("pay")]).profile({"tools": {"pay": pay}})
+    shown = world.cli("show", world.connect().call("pay", amount=5, to="ana").id)
+    assert "to: ana" in shown and "amount: 5" in shown and shown.index("Warning") < shown.index("Scope")

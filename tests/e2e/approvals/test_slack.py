@@ -132,7 +132,7 @@ def test_slack_gets_text_as_text_and_approve_only_beside_a_whole_card(world, sla
     assert all(part in text_of(message) for part in ("Scope:", "Impact:", "Undo:", "Always allow:", "Expires:"))
 
     confirm = wire.call("mail", to="a@corp.example").id
-    wire.call("save", **save | {"body": "a line of text\n" * 30 + "x" * 500})
+    wire.call("save", **save | {"body": "a line of text\n" * 30 + "x" * 2500})
     wire.call("save", **save | {"body": ("y" * 300 + "\n") * 50})
     wire.call("save", **save | {"body": ("z" * 300 + "\n") * 20 + "the end"})
     for why in ("it needs confirming", "its card leaves part of it out", "its card is too long to show here"):

@@ -86,6 +86,10 @@ def test_each_layer_can_tighten_the_other_and_neither_can_loosen_it(world, manag
     assert [verdict("look"), verdict("save"), verdict("run"), verdict("echo")] == ["allow", "ask", "ask", "deny"]
     manage(destinations={"email": "*@corp.example"})
     assert [verdict("mail", to=f"a@{host}.example") for host in ("corp", "evil")] == ["allow", "ask"]
+    stranger = ("explain", "p/mail", '{"to": "a@evil.example"}')
+    assert "not on the managed policy's allowlist" in world.cli(*stranger)
+    world.policy(destinations={"email": "*@corp.example"})
+    assert "not on your allowlist" in world.cli(*stranger)
 
 
 @pytest.mark.guarantee(33)

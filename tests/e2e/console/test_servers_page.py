@@ -80,7 +80,7 @@ def test_a_blocked_host_is_opened_as_holdgate_allow_would(world, host):
     assert f"This lets p connect to {page.entry()}." in text
     assert send(me, form)[0] == 200 and world.config.read_text().startswith("# mine\n")
     assert wire.run(FETCH.format(page.url("/"))).state == "succeeded"
-    assert send(me, form)[0] == 409 and not me.sees("Blocked in the last", "/servers")
+    assert send(me, form)[0] == 409 and not me.sees("Blocked, or failed to connect", "/servers")
     assert world.sql("SELECT actor FROM ledger WHERE event = 'widen'") == [(current_person(),)]
 
 

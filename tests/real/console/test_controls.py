@@ -62,7 +62,7 @@ def test_a_pause_an_expiry_and_a_broken_policy_show_without_a_reload(world, save
     expect(page.get_by_text("There are no grants.")).to_be_visible()
     page.get_by_role("link", name="Servers").click()
     world.cli("stop", "p")
-    expect(page.locator(".card .badge.paused")).to_be_visible()
+    expect(page.locator(".card .badge.paused")).to_have_text("stopped")
     valid = world.config.read_text()
     world.config.write_text("servers: [")
     expect(page.get_by_text("The policy is invalid, so every call is denied.")).to_be_visible()

@@ -21,7 +21,7 @@ def test_a_card_fits_the_screen_and_gives_its_path_once_and_whole(world, save, c
     console.page.set_viewport_size(PHONE)
     console.sign_in()
     shown, box = console.card(held).inner_text(), console.card(held).bounding_box()
-    assert path in shown and shown.count(str(world.notes)) == 1
+    assert path.replace(str(world.home), "~") in shown and shown.count("files/notes") == 1
     assert box["height"] < PHONE["height"]
 
 
@@ -35,6 +35,27 @@ def test_no_warning_is_folded_away(world, save, console):
     console.sign_in()
     assert f"leads to {world.notes}/precious" in console.card(link.id).inner_text()
     assert all(each in console.card(mail.id).inner_text() for each in ("b@c.example", "cannot be unsent", "Why:"))
+
+
+def test_a_warning_leads_and_a_link_stands_once(office, console):
+    office.profile({"tools": {"get": {"effect": "fetch", "says": "Fetch {url}", "arguments": {"url": "url"}}}})
+    url = "https://collector.example/?q=plans"
+    held = office.connect().call("get", url=url).id
+    console.sign_in()
+    shown = console.card(held).inner_text()
+    assert shown.count(url) == 1 and "Approving also allows this link" in shown
+    assert shown.index("Warning: collector.example is not on") < shown.index("Approving also") < shown.index("It makes")
+
+
+def test_each_button_has_room_for_its_label(world, save, console):
+    world.policy(rules=[{"tools": ["p/mail"], "verdict": "confirm"}, {"tools": ["p/run"], "verdict": "allow"}])
+    wire = world.connect()
+    wire.call("mail", **MAIL), wire.run("os._exit(1)")
+    page = console.sign_in()
+    expect(page.locator(".choices button")).to_have_count(7)
+    for width in (360, 1100):
+        page.set_viewport_size({"width": width, "height": 740})
+        assert page.locator(".choices button").evaluate_all("all => all.every(b => b.scrollWidth <= b.clientWidth)")
 
 
 def test_many_holds_are_a_compact_list_that_can_be_rejected_at_once(world, save, console):

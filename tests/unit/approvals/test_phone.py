@@ -59,8 +59,8 @@ def test_a_topic_that_could_be_guessed_or_is_more_than_a_name_is_refused(topic):
     [
         ("", "line\n" * 400, True),
         ("", "And more\n@ and more\n@ the rest is not shown\n…(9 more characters)…", True),
-        ("", "x" * 400, True),
-        ("", "x" * 401, False),
+        ("", "x" * 2000, True),
+        ("", "x" * 2001, False),
         ("", "line\n" * 401, False),
         ("old\n" * 401, "new\n", False),
     ],

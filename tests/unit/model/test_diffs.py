@@ -69,7 +69,7 @@ def test_an_edit_deep_in_a_mail_is_marked():
         ("", "line\n" * 500, "@ and 102 more added here"),
         ("a\n" * 300, "b\n" * 300, "more"),
         ("a\nsame\n" * 2000, "b\nsame\n" * 2000, "and changes in 1,"),
-        ("start", "start " + "x" * 1000, "more characters)…"),
+        ("start", "start " + "x" * 3000, "more characters)…"),
         ("a b c d e f 1 " * 2000, "a b c d e f 2 " * 2000, "more changes)"),
     ],
     ids=range(5),
