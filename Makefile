@@ -4,7 +4,7 @@ PYTEST := $(BIN)/pytest -n 4 --dist loadgroup
 # The modules with code for Windows. `mypy` by itself reads only their code for this system.
 WINDOWS_TYPES := $(addprefix -m holdgate.system.,beneath commands events folders locks pipes private processes terminal user watchdog paths.disk)
 
-.PHONY: setup demo test test-all test-windows conformance fuzz limits lint bench bench-flow lock
+.PHONY: setup demo test test-all test-linux test-windows conformance fuzz limits lint bench bench-flow lock
 
 setup:
 	@scripts/setup
@@ -16,10 +16,14 @@ test:
 	@scripts/setup tests
 	$(PYTEST) -m "not real" --quick-exit $(ARGS)
 
+# The two run side by side, since Wine keeps to one core. With ARGS, only the first runs.
 test-all:
 	@scripts/setup all
+	@scripts/setup windows
+	@$(MAKE) --no-print-directory --jobs 2 --output-sync --keep-going test-linux $(if $(ARGS),,test-windows)
+
+test-linux:
 	$(PYTEST) $(ARGS)
-	@$(if $(ARGS),,$(MAKE) --no-print-directory test-windows)
 
 test-windows:
 	scripts/wine python -X utf8 -m pytest -p no:cacheprovider --timeout=900 -m "not real" $(or $(ARGS),--cases=2 tests/portable tests/unit) </dev/null
