@@ -4,8 +4,12 @@ import json
 import socket
 import sqlite3
 
+from holdgate.config.environment import current_person
+
 from support.clients import client_file, entries, entry, launch, write
 from support.onboarding import SET_UP, decides_by_script, puppet
+from support.pages import Page
+from support.people import Signed
 from support.remote import Remote
 from support.services import free_port
 from support.world import FILESYSTEM
@@ -130,3 +134,6 @@ def test_status_calls_a_server_guarded_only_while_a_client_starts_it_through_hol
     world.cli("restore", "--yes")
     said = world.cli("status")
     assert "Behind Holdgate" not in said and "In the policy, but no client here starts it through Holdgate: p." in said
+    decides_by_script(world)
+    page = Page(Signed(world, world.serve(), current_person()), "/overview").text
+    assert "Cursor starts it without Holdgate" in page and "Its sandbox" not in page
