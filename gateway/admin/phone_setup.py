@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 from holdgate.adapters.notify.notice import Undelivered
 from holdgate.config import policy_text
+from holdgate.config.approval_settings import DEFAULT_CHANNELS
 from holdgate.config.policy_change import PolicyChange
-from holdgate.config.schema import DEFAULT_CHANNELS
 from holdgate.config.secret_resolver import SecretResolver
 from holdgate.config.snapshot import ConfigSnapshot
 from holdgate.credentials.references import REFERENCE

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from holdgate.adapters.notify.notice import Notice, Undelivered
 from holdgate.approvals import console_launcher
 from holdgate.approvals.news import News
-from holdgate.config.schema import WebhookSettings
+from holdgate.config.approval_settings import WebhookSettings
 from holdgate.config.secret_resolver import SecretResolver
 from holdgate.config.snapshot import ConfigSnapshot
 from holdgate.credentials.errors import SecretError

@@ -4,8 +4,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from holdgate.config.approval_settings import ApprovalSettings, Channel
 from holdgate.config.environment import Environment
-from holdgate.config.schema import ApprovalSettings, Channel
 from holdgate.config.snapshot import ConfigSnapshot
 from holdgate.config.team import NotPermitted, Team, TeamRole
 from holdgate.model.approvals import ApprovalRequest, GrantScope, Hold, Quorum

@@ -12,11 +12,12 @@ from typing import Annotated, Literal, Self, TypeVar
 
 from pydantic import AfterValidator, Field, StrictBool, model_validator
 
+from holdgate.config.approval_settings import ApprovalSettings, Channel
 from holdgate.config.document import Document, InvalidFile, Place, Problem, read
 from holdgate.config.environment import Environment, expand
 from holdgate.config.paths import WORKSPACE
 from holdgate.config.phones import service_url
-from holdgate.config.schema import ApprovalSettings, Channel, ServerSettings
+from holdgate.config.server_settings import ServerSettings
 from holdgate.config.validation import validate
 from holdgate.model.errors import PolicyError
 from holdgate.model.records import overlap

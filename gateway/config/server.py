@@ -12,7 +12,7 @@ from holdgate.config.environment import VARIABLE, expand
 from holdgate.config.managed import ManagedPolicy
 from holdgate.config.outbound import OutboundSettings, from_variables, without_outbound
 from holdgate.config.paths import WORKSPACE, PathResolver
-from holdgate.config.schema import ServerSettings
+from holdgate.config.server_settings import ServerSettings
 from holdgate.credentials.references import REFERENCE
 from holdgate.model import digests
 from holdgate.model.definition import Offer

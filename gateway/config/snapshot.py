@@ -15,9 +15,10 @@ from holdgate.config.outbound import ca_files_of, of_the_gateway
 from holdgate.config.paths import WORKSPACE, PathResolver
 from holdgate.config.people import people_errors, restricted
 from holdgate.config.phones import leaked_secrets
-from holdgate.config.schema import PolicySettings, ServerSettings
+from holdgate.config.schema import PolicySettings
 from holdgate.config.secrets import SecretSettings, reference_problems, remote_problems
 from holdgate.config.server import Server
+from holdgate.config.server_settings import ServerSettings
 from holdgate.config.team import Team, TeamRole
 from holdgate.config.validation import validate
 from holdgate.credentials.references import REFERENCE

@@ -4,7 +4,7 @@ import time
 from typing import Any
 
 from holdgate.adapters.frames import MAX_VALUES, has_more_values, parse_json
-from holdgate.config.schema import MarkerMode, Trust
+from holdgate.config.server_settings import MarkerMode, Trust
 from holdgate.engine.markers import BEGIN_KEY, END_KEY, KEYS, NOTE_KEY, Marker
 from holdgate.model.durations import iso
 from holdgate.model.values import Json, get_object, map_strings, objects, set_meta

@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from holdgate.config.environment import current_person
-from holdgate.config.schema import OidcSettings
+from holdgate.config.serve_settings import OidcSettings
 from holdgate.model.errors import HoldgateError
 from holdgate.model.values import Json, Person, get_object
 from holdgate.policy.people import ALIAS, GROUPS_UNKNOWN, person_name, plain_name

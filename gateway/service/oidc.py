@@ -13,7 +13,7 @@ from urllib.parse import quote_plus
 import httpx2
 import jwt
 
-from holdgate.config.schema import OidcSettings
+from holdgate.config.serve_settings import OidcSettings
 from holdgate.model.errors import HoldgateError
 from holdgate.model.urls import host_and_port, private_url
 from holdgate.model.values import Json, Person, objects

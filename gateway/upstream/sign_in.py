@@ -14,7 +14,7 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from mcp.client import oauth
 
 from holdgate.config.environment import current_person
-from holdgate.config.schema import OAuthSettings
+from holdgate.config.server_settings import OAuthSettings
 from holdgate.config.snapshot import SIGN_IN_KEY
 from holdgate.credentials.errors import SecretError
 from holdgate.credentials.redaction import Redactor

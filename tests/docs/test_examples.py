@@ -13,7 +13,8 @@ from ruamel.yaml import YAML
 
 from holdgate.admin.workbench.json_schema import MODELS
 from holdgate.cli import main
-from holdgate.config.schema import PolicySettings, ServerSettings
+from holdgate.config.schema import PolicySettings
+from holdgate.config.server_settings import ServerSettings
 from holdgate.policy.profile import ToolProfile
 
 from support.manual import BLOCKS, PAGES, blocks_of, name_of, prose_of

@@ -15,7 +15,7 @@ from mcp.client import oauth
 from pydantic import ValidationError
 
 from holdgate.adapters.clients.errors import Unsupported
-from holdgate.config.schema import OAuthSettings
+from holdgate.config.server_settings import OAuthSettings
 from holdgate.model.text import escape_controls, shorten
 from holdgate.model.urls import host_and_port
 from holdgate.model.values import Json

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from holdgate.adapters.clients.entries import Entry
 from holdgate.adapters.clients.timeouts import call_timeout
-from holdgate.config.schema import ServerSettings
+from holdgate.config.server_settings import ServerSettings
 from holdgate.model.durations import parse_duration
 from holdgate.model.values import Json
 

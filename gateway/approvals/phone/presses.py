@@ -10,7 +10,7 @@ from holdgate.approvals import reviewers
 from holdgate.approvals.phone.messages import REJECT
 from holdgate.approvals.reviewers import Reviewer
 from holdgate.approvals.service import Approval, ApprovalService
-from holdgate.config.schema import Channel
+from holdgate.config.approval_settings import Channel
 from holdgate.config.snapshot import ConfigSnapshot
 from holdgate.config.team import NotPermitted
 from holdgate.model.approvals import ALWAYS

@@ -16,7 +16,7 @@ from holdgate.approvals.reviewers import Reviewer
 from holdgate.approvals.service import ApprovalService, confirming_word
 from holdgate.approvals.standing import policies
 from holdgate.config.environment import Environment
-from holdgate.config.schema import ServeSettings
+from holdgate.config.serve_settings import ServeSettings
 from holdgate.config.snapshot import ConfigSnapshot
 from holdgate.config.team import RoleSettings, Team, TeamRole
 from holdgate.config.watcher import INVALID, ConfigWatcher

@@ -12,7 +12,7 @@ from holdgate.adapters.notify.notice import Undelivered
 from holdgate.adapters.notify.ntfy import Ntfy
 from holdgate.approvals import impact
 from holdgate.approvals.diffs import diff
-from holdgate.config.schema import ApprovalSettings
+from holdgate.config.approval_settings import ApprovalSettings
 from holdgate.model.text import Cuts
 
 from support.ntfy import TOPIC

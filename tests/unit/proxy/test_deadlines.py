@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from holdgate.config.schema import ApprovalSettings
+from holdgate.config.approval_settings import ApprovalSettings
 from holdgate.model.clients import known_client
 from holdgate.proxy.deadlines import time_to_answer, wait_at_hold
 

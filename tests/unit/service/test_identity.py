@@ -8,7 +8,7 @@ import pytest
 
 from holdgate.approvals.reviewers import Reviewer, check_another, grantable, may_approve, still_approvers
 from holdgate.config.people import people_warnings
-from holdgate.config.schema import OidcSettings
+from holdgate.config.serve_settings import OidcSettings
 from holdgate.config.team import NotPermitted, TeamRole
 from holdgate.model.approvals import GrantScope, Quorum
 from holdgate.model.errors import HoldgateError, PolicyError

@@ -8,7 +8,7 @@ import jwt
 import pytest
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from holdgate.config.schema import OidcSettings
+from holdgate.config.serve_settings import OidcSettings
 from holdgate.service import oidc
 from holdgate.service.claims import InvalidToken
 
