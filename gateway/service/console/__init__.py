@@ -12,5 +12,5 @@ events       the stream that keeps an open page current
 forms        what every action has in common
 actions      the actions on calls; decisions go through `ApprovalService`, as the command line's do
 controls     the actions on servers, grants and pauses; `control_pages` has their pages, and the overview
-views        the overview's bar charts
+charts       the overview's bar charts
 """

@@ -15,11 +15,11 @@ from holdgate.config.server import Server
 from holdgate.config.snapshot import ConfigSnapshot
 from holdgate.config.team import TeamRole
 from holdgate.model.values import Json
+from holdgate.service.console.charts import charts
 from holdgate.service.console.controls import MOST_AT_ONCE
 from holdgate.service.console.sign_in import remote_sign_in
 from holdgate.service.console.site import Site
 from holdgate.service.console.viewer import Viewer
-from holdgate.service.console.views import charts
 from holdgate.service.overview.blocks import HOURS, Block, recent_blocks
 from holdgate.service.overview.bypasses import bypasses
 from holdgate.service.overview.protection import Protection, protection_of
