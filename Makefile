@@ -20,7 +20,7 @@ test:
 test-all:
 	@scripts/setup all
 	@scripts/setup windows
-	@$(MAKE) --no-print-directory --jobs 2 --output-sync --keep-going test-linux $(if $(ARGS),,test-windows)
+	@$(MAKE) --no-print-directory --jobs 2 --keep-going test-linux $(if $(ARGS),,test-windows)
 
 test-linux:
 	$(PYTEST) $(ARGS)
