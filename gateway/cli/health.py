@@ -75,7 +75,7 @@ def status(as_json: bool) -> None:
     changed = [each.name for each in servers if each.withheld]
     needs += (f"{name} has new or changed tools. Run `holdgate tools review`." for name in changed)
     resume = {each: "holdgate resume" + f" {each.server}" * (each.server != ALL) for each in pauses}
-    needs += (f"{each.person} has paused {each.what}. Run `{resume[each]}`." for each in pauses)
+    needs += (f"{each.person} has {each.verb} {each.what}. Run `{resume[each]}`." for each in pauses)
     needs += (each.message for each in hooks if each.installed and not each.in_force)
     try:
         needs += overrides.out_of_date()
@@ -144,7 +144,7 @@ def status(as_json: bool) -> None:
 def _fail(faults: list[Fault], as_json: bool) -> NoReturn:
     """Without the store, the faults are all that can be told."""
     needs = [fault.message for fault in faults]
-    needs += (f"{each.pause.person} has paused {each.pause.what}." for each in stop_files(state_folder()))
+    needs += (f"{each.pause.person} has {each.pause.verb} {each.pause.what}." for each in stop_files(state_folder()))
     document = {"needs_you": needs, "faults": [fault._asdict() for fault in faults]}
     print_result(as_json, document, "These need you:", *(f"  {line}" for line in needs))
     click.get_current_context().exit(1)

@@ -178,7 +178,7 @@ def test_a_secret_field_is_denied_to_a_stranger_and_held_otherwise(office):
 def test_an_approval_vouches_for_one_destination_on_one_server_until_it_is_revoked(office):
     wire = office.connect()
     held = mail(wire, "bo@a.example").id
-    assert 'also allows the address "bo@a.example"' in office.cli("show", held)
+    assert "also allows this address" in office.cli("show", held)
     office.approve(held)
     assert mail(wire, "bo@a.example").state == mail(office.connect(), "bo@a.example", "More").state == "succeeded"
     assert (

@@ -93,7 +93,7 @@ def test_a_stop_that_the_store_refused_cancels_holds_later_and_lasts_until_resum
     world.approve(held := wire.call("save", **save).id)
     with refusing_writes(world):
         assert "not in the ledger yet" in world.cli("stop", "p")
-        assert "has paused" in needs(world)
+        assert "has stopped" in needs(world)
     assert wire.call("save", **save).state != "succeeded"
     eventually(lambda: world.sql("SELECT state FROM calls WHERE id = ?", held) == [("cancelled",)])
     assert world.sql("SELECT count(*) FROM ledger WHERE event = 'stop'") == [(1,)] and world.received() == []
