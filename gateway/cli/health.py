@@ -20,8 +20,9 @@ from holdgate.model.approvals import ALL
 from holdgate.model.durations import span
 from holdgate.model.errors import HoldgateError, PolicyError, StoreError
 from holdgate.model.states import State
+from holdgate.model.text import quote
 from holdgate.service import startup
-from holdgate.service.health import Fault, find_faults
+from holdgate.service.health import Fault, FaultKind, find_faults
 from holdgate.service.loop import run_async
 from holdgate.service.overview.blocks import HOURS, recent_blocks
 from holdgate.service.overview.bypasses import Bypass, bypasses
@@ -63,7 +64,8 @@ def status(as_json: bool) -> None:
     in_background = daemons.running(state_folder())
     hooks = hook_statuses(config, db)
 
-    needs = [fault.message for fault in faults]
+    stuck = [quote(each.name) for each in servers if each.obstacle]  # a gateway's report of one would only repeat it
+    needs = [f.message for f in faults if f.kind is not FaultKind.SERVER or not any(n in f.message for n in stuck)]
     if not os.path.lexists(path := policy_path()):
         needs = [f"Holdgate is not set up: there is no policy at {path}. Run `holdgate init`."]
     needs += (f"{each.name} cannot start. {each.obstacle}" for each in servers if each.obstacle)

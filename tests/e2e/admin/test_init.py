@@ -8,6 +8,7 @@ import pytest
 from support.clients import client_file, entries, entry, files_with, launch, policy, write
 from support.onboarding import SET_UP, TOKEN, Terminal, decides_by_script, puppet, seen_by
 from support.remote import Remote
+from support.wire import eventually
 from support.world import FILESYSTEM, HOLDGATE, PACKAGES, PYTHON
 
 PLAN = ("init", "--dry-run")
@@ -31,6 +32,7 @@ def test_a_locked_vault_says_how_to_unlock_it_and_a_wrong_passphrase_changes_not
     world.cli("secret", "lock")
     assert "holdgate secret unlock" in launch(world, entries(path)["p"]).greeting["error"]["message"]
     del world.env["HOLDGATE_VAULT_PASSPHRASE"]
+    eventually(lambda: world.json("status")["faults"])  # the running gateway reports it too
     assert world.json("status")["needs_you"] == ["p cannot start. The vault is locked. Run `holdgate secret unlock`."]
 
     other = client_file(world, "cursor", b=entry("decoy-b", env={"TOKEN": "another-1"}))
