@@ -21,6 +21,8 @@ from holdgate.store.database import Database
 
 log = logging.getLogger(__name__)
 
+_LONGEST_LINE = 450  # a desktop may cut a longer one short, and not say so
+
 
 class DesktopNotifier:
     def __init__(self, db: Database, environment: Environment) -> None:
@@ -44,8 +46,9 @@ class DesktopNotifier:
         only = news.held[0].record if len(news.held) == 1 and not news.ran else None
         if only and "desktop" in config.settings.approvals.channels:
             request = news.held[0].request
-            is_shown = request.is_card_whole and len(request.card.diff) <= DIFF_LINES
-            if only.verdict is Verdict.ASK and is_shown and not request.would_fail:
+            diff = request.card.diff
+            fits = len(diff) <= DIFF_LINES and all(len(line) <= _LONGEST_LINE for line in diff)
+            if only.verdict is Verdict.ASK and request.is_card_whole and fits and not request.would_fail:
                 buttons["Approve"] = self._pressed(lambda: self._approve(only.id, by, request.version))
                 if request.always and request.is_always_whole:
                     buttons[ALWAYS] = self._pressed(lambda: self._approve(only.id, by, request.version, always=True))

@@ -83,7 +83,7 @@ def test_review_starts_the_console_and_signs_a_real_browser_in_at_the_card(world
         call = (wire := world.connect()).start_call("save", **save)
         desktop.press("Review")
         page = opened()
-        expect(page.locator("main")).to_contain_text(f"Save {save['path']}")
+        expect(page.locator("main")).to_contain_text("Save ~/files/notes/a.txt")
         assert page.url.endswith(f"/calls/{world.held()}") and len(world.consoles()) == 1 and world.received() == []
         page.get_by_role("button", name="Approve", exact=True).click()
         assert wire.result(call).state == "succeeded" and len(world.received()) == 1
@@ -95,12 +95,12 @@ def test_open_at_a_terminal_signs_a_real_browser_in_and_its_link_is_then_spent(w
     with default_browser(world) as opened:
         status, screen = world.at_terminal("open", held)
         page = opened()
-        expect(page.locator("main")).to_contain_text(f"Save {save['path']}")
+        expect(page.locator("main")).to_contain_text("Save ~/files/notes/a.txt")
         assert status == 0 and "opening in your browser" in screen and page.url.endswith(f"/calls/{held}")
         page.context.clear_cookies()
         page.goto(screen.split()[-1])
         expect(page.locator("body")).to_contain_text("holdgate open")
-        assert save["path"] not in page.content()
+        assert "a.txt" not in page.content()
 
 
 def test_a_card_that_leaves_something_out_gets_no_approve_button(world, desktop, save):
