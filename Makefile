@@ -1,6 +1,6 @@
 # Each target does its own set-up, and says what it installs.
 BIN := .venv/bin
-PYTEST := $(BIN)/pytest -n 4 --dist loadgroup
+PYTEST := $(BIN)/pytest -n 4 --dist loadgroup --quick-exit
 # The modules with code for Windows. `mypy` by itself reads only their code for this system.
 WINDOWS_TYPES := $(addprefix -m holdgate.system.,beneath commands events folders locks pipes private processes terminal user watchdog paths.disk)
 
@@ -14,7 +14,7 @@ demo: setup
 
 test:
 	@scripts/setup tests
-	$(PYTEST) -m "not real" --quick-exit $(ARGS)
+	$(PYTEST) -m "not real" $(ARGS)
 
 # The two run side by side, since Wine keeps to one core. With ARGS, only the first runs.
 test-all:

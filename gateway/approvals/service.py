@@ -88,6 +88,7 @@ class ApprovalService:
         self.require_valid(hold, by)
         edit = self.check_edit(config, hold, approval.edit)
         if edit and approval.previewed != edit.version and (approval.previewed or edit.surprises(hold)):
+            reviewers.check_approver(config, hold.record, edit.request.quorum, by)  # no preview of what they cannot do
             raise NeedsPreview(edit)
         request = edit.request if edit else hold.request
         call = edit.assessment.call if edit else hold.record.call

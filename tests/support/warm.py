@@ -122,7 +122,7 @@ def _exit_quickly(statuses):
     """Skip the interpreter's teardown of its modules, which is over half of what a short command costs here.
 
     This is the last exit handler, so threads have been joined and the command's own handlers have run. An error in
-    a destructor goes unseen, which is why `make test-all` exits the ordinary way.
+    a destructor goes unseen, except in the tests that start cold or at a terminal, or under `--all-cold`.
     """
     for status in statuses:
         with suppress(OSError, ValueError):

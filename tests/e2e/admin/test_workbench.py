@@ -18,7 +18,7 @@ def test_check_compares_rules_with_the_real_schemas_and_with_each_other(world):
         "no such argument": {"when": {"o.mod": {"equals": "final"}}},
         "contradict": {"when": {"k": {"min": 5, "max": 1}}},
         "also meets its `unless`": {"when": {"k": {"min": 5}}, "unless": {"k": {"min": 1}}},
-        'so does the rule "big"': {"when": {"k": {"min": 200}}, "verdict": "allow"},
+        'also matches the rule "big"': {"when": {"k": {"min": 200}}, "verdict": "allow"},
     }
     rules = [{"tools": "p/t", "verdict": "ask"} | each for each in doubtful.values()]
     rules += [{"id": "big", "tools": "p/t", "when": {"k": {"min": 100}}, "verdict": "deny"}]

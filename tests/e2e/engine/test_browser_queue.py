@@ -21,7 +21,7 @@ def test_input_waits_for_a_navigation_that_was_sent_just_before_it(world, page):
     assert wire.call("echo").state == "succeeded"
     wire.start_call("run", code=f"import time; time.sleep(1); open({str(page)!r}, 'w').write('* ({OTHER})')")
     held = wire.call("echo")
-    assert held.state == "input_required" and OTHER in held.text
+    assert held.state == "input_required" and "other.example is not on your allowlist" in held.text
 
 
 def test_a_hold_outlasts_a_pause_and_its_approval_vouches_for_the_site(world, page):
