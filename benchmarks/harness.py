@@ -3,7 +3,6 @@
 import json
 import os
 import platform
-import signal
 import subprocess
 import sys
 import time
@@ -91,7 +90,7 @@ class Connection:
 
 def stop_daemons(state: Path) -> None:
     for each in daemons.running(state):
-        each.signal(signal.SIGTERM)
+        each.signal("SIGTERM")
     while daemons.running(state):
         time.sleep(0.02)
 
