@@ -8,21 +8,11 @@ import pytest
 
 from support.clients import entries, entry, policy, write
 from support.onboarding import SET_UP
+from support.windows_clients import DESKTOP, FILES, NOTES
 from support.wire import StdioWire
 from support.world import HOLDGATE, PYTHON, SUPPORT, home_variables, tool
 
 pytestmark = pytest.mark.only_on("Windows", why="are about the set-up on Windows")
-
-DESKTOP = "AppData/Roaming/Claude/claude_desktop_config.json"
-FILES = {
-    DESKTOP: "mcpServers",
-    "AppData/Local/Packages/Claude_pzs8sxrjxfjjc/LocalCache/Roaming/Claude/claude_desktop_config.json": "mcpServers",
-    "AppData/Roaming/Code/User/mcp.json": "servers",
-    "AppData/Roaming/Zed/settings.json": "context_servers",
-    **dict.fromkeys((".claude.json", ".cursor/mcp.json", ".gemini/settings.json"), "mcpServers"),
-    ".codeium/windsurf/mcp_config.json": "mcpServers",
-}
-NOTES = ("cmd", "/c", "npx", "-y", "@modelcontextprotocol/server-filesystem")
 
 
 def as_notepad_saves(path, text):

@@ -7,18 +7,8 @@ import pytest
 
 from support.clients import client_file, entries, entry, policy, write
 from support.onboarding import SET_UP, puppet, seen_by
+from support.windows_clients import DESKTOP, FILES, NOTES
 from support.wsl import HOME, Wsl
-
-DESKTOP = "AppData/Roaming/Claude/claude_desktop_config.json"
-FILES = {
-    DESKTOP: "mcpServers",
-    "AppData/Local/Packages/Claude_pzs8sxrjxfjjc/LocalCache/Roaming/Claude/claude_desktop_config.json": "mcpServers",
-    "AppData/Roaming/Code/User/mcp.json": "servers",
-    "AppData/Roaming/Zed/settings.json": "context_servers",
-    **dict.fromkeys((".claude.json", ".cursor/mcp.json", ".gemini/settings.json"), "mcpServers"),
-    ".codeium/windsurf/mcp_config.json": "mcpServers",
-}
-NOTES = ("cmd", "/c", "npx", "-y", "@modelcontextprotocol/server-filesystem")
 
 
 @pytest.fixture
